@@ -1,1 +1,1 @@
-"""Experiments whose truth is known: test instances, the papers' experiments, and rehearsals of a user's own."""
+"""Experiments whose truth is known: test instances, the papers' experiments, and a user's own."""

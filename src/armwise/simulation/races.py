@@ -42,7 +42,7 @@ def run_search(
     size: int | None = None,
     limit: float = np.inf,
 ) -> Finish:
-    """Ask, measure and tell in sheets of `size`, until the search is done or has taken `limit` measurements."""
+    """Ask, measure and tell in sheets of `size`, until the search is done or `limit` is spent."""
     measurements = sheets = 0
     while not searcher.done and measurements < limit:
         counts = searcher.ask(size)
