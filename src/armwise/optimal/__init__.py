@@ -1,0 +1,35 @@
+"""Optimal experimental design on arrays: information matrices, the solver and exact designs."""
+
+from armwise.optimal.algebra import Span, information, span, squared_norms, variances, whitener
+from armwise.optimal.arrays import (
+    Counts,
+    Indices,
+    Mask,
+    Matrix,
+    Vector,
+    as_count,
+    as_fraction,
+    as_matrix,
+    as_vector,
+)
+from armwise.optimal.solver import Design, solve
+
+__all__ = [
+    "Counts",
+    "Design",
+    "Indices",
+    "Mask",
+    "Matrix",
+    "Span",
+    "Vector",
+    "as_count",
+    "as_fraction",
+    "as_matrix",
+    "as_vector",
+    "information",
+    "solve",
+    "span",
+    "squared_norms",
+    "variances",
+    "whitener",
+]

@@ -1,0 +1,92 @@
+"""Information matrices and the quadratic forms in their inverses.
+
+LAPACK is called directly: at the sizes of a search round, the checks in the usual wrappers cost more than the work.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import lapack
+
+from armwise.optimal.arrays import Mask, Matrix, Vector
+
+BLOCK = 1 << 15  # Numbers in a block of rows, so that a block and its product stay in the processor's cache.
+
+
+def information(rows: Matrix, weights: Vector | None = None) -> Matrix:
+    """Σ wᵢxᵢxᵢᵀ."""
+    return rows.T @ rows if weights is None else (rows.T * weights) @ rows
+
+
+def whitener(matrix: Matrix) -> Matrix:
+    """The inverse Cholesky factor: an upper triangle W with W Wᵀ = A⁻¹, so that xᵀA⁻¹x = ‖xW‖²."""
+    factor, failed = lapack.dpotrf(matrix)
+    if failed:
+        raise np.linalg.LinAlgError("The information matrix is not positive definite.")
+    inverse: Matrix = lapack.dtrtri(factor, overwrite_c=True)[0]
+    return inverse
+
+
+def squared_norms(rows: Matrix, transform: Matrix) -> Vector:
+    """‖x @ transform‖² for each x along the last axis, without ever holding the whole product."""
+    flat = rows.reshape(-1, rows.shape[-1])
+    norms = np.empty(len(flat))
+    step = max(256, BLOCK // flat.shape[1])
+    for first in range(0, len(flat), step):
+        block = flat[first : first + step] @ transform
+        np.einsum("ij,ij->i", block, block, out=norms[first : first + step])
+    return norms.reshape(rows.shape[:-1])
+
+
+def variances(rows: Matrix, matrix: Matrix) -> Vector:
+    """xᵀA⁻¹x for each x along the last axis."""
+    return squared_norms(rows, whitener(matrix))
+
+
+@dataclass(frozen=True)
+class Span:
+    """The space that some rows span.
+
+    `rows @ basis` has orthonormal columns, and `rows @ null` vanishes. `scale` holds the columns' norms.
+    """
+
+    basis: Matrix
+    null: Matrix
+    scale: Vector
+
+    @property
+    def rank(self) -> int:
+        return int(self.basis.shape[1])
+
+    def contains(self, targets: Matrix) -> Mask:
+        """Which targets are combinations of the rows."""
+        if not self.null.size:
+            return np.ones(len(targets), dtype=bool)
+        return squared_norms(targets, self.null) <= 1e-14 * (np.square(targets) @ self.scale**-2)
+
+
+def span(rows: Matrix) -> Span:
+    """Find the rows' span. The columns' units play no part."""
+    gram = information(rows)
+    scale = np.sqrt(gram.diagonal())
+    scale[scale == 0] = scale.max() or 1.0
+    factor, failed = lapack.dpotrf(gram / scale / scale[:, None])
+    if not failed:
+        inverse = lapack.dtrtri(factor)[0]
+        if np.abs(inverse).max() < 1e3:
+            return Span(inverse / scale[:, None], np.empty((len(scale), 0)), scale)
+    # The Gram matrix squares the condition number, so doubtful cases go back to the rows.
+    _, singular, directions, _ = lapack.dgesdd(_triangle(rows) / scale)
+    rank = np.count_nonzero(singular > 1e-11 * singular[0])
+    directions = directions.T / scale[:, None]
+    return Span(directions[:, :rank] / singular[:rank], directions[:, rank:], scale)
+
+
+def _triangle(rows: Matrix) -> Matrix:
+    """A matrix with the rows' Gram matrix and hardly more rows than columns."""
+    width = rows.shape[1]
+    if len(rows) <= 2 * width:
+        return rows if len(rows) else np.zeros((1, width))
+    step = max(8 * width, BLOCK // width)
+    parts = [np.linalg.qr(rows[first : first + step], mode="r") for first in range(0, len(rows), step)]
+    return _triangle(np.vstack(parts))
