@@ -1,0 +1,220 @@
+"""φ(s, a) for every person and arm, behind the few operations that the statistics need.
+
+A (people, arms, d) tensor is mostly repetition when each column is a person's value times an arm's, and
+mostly zeros when each arm has its own coefficients. `Product` and `PerArm` never build it.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from armwise.errors import ArmwiseError
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+
+# Rows handled at once, so that the temporaries stay in cache.
+BLOCK = 2048
+
+
+@dataclass(frozen=True, eq=False)
+class Features(ABC):
+    """`values` has one row per person; `available` (people, arms) says which arms each may be given.
+
+    Results hold a finite number for an arm that is not available: mask it where that matters.
+    """
+
+    values: Floats
+    available: Flags
+
+    def __len__(self) -> int:
+        return len(self.available)
+
+    @property
+    def arms(self) -> int:
+        return int(self.available.shape[1])
+
+    @property
+    @abstractmethod
+    def dimension(self) -> int: ...
+
+    def take(self, rows: slice | NDArray[Any]) -> Self:
+        return replace(self, values=self.values[rows], available=self.available[rows])
+
+    def allowing(self, available: Flags) -> Self:
+        """The same people with other arms open to them."""
+        return replace(self, available=available)
+
+    @abstractmethod
+    def chosen(self, arms: Integers) -> Floats:
+        """(people, d): φ(s, arms[s])."""
+
+    @abstractmethod
+    def means(self, theta: Floats) -> Floats:
+        """φᵀθ: (people, arms) for θ of shape (d,), and (people, arms, draws) for (d, draws)."""
+
+    @abstractmethod
+    def moment(self, weights: Floats) -> Floats:
+        """Σ weights[s, a]·φφᵀ: (d, d), or its diagonal blocks (arms, b, b) for `PerArm`."""
+
+    @abstractmethod
+    def forms(self, matrix: Floats) -> Floats:
+        """φᵀ·matrix·φ as quadratic forms in `values`, which no change of φ's basis affects."""
+
+    def scores(self, forms: Floats) -> Floats:
+        """(people, arms): each arm's quadratic form at each person's `values`."""
+        scores = np.empty((self.arms, len(self)))
+        for start in range(0, len(self), BLOCK):
+            values = self.values[start : start + BLOCK]
+            scores[:, start : start + BLOCK] = np.einsum("anp,np->an", values @ forms, values)
+        return scores.T
+
+    def quadratic(self, matrix: Floats) -> Floats:
+        """(people, arms): φᵀ·matrix·φ, for a matrix laid out as `moment` returns it."""
+        return self.scores(self.forms(matrix))
+
+    def _moments_by_arm(self, weights: Floats) -> Floats:
+        moments = np.zeros((self.arms, self.values.shape[1], self.values.shape[1]))
+        for start in range(0, len(self), BLOCK):
+            values = self.values[start : start + BLOCK]
+            moments += (weights[start : start + BLOCK].T[:, :, None] * values).mT @ values
+        return moments
+
+
+@dataclass(frozen=True, eq=False)
+class Dense(Features):
+    """Any features: `values` is φ itself, (people, arms, d)."""
+
+    @property
+    def dimension(self) -> int:
+        return int(self.values.shape[2])
+
+    def chosen(self, arms: Integers) -> Floats:
+        return self.values[np.arange(len(self)), arms]
+
+    def means(self, theta: Floats) -> Floats:
+        return (self._rows @ theta).reshape(len(self), self.arms, *theta.shape[1:])
+
+    def moment(self, weights: Floats) -> Floats:
+        return (self._rows * weights.reshape(-1, 1)).T @ self._rows
+
+    def forms(self, matrix: Floats) -> Floats:
+        return matrix
+
+    def scores(self, forms: Floats) -> Floats:
+        rows = self._rows
+        scores = np.empty(len(rows))
+        for start in range(0, len(rows), BLOCK):
+            block = rows[start : start + BLOCK]
+            scores[start : start + BLOCK] = np.einsum("nd,nd->n", block @ forms, block)
+        return scores.reshape(len(self), self.arms)
+
+    @property
+    def _rows(self) -> Floats:
+        return self.values.reshape(-1, self.dimension)
+
+
+@dataclass(frozen=True, eq=False)
+class Product(Features):
+    """φ(s, a) = values[s] @ loadings[a], with `values` (people, p) and `loadings` (arms, p, d)."""
+
+    loadings: Floats
+
+    @classmethod
+    def of(cls, people: Floats, column: Integers, arms: Floats, available: Flags | None = None) -> Self:
+        """φ_j(s, a) = people[s, column[j]] · arms[a, j]."""
+        loadings = np.zeros((len(arms), people.shape[1], len(column)))
+        loadings[:, column, np.arange(len(column))] = arms
+        if available is None:
+            available = np.ones((len(people), len(arms)), dtype=bool)
+        return cls(np.ascontiguousarray(people, dtype=float), available, loadings)
+
+    @classmethod
+    def per_arm(cls, covariates: Floats, arms: int, available: Flags | None = None) -> Self:
+        """The default model: for each arm in turn, an intercept and one slope per covariate."""
+        people = np.column_stack([np.ones(len(covariates)), covariates])
+        width = people.shape[1]
+        return cls.of(people, np.tile(np.arange(width), arms), np.eye(arms).repeat(width, axis=1), available)
+
+    @property
+    def dimension(self) -> int:
+        return int(self.loadings.shape[2])
+
+    def chosen(self, arms: Integers) -> Floats:
+        rows = np.empty((len(self), self.dimension))
+        for arm, loading in enumerate(self.loadings):
+            rows[arms == arm] = self.values[arms == arm] @ loading
+        return rows
+
+    def means(self, theta: Floats) -> Floats:
+        return np.tensordot(self.values, self.loadings @ theta, axes=(1, 1))
+
+    def moment(self, weights: Floats) -> Floats:
+        loaded = self._moments_by_arm(weights) @ self.loadings
+        return np.tensordot(self.loadings, loaded, axes=([0, 1], [0, 1]))
+
+    def forms(self, matrix: Floats) -> Floats:
+        return self.loadings @ matrix @ self.loadings.mT
+
+
+@dataclass(frozen=True, eq=False)
+class PerArm(Features):
+    """Each arm has coefficients of its own: block a of φ(s, a) is values[s] @ bases[a], and the rest is 0.
+
+    Information is then block diagonal, so 40 arms cost 40 small inverses and not one large one.
+    """
+
+    bases: Floats
+
+    @property
+    def dimension(self) -> int:
+        return self.arms * int(self.bases.shape[2])
+
+    def chosen(self, arms: Integers) -> Floats:
+        rows = np.zeros((len(self), self.arms, self.bases.shape[2]))
+        for arm, basis in enumerate(self.bases):
+            rows[arms == arm, arm] = self.values[arms == arm] @ basis
+        return rows.reshape(len(self), self.dimension)
+
+    def means(self, theta: Floats) -> Floats:
+        slopes = self.bases @ theta.reshape(self.arms, self.bases.shape[2], -1)
+        return np.tensordot(self.values, slopes, axes=(1, 1)).reshape(len(self), self.arms, *theta.shape[1:])
+
+    def moment(self, weights: Floats) -> Floats:
+        return self.bases.mT @ self._moments_by_arm(weights) @ self.bases
+
+    def forms(self, matrix: Floats) -> Floats:
+        return self.bases @ matrix @ self.bases.mT
+
+
+def as_features(features: Features | ArrayLike, name: str) -> Features:
+    """Check a (contexts, arms, d) array, in which an arm that a context lacks is masked."""
+    if isinstance(features, Features):
+        return features
+    try:
+        array = np.ma.asarray(features, dtype=float)
+    except (TypeError, ValueError):
+        raise ArmwiseError(
+            f"{name} must be an array of numbers, shaped (contexts, arms, d). "
+            "Where a context lacks an arm, mask that arm with numpy.ma."
+        ) from None
+    if array.ndim != 3 or 0 in array.shape[1:]:
+        raise ArmwiseError(f"{name} must be shaped (contexts, arms, d), not {array.shape}.")
+    values, available = np.ascontiguousarray(array.data), np.ones(array.shape[:2], dtype=bool)
+    if np.ma.is_masked(array):
+        available = ~np.ma.getmaskarray(array).any(axis=2)
+        values = np.where(available[:, :, None], values, 0.0)
+    if not np.isfinite(values).all():
+        context, arm, _ = np.argwhere(~np.isfinite(values))[0]
+        raise ArmwiseError(
+            f"{name} has NaN or infinity at context {context}, arm {arm}. "
+            "Fill it in, or mask the arm with numpy.ma if that context lacks it."
+        )
+    if not available.any(axis=1).all():
+        context = np.argmin(available.any(axis=1))
+        raise ArmwiseError(f"{name} has every arm masked at context {context}. Leave that context out.")
+    return Dense(values, available)
