@@ -1,0 +1,157 @@
+"""How an item's latent value shows in its outcomes.
+
+Effects that add on some hidden scale seldom add on the measured one: yields stop at 0 and level off near 100,
+and fitness multiplies. So the Gaussian process lives on a latent scale, and a link leads to the outcome.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import log_ndtr, ndtr
+
+from armwise.bestarm.screen.results import Results
+from armwise.optimal import Matrix, Vector
+
+_LOG_ROOT_TAU = np.log(2 * np.pi) / 2
+BEND, BEND_SD, TOP, TOP_SD, NOISE, FLOOR = 0.5, 0.6, 0.0, 0.4, 0.06, 0.15
+
+
+class Tilted(NamedTuple):
+    """A normal belief about each result's latent value, multiplied by that result's likelihood."""
+
+    log_mass: Vector
+    mean: Vector
+    variance: Vector
+
+
+class Curve:
+    """A rising piecewise-linear link with a flat floor, and normal noise added after it.
+
+    Its parameters are the floor; the log slopes near the floor and at the top, against 1 between; the log sd
+    of the noise at the top; and the log ratio to that of the noise at the floor.
+    """
+
+    def __init__(self, parameters: Vector) -> None:
+        floor, low, high, noise, quiet = parameters
+        floor = min(floor, 0.5)
+        self.heights = floor + (1 - floor) * np.array([0, 0.1, 0.3, 0.75])
+        self.slopes = np.array([0, *np.exp([low, low / 2, 0, high])])
+        knots = np.cumsum([0, *(np.diff(self.heights) / self.slopes[1:-1])])
+        self.knots = knots - knots[2]
+        self.edges = np.array([-1e3, *self.knots, 1e3])
+        self.intercepts = np.array([floor, *(self.heights - self.slopes[1:] * self.knots)])
+        self.noises = 1e-6 + np.exp(2 * (noise + quiet * np.array([1, 0.9, 0.6, 0.2, 0])))
+
+    @staticmethod
+    def prior(results: Results) -> tuple[Vector, Vector]:
+        """Means and sds of the parameters' normal priors."""
+        floor = np.quantile(results.means, FLOOR)
+        noise = np.log(NOISE * np.sqrt(np.median(results.counts)))
+        return np.array([floor, -BEND, TOP, noise, -0.1]), np.array([0.15, BEND_SD, TOP_SD, 0.8, 0.5])
+
+    def start(self, results: Results) -> tuple[Vector, Vector]:
+        """Rough latent observations and their variances."""
+        latent = np.interp(results.means, [*self.heights, self.outcome(np.array(9.0))], [*self.knots, 9.0])
+        return latent, self.noises[-1] / results.counts + 0.02 * (results.means < self.heights[1])
+
+    def outcome(self, latent: Matrix) -> Matrix:
+        piece = np.searchsorted(self.knots, latent)
+        return np.asarray(self.intercepts[piece] + self.slopes[piece] * latent)
+
+    def expected(self, mean: Vector, variance: Vector) -> Vector:
+        """The mean outcome of items whose latent values are normal."""
+        sd = np.sqrt(variance)[:, None]
+        z = (mean[:, None] - self.knots) / sd
+        hinges = sd * (z * ndtr(z) + _density(z))
+        return np.asarray(self.heights[0] + hinges @ np.diff(self.slopes))
+
+    def noise(self, latent: float) -> tuple[float, float]:
+        """The variance of one run at this latent value: in the outcome, and carried to the latent scale."""
+        piece = max(int(np.searchsorted(self.knots, latent)), 1)
+        return self.noises[piece], self.noises[piece] / self.slopes[piece] ** 2
+
+    def tilt(self, results: Results, mean: Vector, variance: Vector) -> Tilted:
+        """Exact, since on each piece of the curve the product is a truncated normal."""
+        mean, variance = mean[:, None], variance[:, None]
+        noises = self.noises / results.counts[:, None]
+        spread = noises + self.slopes**2 * variance
+        miss = results.means[:, None] - self.intercepts - self.slopes * mean
+        centre = mean + variance * self.slopes * miss / spread
+        sd = np.sqrt(variance * noises / spread)
+        log_mass, offset, narrowing = _truncated(
+            (self.edges[:-1] - centre) / sd, (self.edges[1:] - centre) / sd
+        )
+        log_mass -= (miss**2 / spread + np.log(spread)) / 2
+        log_mass -= (
+            results.freedom[:, None] * np.log(self.noises) + results.squares[:, None] / self.noises
+        ) / 2
+        return _mix(log_mass, centre + sd * offset, sd**2 * narrowing)
+
+
+class Probit:
+    """Binary outcomes, with chance Φ(3·latent): the factor gives the kernel's priors a fitting scale."""
+
+    STRETCH = 3.0
+    NODES, WEIGHTS = np.polynomial.hermite_e.hermegauss(20)
+
+    def __init__(self, parameters: Vector) -> None:
+        """There are none."""
+
+    @staticmethod
+    def prior(results: Results) -> tuple[Vector, Vector]:
+        return np.empty(0), np.empty(0)
+
+    def start(self, results: Results) -> tuple[Vector, Vector]:
+        return (results.means - 0.5) * 2.5 / self.STRETCH, 2 / self.STRETCH**2 / results.counts
+
+    def outcome(self, latent: Matrix) -> Matrix:
+        return np.asarray(ndtr(self.STRETCH * latent))
+
+    def expected(self, mean: Vector, variance: Vector) -> Vector:
+        return self.outcome(mean / np.sqrt(1 + self.STRETCH**2 * variance))
+
+    def noise(self, latent: float) -> tuple[float, float]:
+        z = np.clip(self.STRETCH * latent, -3, 3)
+        variance = float(ndtr(z) * ndtr(-z))
+        return variance, float(variance / (self.STRETCH * _density(z)) ** 2)
+
+    def tilt(self, results: Results, mean: Vector, variance: Vector) -> Tilted:
+        """By Gauss–Hermite quadrature around the mode, which Newton's method finds."""
+        wins, losses = results.counts * results.means, results.counts * (1 - results.means)
+        mean, variance = self.STRETCH * mean, self.STRETCH**2 * variance
+        mode = mean
+        for _ in range(8):
+            up, down = (np.exp(-(z**2) / 2 - _LOG_ROOT_TAU - log_ndtr(z)) for z in (mode, -mode))
+            precision = 1 / variance + wins * up * (up + mode) + losses * down * (down - mode)
+            mode = mode + (wins * up - losses * down - (mode - mean) / variance) / precision
+        z = mode[:, None] + self.NODES / np.sqrt(precision)[:, None]
+        log_mass = wins[:, None] * log_ndtr(z) + losses[:, None] * log_ndtr(-z)
+        log_mass += np.log(self.WEIGHTS) + (self.NODES**2 - (z - mean[:, None]) ** 2 / variance[:, None]) / 2
+        return _mix(log_mass - np.log(precision * variance)[:, None] / 2, z / self.STRETCH, np.zeros_like(z))
+
+
+Link = Curve | Probit
+
+
+def _density(z: Matrix) -> Matrix:
+    return np.asarray(np.exp(-(z**2) / 2 - _LOG_ROOT_TAU))
+
+
+def _truncated(lower: Matrix, upper: Matrix) -> tuple[Matrix, Matrix, Matrix]:
+    """Log mass, mean and variance of a standard normal between bounds, accurate far into either tail."""
+    side = np.where(lower + upper > 0, -1.0, 1.0)
+    far, near = np.minimum(side * lower, side * upper), np.maximum(side * lower, side * upper)
+    log_near = log_ndtr(near)
+    log_mass = log_near + np.log(-np.expm1(np.minimum(log_ndtr(far) - log_near, -1e-12)))
+    at_far, at_near = (np.exp(np.minimum(-(z**2) / 2 - _LOG_ROOT_TAU - log_mass, 30)) for z in (far, near))
+    mean = at_far - at_near
+    return log_mass, side * mean, np.clip(1 + far * at_far - near * at_near - mean**2, 1e-9, 1)
+
+
+def _mix(log_mass: Matrix, means: Matrix, variances: Matrix) -> Tilted:
+    peak = log_mass.max(axis=1, keepdims=True)
+    shares = np.exp(log_mass - peak)
+    total = shares.sum(axis=1)
+    mean = (shares * means).sum(axis=1) / total
+    variance = (shares * (variances + (means - mean[:, None]) ** 2)).sum(axis=1) / total
+    return Tilted(peak[:, 0] + np.log(total), mean, variance)
