@@ -1,32 +1,87 @@
-"""Repeat a random task on local cores or a Dask cluster, with the same results either way."""
+"""Repeat random tasks on local cores or a Dask cluster, with the same results either way."""
 
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TypeVar
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from armwise.errors import ArmwiseError, ArmwiseWarning
+from armwise.optimal import as_count
+
 T = TypeVar("T")
 Task = Callable[[np.random.Generator], T]
 
-# Enough for workers to finish together, and few enough that sending the task costs little.
+# Enough for workers to finish together, and few enough that sending a task costs little.
 _BATCHES_PER_WORKER = 8
 
 
 def repeat(task: Task[T], runs: int, *, seed: int = 0, jobs: int | None = None) -> list[T]:
-    """Call `task(rng)` `runs` times on `jobs` processes (default: all cores).
+    """Call `task(rng)` `runs` times on `jobs` processes (default: all cores), or on the open `cluster`.
 
     Run i draws from `SeedSequence(seed, spawn_key=(i,))`, so its result depends on nothing else.
     """
+    return repeat_each([task], runs, seed=seed, jobs=jobs)[0]
+
+
+def repeat_each(
+    tasks: Sequence[Task[T]], runs: int, *, seed: int = 0, jobs: int | None = None, label: str = "Simulating"
+) -> list[list[T]]:
+    """`repeat` several tasks from one queue. Run i of each task has the same seed, which pairs them."""
     from joblib import Parallel, delayed, effective_n_jobs
 
-    count = min(runs, _BATCHES_PER_WORKER * effective_n_jobs(jobs or -1))
-    batches = [range(runs * k // count, runs * (k + 1) // count) for k in range(count)]
-    results = Parallel(jobs or -1, batch_size=1)(delayed(_run)(task, seed, batch) for batch in batches)
-    return [result for batch in results for result in batch]
+    runs, seed = as_count(runs, "runs", 1), as_count(seed, "seed")
+    jobs = -1 if jobs is None else as_count(jobs, "jobs", 1)
+    count = min(runs, _BATCHES_PER_WORKER * effective_n_jobs(jobs))
+    batches = [
+        (number, range(runs * k // count, runs * (k + 1) // count))
+        for number in range(len(tasks))
+        for k in range(count)
+    ]
+    results: list[list[T]] = [[] for _ in tasks]
+    with threadpool_limits(1):
+        finished = Parallel(jobs, batch_size=1, return_as="generator")(
+            delayed(_run)(tasks[number], seed, batch) for number, batch in batches
+        )
+        for batch, (number, _) in zip(finished, batches, strict=True):
+            results[number] += batch
+    return results
 
 
 def _run(task: Task[T], seed: int, batch: range) -> list[T]:
-    # Threads would change the order of floating-point sums, and with it the results.
-    with threadpool_limits(1):
+    # Threads would reorder floating-point sums. The limit stays, since a worker may run other batches
+    # beside this one; the caller's own process gets its threads back in `repeat_each`.
+    threadpool_limits(1)
+    with warnings.catch_warnings(action="ignore", category=ArmwiseWarning):
         return [task(np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(run,)))) for run in batch]
+
+
+@contextmanager
+def cluster(scheduler: str | None) -> Iterator[None]:
+    """Send the runs made inside this block to the Dask scheduler at an address. None keeps them local."""
+    if scheduler is None:
+        yield
+        return
+    from joblib import parallel_config
+
+    try:
+        from distributed import Client
+    except ImportError:
+        raise ArmwiseError("--scheduler needs Dask. Install armwise with its [dask] extra.") from None
+    try:
+        client = Client(scheduler, set_as_default=False, timeout=5)
+    except (OSError, ValueError) as error:
+        raise ArmwiseError(
+            f'No Dask scheduler answered at "{scheduler}". Give the address that `dask scheduler` printed, '
+            "or leave out --scheduler to use this machine's cores."
+        ) from error
+    with client, parallel_config(backend="dask", client=client):
+        try:
+            client.wait_for_workers(1, timeout=10)
+        except TimeoutError:
+            raise ArmwiseError(
+                f'The scheduler at "{scheduler}" has no workers. Start one with `dask worker {scheduler}`.'
+            ) from None
+        yield
