@@ -1,0 +1,125 @@
+"""Tests of the assumptions: that failures have nothing to do with the item, and that the model fits."""
+
+import numpy as np
+from scipy import special
+
+from armwise import optimal
+from armwise.bestarm.evidence import Evidence
+from armwise.bestarm.linear import Linear
+from armwise.bestarm.noise import squared_skews
+from armwise.optimal import Vector
+
+LEVEL = (
+    1e-3  # Each test's false alarms per look. A search looks once a round, for a few dozen rounds at most.
+)
+CONFIRMATIONS = 4
+
+
+def uneven_failures(evidence: Evidence) -> bool:
+    """Whether some probe fails clearly more, or less, often than the others on the same sheets."""
+    if not evidence.tally.failed.any():
+        return False
+    tried, failed, expected = np.zeros((3, len(evidence.usable)))
+    for cells in evidence.history:
+        lost = cells.failed * evidence.usable[cells.probes]
+        runs = cells.counts * evidence.usable[cells.probes] + lost
+        tried[cells.probes] += runs.sum(0)
+        failed[cells.probes] += lost.sum(0)
+        expected[cells.probes] += (lost.sum(1) / np.maximum(runs.sum(1), 1)) @ runs
+    tried, failed, expected = tried[tried > 0], failed[tried > 0], expected[tried > 0]
+    # Chernoff's bound on either tail holds for the small counts at which a χ² test would cry wolf.
+    surprise = special.rel_entr(failed, expected) + special.rel_entr(
+        tried - failed, np.maximum(tried - expected, 1e-12)
+    )
+    return bool((surprise > np.log(max(len(tried), 1) / LEVEL)).any())
+
+
+def extra_runs(evidence: Evidence, runs: float, rng: np.random.Generator) -> Vector:
+    """Runs to test a model with: on probes that the design would pass over, and on the leaders themselves."""
+    problem, tally = evidence.problem, evidence.tally
+    extra = np.zeros(len(tally.counts))
+    if not problem.check:
+        return extra
+    usable = np.flatnonzero(evidence.usable)
+    visits = max(int(runs / 10), 2) if tally.counts.any() else max(problem.geometry.rank // 2, 10)
+    chosen = rng.choice(usable, min(visits // 2, len(usable)), replace=False)
+    extra[chosen] = visits // len(chosen)
+    if tally.counts.any():
+        leaders = problem.geometry.direct[evidence.ranking[:4]]
+        extra[leaders[leaders >= 0]] += max(int(runs / 100), 2)
+    return extra
+
+
+def unconfirmed(evidence: Evidence, item: int) -> bool:
+    """Whether this item could be measured directly to test the model, and has hardly been."""
+    probe = evidence.problem.geometry.direct[item]
+    return bool(evidence.problem.check and probe >= 0 and evidence.tally.counts[probe] < CONFIRMATIONS)
+
+
+def beaten_directly(evidence: Evidence, item: int) -> bool:
+    """Whether another item's own measurements clearly exceed this one's, by more than the tolerance."""
+    problem, tally = evidence.problem, evidence.tally
+    own, probes = problem.geometry.direct[item], problem.geometry.direct[evidence.entrants]
+    probes = probes[(probes >= 0) & (tally.counts[probes] > 0)]
+    if problem.plain or own < 0 or not tally.counts[own]:
+        return False
+    variances = _cautious_variances(evidence) / np.maximum(tally.counts, 1)
+    # A mean of a few skewed outcomes is far from normal.
+    probes = probes[tally.counts[probes] >= 4 * _squared_skews(evidence)[probes]]
+    leads = problem.sign * (tally.means[probes] - tally.means[own]) - problem.tolerance
+    score = (leads / np.sqrt(variances[probes] + variances[own])).max(initial=0)
+    return bool(len(probes) * special.stdtr(_freedom(evidence), -score) < LEVEL and score > 0)
+
+
+def lacks_fit(evidence: Evidence) -> bool:
+    """Whether the probes' means stray from the model by more than their noise explains (an F test)."""
+    geometry, history = evidence.problem.geometry, evidence.history
+    if not isinstance(geometry, Linear) or not history:
+        return False
+    variances = _cautious_variances(evidence)
+    rows, outcomes, roots, probes = [], [], [], []
+    for cells in history:
+        weights = cells.counts / variances[cells.probes]
+        sheet, column = np.nonzero(weights)
+        table = np.column_stack([geometry.probes[cells.probes[column]], cells.means[sheet, column]])
+        if geometry.drift:
+            shares = weights / np.maximum(weights.sum(1, keepdims=True), 1e-300)
+            table -= np.column_stack([shares @ geometry.probes[cells.probes], (shares * cells.means).sum(1)])[
+                sheet
+            ]
+        rows.append(table[:, :-1])
+        outcomes.append(table[:, -1])
+        roots.append(np.sqrt(weights[sheet, column]))
+        probes.append(cells.probes[column])
+    root, probe = np.concatenate(roots), np.concatenate(probes)
+    design, response = np.vstack(rows) * root[:, None], np.concatenate(outcomes) * root
+    precisions = np.bincount(probe, root**2, geometry.size)
+    seen = precisions > 0
+    freedom = np.count_nonzero(seen) - geometry.drift - optimal.span(design).rank if len(probe) else 0
+    if freedom < 1:
+        return False
+    residuals = response - design @ np.linalg.lstsq(design, response, rcond=1e-10)[0]
+    misfit = (
+        np.bincount(probe, root * residuals, geometry.size)[seen] ** 2 / precisions[seen]
+    ).sum() / freedom
+    # Skewed outcomes have long tails, which spread the statistic as fewer degrees of freedom would.
+    tails = (_squared_skews(evidence)[seen] / evidence.tally.counts[seen]).mean()
+    return bool(special.fdtrc(freedom / (1 + tails), _freedom(evidence), misfit) < LEVEL)
+
+
+def _cautious_variances(evidence: Evidence) -> Vector:
+    """No probe gets credit for a small variance that a few runs may have shown by luck."""
+    counts, variances = evidence.tally.counts, evidence.variances
+    return np.maximum(variances, counts @ variances / counts.sum() * (counts < 30))
+
+
+def _squared_skews(evidence: Evidence) -> Vector:
+    if evidence.noise.binary:
+        return 1 / evidence.variances - 4
+    return squared_skews(evidence.tally) * (evidence.noise.sd is None)
+
+
+def _freedom(evidence: Evidence) -> float:
+    """The degrees of freedom behind the variances, halved for their being estimated probe by probe."""
+    known = evidence.noise.sd or evidence.noise.binary
+    return 1e9 if known else max(evidence.tally.freedom.sum() / 2, 0.1)

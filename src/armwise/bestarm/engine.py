@@ -1,0 +1,50 @@
+"""A search as two pure functions: propose a round from the evidence, and settle it with the results."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from armwise import optimal
+from armwise.bestarm import betting, payoffs, rage
+from armwise.bestarm.ending import verdict
+from armwise.bestarm.evidence import Evidence, absorb, gather
+from armwise.bestarm.rounds import Round
+from armwise.bestarm.sheets import Sheet
+
+
+def propose(
+    evidence: Evidence, rng: np.random.Generator, size: int | None = None, pending: float = 0.0
+) -> Round:
+    """The next round, in whole sheets of `size`. It has no runs if the search is over or cannot afford any.
+
+    `pending` is the cost of runs that were issued and have yet to come back.
+    """
+    if verdict(evidence).done:
+        return Round(np.zeros(evidence.problem.geometry.size, dtype=np.int64))
+    return next_round(evidence, rng, size, pending)
+
+
+def next_round(evidence: Evidence, rng: np.random.Generator, size: int | None, pending: float) -> Round:
+    """`propose`, for a search known to be running."""
+    problem = evidence.problem
+    size = None if size is None else optimal.as_count(size, "size", least=1)
+    funds = np.inf if problem.budget is None else max(problem.budget - evidence.spent - pending, 0.0)
+    method = rage if problem.method == "rage" else betting
+    round: Round = method.propose(evidence, rng, size, funds)
+    return round
+
+
+def settle(evidence: Evidence, round: Round, sheets: Sequence[Sheet]) -> Evidence:
+    """Settle a round, once, on whatever was measured for it."""
+    if not sheets:
+        return evidence
+    cells = gather(evidence, sheets)
+    if not round.drift:
+        cells = cells.merged()
+    judge = rage.eliminate if evidence.problem.method == "rage" else payoffs.settle_bets
+    judged = judge(evidence, round, cells)
+    absorbed = absorb(evidence, cells, [sheet.label for sheet in sheets], spend=True)
+    nominee = round.nominee if round.nominee is not None and evidence.allowed[round.nominee] else None
+    rounds = evidence.rounds + bool(cells.counts.any())
+    return replace(absorbed, wealth=judged.wealth, accounts=judged.accounts, nominee=nominee, rounds=rounds)

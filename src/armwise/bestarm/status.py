@@ -1,0 +1,190 @@
+"""Where a search stands, and what it has left to do."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from armwise.bestarm import checks, stakes
+from armwise.bestarm.ending import verdict
+from armwise.bestarm.evidence import Evidence
+from armwise.bestarm.linear import Linear
+from armwise.bestarm.problem import Problem
+from armwise.optimal import Counts, Mask, Vector
+
+TIGHTEST_AT = (
+    100  # A confidence sequence is narrowest, for its data, near this many runs' worth of precision.
+)
+
+
+@dataclass(frozen=True)
+class Standings:
+    """`lead` is that of `best` over `runner_up`, positive if it is better.
+
+    Its interval holds at every look at once, whichever pair leads. An item's `lower` and `upper` do so for that
+    item alone. `progress` runs from 0 to 1 as the evidence against an item grows. `remaining` is a rough
+    number of measurements. If `exact` is false, the guarantee rests on averages being near normal.
+    """
+
+    best: int
+    runner_up: int | None
+    lead: float
+    lead_interval: tuple[float, float]
+    estimates: Vector
+    lower: Vector
+    upper: Vector
+    standing: Mask
+    progress: Vector
+    tied: bool
+    remaining: float | None
+    measurements: int
+    spent: float
+    rounds: int
+    measured: Counts
+    failed: Counts
+    uneven_failures: bool
+    constant: Mask
+    exact: bool
+
+
+def standings(evidence: Evidence) -> Standings:
+    """Summarise the evidence for a person."""
+    problem, tally, result = evidence.problem, evidence.tally, verdict(evidence)
+    best, others = result.best, evidence.ranking[evidence.ranking != result.best]
+    contenders = others[evidence.wealth[others] < 1]
+    runner_up = int(np.append(contenders, others)[0]) if len(others) else None
+    estimates, margins = _estimates(evidence)
+    lead, low, high = (np.nan, -np.inf, np.inf) if runner_up is None else _lead(evidence, best, runner_up)
+    if result.certified and runner_up is not None:
+        low = max(low, min(0.0 - problem.tolerance, lead))
+    wealth = _for_twins(evidence, evidence.wealth)
+    bottom, top = evidence.noise.bounds or (-np.inf, np.inf)
+    return Standings(
+        best=best,
+        runner_up=runner_up,
+        lead=lead,
+        lead_interval=(low, high),
+        estimates=estimates,
+        lower=np.fmax(estimates - margins, bottom),
+        upper=np.fmin(estimates + margins, top),
+        standing=evidence.allowed & (wealth < 1),
+        progress=np.clip(1 - np.log(wealth + 1e-300) / np.log(problem.delta), 0, 1),
+        tied=not result.certified and runner_up is not None and _looks_tied(evidence, lead, high - low),
+        remaining=0.0 if result.done else _remaining(evidence),
+        measurements=evidence.measurements,
+        spent=evidence.spent,
+        rounds=evidence.rounds,
+        measured=tally.counts.astype(np.int64),
+        failed=tally.failed.astype(np.int64),
+        uneven_failures=checks.uneven_failures(evidence),
+        constant=evidence.constant,
+        exact=not evidence.noise.unknown,
+    )
+
+
+def _for_twins(evidence: Evidence, values: Vector) -> Vector:
+    """Give each item the value of the twin that races for it."""
+    same, by_kind = evidence.problem.same, values.copy()
+    by_kind[same[evidence.entrants]] = values[evidence.entrants]
+    return by_kind[same]
+
+
+def _radius(variance: Vector, scale: Vector | float, level: float) -> Vector:
+    """Robbins' normal-mixture bound on a sum of errors with this total variance, at all times at once."""
+    radius: Vector = np.sqrt((variance + scale) * (np.log1p(variance / scale) - 2 * np.log(level)))
+    return radius
+
+
+def _knows_noise(evidence: Evidence) -> bool:
+    return not evidence.noise.unknown or bool(
+        evidence.tally.varied.any() and evidence.tally.freedom.sum() >= 4
+    )
+
+
+def _estimates(evidence: Evidence) -> tuple[Vector, Vector]:
+    """Each item's least-squares value and the margin around it."""
+    variances = _padded_variances(evidence)
+    fit = evidence.problem.geometry.fit(evidence.tally.means, evidence.tally.counts / variances)
+    errors = fit.own + np.square(fit.shared).sum(1)
+    known = np.isfinite(errors)
+    margins = np.full(len(errors), np.inf)
+    precisions = 1 / np.maximum(errors[known], 1e-100 * variances.mean())
+    margins[known] = (
+        _radius(precisions, TIGHTEST_AT / 10 / variances.mean(), evidence.problem.delta) / precisions
+    )
+    return np.where(known, fit.values, np.nan), margins if _knows_noise(evidence) else margins + np.inf
+
+
+def _padded_variances(evidence: Evidence) -> Vector:
+    """Estimated variances, raised by about the standard error that they have while runs are few."""
+    if evidence.noise.sd or evidence.noise.binary:
+        return evidence.variances
+    freedom = evidence.tally.freedom
+    if not evidence.problem.plain:
+        freedom = np.maximum(freedom, freedom.sum() / evidence.problem.geometry.rank)
+    padded: Vector = evidence.variances * (1 + np.sqrt(2 / (freedom + 2)))
+    return padded
+
+
+def _lead(evidence: Evidence, best: int, other: int) -> tuple[float, float, float]:
+    """Combine the rounds' drift-free estimates of the lead. The bound is a union over all pairs of items."""
+    problem, variances = evidence.problem, _padded_variances(evidence)
+    total = precision = variance = 0.0
+    for cells in evidence.history:
+        contrasts = problem.geometry.contrasts(
+            np.array([other]), np.array([best]), cells.probes, cells.counts
+        )
+        loads = contrasts.loads(cells.counts)[0]
+        if loads.any():
+            total += problem.sign * contrasts.of(cells.means)[0] / loads.sum()
+            precision += 1 / loads.sum()
+            variance += loads @ variances[cells.probes[contrasts.columns[0]]] / loads.sum() ** 2
+    if not precision:
+        values = evidence.belief.values
+        return values[best] - values[other] if evidence.tally.counts.any() else np.nan, -np.inf, np.inf
+    pairs = len(evidence.entrants) * (len(evidence.entrants) - 1) / 2
+    radius = float(_radius(np.array(variance), TIGHTEST_AT / 4 * variance / precision, problem.delta / pairs))
+    radius = radius if _knows_noise(evidence) else np.inf
+    return total / precision, (total - radius) / precision, (total + radius) / precision
+
+
+def _looks_tied(evidence: Evidence, lead: float, width: float) -> bool:
+    """The lead is small beside its interval, and that is already narrow beside the noise."""
+    narrow = width < 2 * np.sqrt(evidence.variances[evidence.usable].mean())
+    return bool(not evidence.problem.tolerance and evidence.rounds >= 4 and narrow and abs(lead) < width / 4)
+
+
+def _remaining(evidence: Evidence) -> float | None:
+    """The runs that would finish the job if the estimates were right."""
+    problem = evidence.problem
+    if not evidence.tally.counts.any():
+        return None
+    _, needs = stakes.choose_bets(evidence, stakes.choose_nominee(evidence))
+    runs = 1.0
+    if len(needs.items):
+        pairs = needs.items, needs.rivals, needs.wanted
+        runs = problem.geometry.design(
+            *pairs, evidence.variances, problem.costs, evidence.usable, float
+        ).sum()
+    if problem.method == "rage":
+        runs = max(runs, 3.0 * evidence.measurements)
+    affordable = (
+        np.inf if problem.budget is None else (problem.budget - evidence.spent) / problem.costs.mean()
+    )
+    return float(np.ceil(min(runs, affordable)))
+
+
+def forecast(problem: Problem) -> float | None:
+    """About what a search costs if all its items tie, which is near the worst case. It needs a tolerance."""
+    sd, geometry = problem.noise.largest_sd, problem.geometry
+    items = np.unique(problem.same)
+    if sd is None or not problem.tolerance:
+        return None
+    if len(items) < 2:
+        return 0.0
+    # The last of many tied items to be cleared takes longer than the first.
+    effective = min(len(items), geometry.rank**2) if isinstance(geometry, Linear) else len(items)
+    precision = (2 * np.log(2 / problem.delta) + np.log(effective) / 2) / problem.tolerance**2
+    everyone = np.ones(geometry.size, dtype=bool)
+    pairs = items[1:], np.full(len(items) - 1, items[0]), np.full(len(items) - 1, precision)
+    runs = geometry.design(*pairs, np.full(geometry.size, sd**2), problem.costs, everyone, float)
+    return float(min(runs @ problem.costs, np.inf if problem.budget is None else problem.budget))
