@@ -1,9 +1,69 @@
 """The statistics of a study, on arrays: what data is worth, whom to give which arm, and what was learned."""
 
-from armwise.contextual.features import Dense, Features, Product
+from armwise.contextual.assignment import Assignment, Tally, assign
+from armwise.contextual.features import Dense, Features, Product, as_features
+from armwise.contextual.index import Index, equivalent_index, sampler_planner
+from armwise.contextual.learning import (
+    Estimate,
+    Learned,
+    Posterior,
+    Rule,
+    Tree,
+    allocate,
+    greedy_arms,
+    learn,
+    posterior,
+    ridge_estimate,
+)
+from armwise.contextual.optimum import optimal_policy
+from armwise.contextual.plan import Plan, Protocol, make_plan
+from armwise.contextual.policy import Policy, equal_policy
+from armwise.contextual.power import design_effect, outcome_sd, power_at, size_for_effect
+from armwise.contextual.recruiting import Recruitment, recruit
+from armwise.contextual.setting import Held, Setting
+from armwise.contextual.uncertainty import mean_uncertainty
+from armwise.contextual.whitening import Whitening, whiten
+from armwise.contextual.worth import Assessment, assess, size_for_worth
 
 __all__ = [
+    "Assessment",
+    "Assignment",
     "Dense",
+    "Estimate",
     "Features",
+    "Held",
+    "Index",
+    "Learned",
+    "Plan",
+    "Policy",
+    "Posterior",
     "Product",
+    "Protocol",
+    "Recruitment",
+    "Rule",
+    "Setting",
+    "Tally",
+    "Tree",
+    "Whitening",
+    "allocate",
+    "as_features",
+    "assess",
+    "assign",
+    "design_effect",
+    "equal_policy",
+    "equivalent_index",
+    "greedy_arms",
+    "learn",
+    "make_plan",
+    "mean_uncertainty",
+    "optimal_policy",
+    "outcome_sd",
+    "posterior",
+    "power_at",
+    "recruit",
+    "ridge_estimate",
+    "sampler_planner",
+    "size_for_effect",
+    "size_for_worth",
+    "whiten",
 ]

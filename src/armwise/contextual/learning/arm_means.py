@@ -1,0 +1,35 @@
+"""Each arm's mean outcome and its difference from a control, adjusted for covariates."""
+
+import numpy as np
+
+from armwise.contextual.features import Floats
+from armwise.contextual.learning.intervals import Figure, Scorer
+from armwise.contextual.learning.sample import Sample
+
+
+def fitted_scorer(sample: Sample, predicted: Floats, overfit: float) -> Scorer:
+    """Scores from a model fitted to the same people, which used up the share `overfit` of their freedom.
+
+    Each arm's predictions are moved by its weighted mean residual, which undoes the shrinkage of its mean.
+    """
+    rows = sample.rows
+    weights = sample.weights * rows.received(sample.inverse)
+    totals = np.maximum(np.bincount(rows.arms, weights, rows.features.arms), 1e-300)
+    residuals = rows.outcomes - rows.received(predicted)
+    centred = predicted + np.bincount(rows.arms, weights * residuals, rows.features.arms) / totals
+    # A person or cluster that makes up much of an arm pulls its mean along, and so hides its own error.
+    cells = np.unique(rows.units * rows.features.arms + rows.arms, return_inverse=True)[1]
+    leverage = np.bincount(cells, weights)[cells] / totals[rows.arms]
+    return Scorer(sample, centred, 1 / np.sqrt(np.maximum((1 - leverage) * (1 - overfit), 0.01)))
+
+
+def arm_figure(scorer: Scorer, arm: int, control: int | None = None) -> Figure | None:
+    """The arm's mean, less the control's if given, among the eligible; None without two outcomes on each."""
+    rows, arms = scorer.sample.rows, [arm] if control is None else [arm, control]
+    among = rows.features.available[:, arms].all(axis=1)
+    usable = among & (rows.received(scorer.sample.inverse) > 0)
+    if arm == control or any(len(np.unique(rows.units[usable & (rows.arms == a)])) < 2 for a in arms):
+        return None
+    contrast = np.zeros(rows.features.available.shape)
+    contrast[:, arms] = [1, -1][: len(arms)]
+    return scorer.figure(contrast, among.astype(float))

@@ -1,0 +1,62 @@
+"""Smooth functions of a numeric covariate, for effects that bend: thresholds, plateaus and U shapes."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from armwise.contextual.features import Floats, Integers
+
+KNOTS = 10
+WAVES = 4
+# Each knot averages at least this many people, so that a stored rule holds nobody's own value.
+PEOPLE_PER_KNOT = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Curves:
+    """Cosines of a person's rank in each of `columns`, where the rank is interpolated between `knots`.
+
+    They are level beyond the outer knots, so an extreme value cannot carry them far.
+    """
+
+    columns: Integers
+    knots: Floats
+
+    @classmethod
+    def none(cls) -> Self:
+        return cls(np.zeros(0, dtype=np.int64), np.zeros((0, KNOTS)))
+
+    @classmethod
+    def of(cls, values: Floats, columns: Integers) -> Self:
+        """Curves for those of `columns` that take more than two values."""
+        if len(values) < KNOTS * PEOPLE_PER_KNOT:
+            return cls.none()
+        ordered = np.sort(values[:, columns].T, axis=1)
+        varied = np.count_nonzero(np.diff(ordered, axis=1), axis=1) > 2
+        # Bins that are symmetric about the median give the same curves when a covariate is negated.
+        edges = np.rint(np.linspace(0, len(values), KNOTS + 1)[: KNOTS // 2]).astype(np.int64)
+        edges = np.concatenate([edges, [len(values) // 2], len(values) - edges[:0:-1]])
+        knots = np.add.reduceat(ordered[varied], edges, axis=1) / np.diff(edges, append=len(values))
+        return cls(columns[varied], knots)
+
+    def expand(self, values: Floats) -> Floats:
+        """(people, 1 + p + WAVES·columns): a constant, the values themselves, then each column's cosines."""
+        expanded = np.empty((1 + values.shape[1] + WAVES * len(self.columns), len(values)))
+        expanded[0] = 1
+        expanded[1 : 1 + values.shape[1]] = values.T
+        cosines = expanded[1 + values.shape[1] :].reshape(len(self.columns), WAVES, len(values))
+        for column, knots, waves in zip(self.columns, self.knots, cosines, strict=True):
+            waves[0] = np.cos(np.pi * _rank(expanded[1 + column], knots))
+            for k in range(1, WAVES):
+                waves[k] = 2 * waves[0] * waves[k - 1] - (waves[k - 2] if k > 1 else 1)
+        return expanded.T
+
+
+def _rank(values: Floats, knots: Floats) -> Floats:
+    """Knots that coincide, as they do where many people share a value, share their mean rank."""
+    apart = np.concatenate([[True], np.diff(knots) > 1e-9 * (knots[-1] - knots[0])])
+    group = np.cumsum(apart) - 1
+    ranks = np.bincount(group, (np.arange(KNOTS) + 0.5) / KNOTS) / np.bincount(group)
+    rank: Floats = np.interp(values, knots[apart], ranks)
+    return rank

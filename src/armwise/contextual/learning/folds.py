@@ -1,0 +1,115 @@
+"""Forward folds: each group of people is scored by what was learned from those before them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from armwise.contextual.features import Floats, Integers
+from armwise.contextual.learning.choices import Choices
+from armwise.contextual.learning.groups import means_by
+from armwise.contextual.learning.intervals import Scorer
+from armwise.contextual.learning.ridge import ridge_rule
+from armwise.contextual.learning.rows import Rows
+from armwise.contextual.learning.rule import Rule
+from armwise.contextual.learning.sample import Sample
+from armwise.contextual.learning.shrinkage import Fit, shrink
+from armwise.contextual.learning.tree import Tree, grow
+
+# The first share of the sample only teaches; the rest is scored in this many folds.
+LEAD_IN, FOLDS = 0.25, 6
+# A split must add this many outcome sds to the tree's predicted mean.
+SPLIT_PRICE = 0.005
+
+
+@dataclass(frozen=True, eq=False)
+class Lesson:
+    """What some rows teach: a rule, the arms' ranking, a tree, and the outcome `model` for the scores."""
+
+    fit: Fit
+    model: Rule
+    rule: Rule
+    choices: Choices
+    tree: Tree
+
+    def applied(self, rows: Rows) -> Choices:
+        """The same choices for other people."""
+        return replace(
+            self.choices, scores=self.rule.scores(rows.features), available=rows.features.available
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Teacher:
+    """All the rows with an outcome, and how to learn from any of them."""
+
+    rows: Rows
+    ridge: bool
+    weights: Floats
+    splitters: Floats
+    capacity: Floats
+
+    def lesson(self, people: Integers) -> Lesson:
+        rows, weights = self.rows.take(people), self.weights[people]
+        fit = shrink(rows)
+        model = fit.rule(rows)
+        rule = ridge_rule(rows) if self.ridge else model
+        choices = Choices.of(rule, rows.features, weights, self.capacity)
+        # To someone who cannot have it, a leaf's arm is worth what their fallback is.
+        rank = np.argsort(choices.ranking)
+        fallback = np.where(choices.available, rank, len(rank)).argmin(axis=1)
+        values = np.where(
+            choices.available & rule.known,
+            choices.scores,
+            choices.scores[np.arange(len(rows)), fallback, None],
+        )
+        tree = grow(self.splitters[people], values, weights, SPLIT_PRICE * float(rows.outcomes.std()))
+        return Lesson(
+            fit, model, rule, choices, tree if tree.column is not None else Tree(int(choices.ranking[0]))
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """The scored people, fold after fold, with each fold's choices and its tree's arms."""
+
+    scorer: Scorer
+    choices: list[Choices]
+    tree: Floats
+
+    def table(self, choose: Callable[[Choices], Floats]) -> Floats:
+        return np.vstack([choose(choices) for choices in self.choices])
+
+
+def deal(sample: Sample, rows: Rows, rng: np.random.Generator) -> Integers:
+    """Each row's fold, from 0. Waves keep their order, clusters stay whole, and the rest is chance."""
+    count = int(rows.units.max()) + 1
+    first_wave = np.full(count, rows.waves.max())
+    np.minimum.at(first_wave, rows.units, rows.waves)
+    order = np.lexsort([rng.permutation(count), first_wave])
+    scored = np.isin(order, rows.units[sample.positions])
+    before = (np.cumsum(scored) - scored) / scored.sum()
+    folds = np.empty(count, dtype=np.int64)
+    folds[order] = np.searchsorted(np.linspace(LEAD_IN, 1, FOLDS + 1), before, side="right")
+    return folds[rows.units]
+
+
+def hold_out(teacher: Teacher, sample: Sample, folds: Integers, shuffled: Integers) -> HeldOut:
+    """Score every fold but the first. `shuffled` is all the rows in random order."""
+    own = folds[sample.positions]
+    parts = [np.flatnonzero(own == fold) for fold in np.unique(own[own > 0])]
+    predicted, choices, trees = [], [], []
+    for part in parts:
+        lesson = teacher.lesson(shuffled[folds[shuffled] < own[part[0]]])
+        rows = sample.rows.take(part)
+        predicted.append(lesson.model.scores(rows.features))
+        choices.append(lesson.applied(rows))
+        trees.append(choices[-1].plain(lesson.tree.assign(teacher.splitters[sample.positions[part]])))
+    scored = sample.take(np.concatenate(parts))
+    return HeldOut(Scorer(scored, shifted(scored, np.vstack(predicted))), choices, np.vstack(trees))
+
+
+def shifted(sample: Sample, predicted: Floats) -> Floats:
+    """Move the predictions to each wave's own level, which earlier waves could not have known."""
+    rows = sample.rows
+    return predicted + means_by(rows.waves, rows.outcomes - rows.received(predicted))[:, None]

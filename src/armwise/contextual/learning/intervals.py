@@ -1,0 +1,112 @@
+"""Doubly robust estimates of any weighted combination of the arms' outcomes, with their intervals."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import stdtrit
+
+from armwise.contextual.features import Floats
+from armwise.contextual.learning.sample import Sample
+
+# Each arm's variance counts this many extra outcomes as surprising, so that a run of zeros is not certainty.
+PSEUDO_OUTCOMES = 2.0
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A figure and its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Figure:
+    """An estimate with two standard errors, each with its degrees of freedom, of which the wider counts.
+
+    One is seen in the scores; the other is expected from the probabilities, and notices a rare large weight
+    that did not come up. `below` and `above` allow for people who had no chance of an arm that matters.
+    """
+
+    value: float
+    errors: tuple[float, float]
+    freedoms: tuple[float, float]
+    below: float
+    above: float
+
+    def margins(self, level: float = 0.975) -> tuple[float, float]:
+        """How far below and above `value` the one-sided limits at this level lie."""
+        margin = float(np.max(stdtrit(self.freedoms, level) * self.errors))
+        return margin + self.below, margin + self.above
+
+    def limits(self, level: float = 0.975) -> tuple[float, float]:
+        below, above = self.margins(level)
+        return self.value - below, self.value + above
+
+
+@dataclass(frozen=True, eq=False)
+class Scorer:
+    """`predicted` (people, arms) is the outcome model; `inflation` undoes its overfitting in the errors."""
+
+    sample: Sample
+    predicted: Floats
+    inflation: Floats | float = 1.0
+
+    def figure(self, contrast: Floats, among: Floats | None = None) -> Figure:
+        """The mean of Σ_a contrast[s, a]·y(s, a) over the sample's people, weighted by `among` if given."""
+        sample, rows = self.sample, self.sample.rows
+        weights = sample.weights if among is None else sample.weights * among
+        weights = weights / weights.sum()
+        modelled = np.einsum("na,na->n", contrast, self.predicted)
+        reach = rows.received(contrast) * rows.received(sample.inverse)
+        value = float(weights @ (modelled + reach * self._residuals))
+
+        squares = (
+            np.bincount(rows.units, weights * (modelled - value + reach * self._residuals * self.inflation))
+            ** 2
+        )
+        seen = float(squares.sum())
+        freedom = max(np.count_nonzero(np.bincount(rows.units, weights * reach != 0)) - 1, 1)
+        # Satterthwaite's rule: when a few people or clusters make up the variance, it is itself uncertain.
+        effective = min(2 / np.square(squares / seen).sum(), freedom) if seen else freedom
+        expected = weights**2 @ (contrast**2 * sample.inverse) @ self._variances
+        return Figure(
+            value,
+            (np.sqrt(seen), np.sqrt(expected)),
+            (effective, max(freedom, self._least_freedom)),
+            *self._unknown(contrast, weights),
+        )
+
+    def _unknown(self, contrast: Floats, weights: Floats) -> tuple[float, float]:
+        """How much lower and higher the figure would be if the outcomes nobody could see were extreme."""
+        people, arms = self._unsupported
+        lowest, highest = self.sample.extremes
+        shares = weights[people] * contrast[people, arms]
+        ends = shares * (np.array([[lowest], [highest]]) - self.predicted[people, arms].clip(lowest, highest))
+        return -float(ends.min(axis=0).sum()), float(ends.max(axis=0).sum())
+
+    @cached_property
+    def _unsupported(self) -> tuple[np.ndarray, ...]:
+        return np.nonzero(self.sample.inverse == 0)
+
+    @cached_property
+    def _residuals(self) -> Floats:
+        return self.sample.rows.outcomes - self.sample.rows.received(self.predicted)
+
+    @cached_property
+    def _least_freedom(self) -> int:
+        """The expected variance rests on whole arms, however few people a contrast involves."""
+        rows = self.sample.rows
+        return max((int(rows.units.max()) + 1) // rows.features.arms - 1, 1)
+
+    @cached_property
+    def _variances(self) -> Floats:
+        rows = self.sample.rows
+        squares = (self._residuals * self.inflation) ** 2
+        counts = np.bincount(rows.arms, minlength=rows.features.arms)
+        totals = np.bincount(rows.arms, squares, rows.features.arms)
+        if self.sample.binary:
+            return np.maximum(totals, np.minimum(totals + PSEUDO_OUTCOMES, (counts + 1) / 4)) / (counts + 1)
+        return (totals + PSEUDO_OUTCOMES * squares.mean()) / (counts + PSEUDO_OUTCOMES)

@@ -1,0 +1,114 @@
+"""Bayesian averaging over which terms are present and how large they are.
+
+A structure is a set of terms with independent N(0, τ²σ²) effects, σ being the noise sd. A single
+eigendecomposition gives its marginal likelihood and posterior at every τ on a grid; σ is integrated out.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from armwise.contextual.features import Floats, Integers
+
+SCALES = np.geomspace(0.01, 100, 24)
+SPREAD = 0.8
+
+
+def scale_prior(typical: float) -> Floats:
+    """Log prior over SCALES: a t distribution on log τ, whose tails let the data overrule it."""
+    weights = (1 + (np.log(SCALES / typical) / SPREAD) ** 2 / 4) ** -2.5
+    log_weights: Floats = np.log(weights / weights.sum())
+    return log_weights
+
+
+@dataclass(frozen=True, eq=False)
+class Structures:
+    """Several structures of one size.
+
+    `terms` is (structures, size) and `log_prior` (structures, scales). `vectors` diagonalise each one's
+    Gram matrix, and `variances` (structures, scales, size) are the posterior's along them, in units of σ².
+    """
+
+    terms: Integers
+    log_prior: Floats
+    vectors: Floats
+    variances: Floats
+    log_penalty: Floats
+
+    @classmethod
+    def of(cls, gram: Floats, terms: Integers, sizes: Floats, log_prior: Floats) -> Self:
+        """`sizes` (structures,) multiplies the prior sd of each structure's terms."""
+        sizes = sizes[:, None, None]
+        values, vectors = np.linalg.eigh(gram[terms[:, :, None], terms[:, None, :]] * sizes**2)
+        growth = 1 + SCALES[:, None] ** 2 * np.maximum(values, 0)[:, None, :]
+        variances = SCALES[:, None] ** 2 / growth
+        return cls(terms, log_prior, sizes * vectors, variances, np.log(growth).sum(axis=2) / 2)
+
+    def rotate(self, scores: Floats) -> Floats:
+        """(structures, size, r), from scores of shape (all terms, r)."""
+        return self.vectors.mT @ scores[self.terms]
+
+    def log_weights(self, scores: Floats, squares: float, freedom: float) -> Floats:
+        """(structures, scales, r): log prior plus the log Bayes factor against having no such terms."""
+        explained = np.minimum(self.variances @ self.rotate(scores) ** 2 / squares, 1 - 1e-12)
+        return (self.log_prior - self.log_penalty)[:, :, None] - freedom / 2 * np.log1p(-explained)
+
+
+@dataclass(frozen=True, eq=False)
+class Mixture:
+    """Posterior `weights`, one (structures, scales, r) array per family, for r sets of outcomes."""
+
+    families: list[Structures]
+    weights: list[Floats]
+    scores: Floats
+
+    @classmethod
+    def of(cls, families: list[Structures], scores: Floats, squares: float, freedom: float) -> Self:
+        logs = [family.log_weights(scores, squares, freedom) for family in families]
+        top = np.max([log.max(axis=(0, 1)) for log in logs], axis=0)
+        weights = [np.exp(log - top) for log in logs]
+        total = sum(weight.sum(axis=(0, 1)) for weight in weights)
+        return cls(families, [weight / total for weight in weights], scores)
+
+    def means(self) -> Floats:
+        """(all terms, r): the posterior mean effects."""
+        means = np.zeros(self.scores.shape)
+        for family, weights in zip(self.families, self.weights, strict=True):
+            shrunk = (family.variances.mT @ weights) * family.rotate(self.scores)
+            np.add.at(means, family.terms, family.vectors @ shrunk)
+        return means
+
+    def inclusion(self) -> Floats:
+        """Each term's posterior chance of being present, given the first set of outcomes."""
+        chances = np.zeros(len(self.scores))
+        for family, weights in zip(self.families, self.weights, strict=True):
+            np.add.at(chances, family.terms, weights[:, :, 0].sum(axis=1, keepdims=True))
+        return chances
+
+    def parameters(self) -> float:
+        """The effective number of effects fitted to the first set of outcomes."""
+        return sum(
+            float(
+                weights[:, :, 0].ravel() @ (1 - family.variances / SCALES[:, None] ** 2).sum(axis=2).ravel()
+            )
+            for family, weights in zip(self.families, self.weights, strict=True)
+        )
+
+    def draw(self, rng: np.random.Generator, noise: Floats) -> Floats:
+        """(all terms, draws) from the posterior given the first set of outcomes, one per noise sd."""
+        draws = np.zeros((len(self.scores), len(noise)))
+        chosen = rng.choice(len(self.families), len(noise), p=[w[:, :, 0].sum() for w in self.weights])
+        for index in np.unique(chosen):
+            family, weights = self.families[index], self.weights[index][:, :, 0]
+            columns = np.flatnonzero(chosen == index)
+            cells = rng.choice(weights.size, len(columns), p=weights.ravel() / weights.sum())
+            structures, scales = np.divmod(cells, len(SCALES))
+            rotated = family.rotate(self.scores)[structures, :, 0]
+            variances = family.variances[structures, scales]
+            errors = np.sqrt(variances) * rng.standard_normal(variances.shape) * noise[columns, None]
+            for column, structure, along in zip(
+                columns, structures, variances * rotated + errors, strict=True
+            ):
+                draws[family.terms[structure], column] = family.vectors[structure] @ along
+        return draws

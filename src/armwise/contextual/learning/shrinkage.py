@@ -1,0 +1,152 @@
+"""The shrinkage learner: it gives everyone the best single arm unless the data show that people differ."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from armwise.contextual.features import Floats, Integers
+from armwise.contextual.learning import prior
+from armwise.contextual.learning.groups import means_by
+from armwise.contextual.learning.mixture import SCALES, Mixture, Structures, scale_prior
+from armwise.contextual.learning.moments import Moments, moments_of
+from armwise.contextual.learning.rows import Rows
+from armwise.contextual.learning.rule import Rule, known_arms
+from armwise.contextual.learning.terms import Terms, terms_of
+from armwise.optimal import whitener
+
+# A known noise sd enters as this many residuals of that size.
+CERTAIN = 1e9
+HIGHEST_CORRELATION = 0.95
+
+
+@dataclass(frozen=True, eq=False)
+class Base:
+    """Person and arm effects at fixed prior scales, integrated out to leave the interactions' `gram`.
+
+    `root @ root.T` is their covariance given the interactions, in units of the noise variance.
+    """
+
+    sds: Floats
+    root: Floats
+    cross: Floats
+    gram: Floats
+
+    @classmethod
+    def of(cls, gram: Floats, sds: Floats) -> Self:
+        size = len(sds)
+        root = whitener(gram[:size, :size] + np.diag(sds**-2.0)) if size else np.zeros((0, 0))
+        cross = gram[size:, :size] @ root
+        return cls(sds, root, cross, gram[size:, size:] - cross @ cross.T)
+
+    def split(self, scores: Floats) -> tuple[Floats, Floats]:
+        """Scores (terms, r) as the base's whitened part, and the part left for the interactions."""
+        white = self.root.T @ scores[: len(self.sds)]
+        return white, scores[len(self.sds) :] - self.cross @ white
+
+    def join(self, white: Floats, interactions: Floats) -> Floats:
+        """(terms, r): the effects of all terms, given the interactions."""
+        return np.vstack([self.root @ (white - self.cross.T @ interactions), interactions])
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """The posterior over `terms`, for outcomes counted in `unit`s. `noise` is the noise sd in those."""
+
+    terms: Terms
+    unit: float
+    base: Base
+    white: Floats
+    mixture: Mixture
+    effects: Floats
+    noise: float
+    freedom: float
+
+    def rule(self, rows: Rows) -> Rule:
+        coefficients = self.terms.coefficients(self.effects) * self.unit
+        return Rule(self.terms.curves, coefficients, known_arms(rows)).levelled(rows)
+
+    def parameters(self) -> float:
+        """The effective number of effects that were fitted."""
+        kept = 1 - np.square(self.base.root).sum(axis=1) / self.base.sds**2
+        return float(kept.sum()) + self.mixture.parameters()
+
+    def moderators(self) -> tuple[tuple[int, float], ...]:
+        """Each covariate's posterior chance of changing the differences between arms, likeliest first."""
+        inclusion = self.mixture.inclusion()
+        chances = [
+            (block.covariate, float(inclusion[block.straight[0] - self.terms.base]))
+            for block in self.terms.moderators
+        ]
+        return tuple(sorted(chances, key=lambda pair: -pair[1]))
+
+
+def shrink(rows: Rows, terms: Terms | None = None, sd: float | None = None) -> Fit:
+    """Fit `rows`, with curves unless other `terms` are given, and with the noise sd if it is known."""
+    terms = terms or terms_of(rows.features, rows.covariates, flexible=True)
+    people = terms.people(rows.features.values)
+    centred = rows.outcomes - means_by(rows.waves, rows.outcomes)
+    unit = sd or float(np.abs(centred).max(initial=0.0)) or 1.0
+    outcomes = centred / unit
+
+    def fit(correlation: float) -> Fit:
+        moments = moments_of(terms, people, rows.arms, outcomes, rows.waves, rows.clusters, correlation)
+        # Without a known sd, a trace of noise keeps an exact fit or a constant outcome from dividing by zero.
+        extra = (CERTAIN, CERTAIN) if sd else (1e-9, 0.0)
+        moments = replace(moments, squares=moments.squares + extra[0], freedom=moments.freedom + extra[1])
+        return _fit(terms, moments, unit)
+
+    independent = fit(0.0)
+    if rows.clusters is None or not len(rows):
+        return independent
+    residuals = rows.outcomes - rows.received(independent.rule(rows).scores(rows.features))
+    return fit(_correlation(residuals - means_by(rows.waves, residuals), rows.clusters))
+
+
+def _fit(terms: Terms, moments: Moments, unit: float) -> Fit:
+    base = Base.of(moments.gram, _base_sds(terms, moments))
+    white, scores = base.split(moments.score[:, None])
+    squares = moments.squares - float(np.square(white).sum())
+    families = prior.structures(terms, base.gram, prior.none_or_one(terms))
+    alone = Mixture.of(families, scores, squares, moments.freedom)
+    larger = [*prior.few(terms, alone.inclusion()), *prior.everyone(terms)]
+    mixture = Mixture.of(
+        families + prior.structures(terms, base.gram, larger), scores, squares, moments.freedom
+    )
+    interactions = mixture.means()
+    left = max(squares - float(np.vdot(interactions, scores)), 0.0)
+    noise = np.sqrt(left / max(moments.freedom, 1))
+    return Fit(
+        terms, unit, base, white, mixture, base.join(white, interactions)[:, 0], noise, moments.freedom
+    )
+
+
+def _base_sds(terms: Terms, moments: Moments) -> Floats:
+    """Each group's scale in turn, given the others: the one that shrinks as its posterior does on average."""
+    groups = prior.base_groups(terms)
+    sds = np.empty(terms.base)
+    for chosen, typical, size in groups:
+        sds[chosen] = 2 * typical * size
+    for chosen, typical, size in groups:
+        others = np.delete(np.arange(terms.base), chosen)
+        order = np.concatenate([others, chosen])
+        rest = Base.of(moments.gram[np.ix_(order, order)], sds[others])
+        white, scores = rest.split(moments.score[order, None])
+        family = Structures.of(
+            rest.gram, np.arange(len(chosen))[None], np.array([size]), scale_prior(typical)
+        )
+        squares = moments.squares - float(np.square(white).sum())
+        weights = Mixture.of([family], scores, squares, moments.freedom).weights[0][0, :, 0]
+        information = max(rest.gram.diagonal().mean() * size**2, 1.0)
+        sds[chosen] = size * np.sqrt(np.average(SCALES**2, weights=weights / (1 + SCALES**2 * information)))
+    return sds
+
+
+def _correlation(residuals: Floats, clusters: Integers) -> float:
+    """The mean product of two residuals from one cluster, over the mean square."""
+    sizes = np.bincount(clusters)
+    pairs, squares = sizes @ (sizes - 1), residuals @ residuals
+    if not (pairs and squares):
+        return 0.0
+    products = np.square(np.bincount(clusters, residuals)).sum() - squares
+    return float(np.clip(products / pairs / (squares / len(residuals)), 0, HIGHEST_CORRELATION))
