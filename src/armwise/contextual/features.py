@@ -58,6 +58,10 @@ class Features(ABC):
         """φᵀθ: (people, arms) for θ of shape (d,), and (people, arms, draws) for (d, draws)."""
 
     @abstractmethod
+    def total(self, weights: Floats) -> Floats:
+        """(d,): Σ weights[s, a]·φ."""
+
+    @abstractmethod
     def moment(self, weights: Floats) -> Floats:
         """Σ weights[s, a]·φφᵀ: (d, d), or its diagonal blocks (arms, b, b) for `PerArm`."""
 
@@ -76,6 +80,10 @@ class Features(ABC):
     def quadratic(self, matrix: Floats) -> Floats:
         """(people, arms): φᵀ·matrix·φ, for a matrix laid out as `moment` returns it."""
         return self.scores(self.forms(matrix))
+
+    def gram(self, arms: Integers) -> Floats:
+        """Σ φφᵀ when person s is given arms[s], laid out as `moment` returns it."""
+        return self.moment(np.eye(self.arms)[arms])
 
     def _moments_by_arm(self, weights: Floats) -> Floats:
         moments = np.zeros((self.arms, self.values.shape[1], self.values.shape[1]))
@@ -98,6 +106,9 @@ class Dense(Features):
 
     def means(self, theta: Floats) -> Floats:
         return (self._rows @ theta).reshape(len(self), self.arms, *theta.shape[1:])
+
+    def total(self, weights: Floats) -> Floats:
+        return weights.ravel() @ self._rows
 
     def moment(self, weights: Floats) -> Floats:
         return (self._rows * weights.reshape(-1, 1)).T @ self._rows
@@ -153,6 +164,9 @@ class Product(Features):
     def means(self, theta: Floats) -> Floats:
         return np.tensordot(self.values, self.loadings @ theta, axes=(1, 1))
 
+    def total(self, weights: Floats) -> Floats:
+        return np.tensordot(weights.T @ self.values, self.loadings)
+
     def moment(self, weights: Floats) -> Floats:
         loaded = self._moments_by_arm(weights) @ self.loadings
         return np.tensordot(self.loadings, loaded, axes=([0, 1], [0, 1]))
@@ -183,6 +197,9 @@ class PerArm(Features):
     def means(self, theta: Floats) -> Floats:
         slopes = self.bases @ theta.reshape(self.arms, self.bases.shape[2], -1)
         return np.tensordot(self.values, slopes, axes=(1, 1)).reshape(len(self), self.arms, *theta.shape[1:])
+
+    def total(self, weights: Floats) -> Floats:
+        return ((weights.T @ self.values)[:, None] @ self.bases).ravel()
 
     def moment(self, weights: Floats) -> Floats:
         return self.bases.mT @ self._moments_by_arm(weights) @ self.bases
@@ -218,3 +235,9 @@ def as_features(features: Features | ArrayLike, name: str) -> Features:
         context = np.argmin(available.any(axis=1))
         raise ArmwiseError(f"{name} has every arm masked at context {context}. Leave that context out.")
     return Dense(values, available)
+
+
+def equal_shares(available: Flags) -> Floats:
+    """(people, arms): equal randomisation among the arms open to each person."""
+    shares: Floats = available / available.sum(axis=1, keepdims=True)
+    return shares
