@@ -2,6 +2,7 @@
 
 from armwise.contextual.assignment import Assignment, Tally, assign
 from armwise.contextual.features import Dense, Features, Product, as_features
+from armwise.contextual.forecast import Forecast, forecast_regret
 from armwise.contextual.index import Index, equivalent_index, sampler_planner
 from armwise.contextual.learning import (
     Estimate,
@@ -31,6 +32,7 @@ __all__ = [
     "Dense",
     "Estimate",
     "Features",
+    "Forecast",
     "Held",
     "Index",
     "Learned",
@@ -52,6 +54,7 @@ __all__ = [
     "design_effect",
     "equal_policy",
     "equivalent_index",
+    "forecast_regret",
     "greedy_arms",
     "learn",
     "make_plan",

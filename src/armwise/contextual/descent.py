@@ -1,9 +1,9 @@
 """Minimise uncertainty over all policies.
 
-Uncertainty is convex in the policy. With a small reward for entropy, the best of all policies is a softmax of one
-quadratic form in φ, so the search stays in that family: quasi-Newton steps along the natural gradient, which is
-such a form too. The maximum over arms is smoothed by a p-norm, with p raised in stages. A stage
-ends when its duality gap closes or it stops gaining.
+Uncertainty is convex in the policy. With a small reward for entropy, the best of all policies is a softmax of
+one quadratic form in φ, so the search stays in that family: quasi-Newton steps along the natural gradient,
+which is such a form too. The maximum over arms is smoothed by a p-norm, with p raised in stages. A stage ends
+when its duality gap closes or it stops gaining.
 """
 
 from collections import deque

@@ -24,8 +24,9 @@ ROUNDING = 1e-10
 class Index:
     """What a pilot is worth, in people assigned by the planner (ñ).
 
-    `estimate` has no offset, `paper` has that of Eq. 2, and `lower` is at most the true index with probability
-    1 − δ. If `capped`, the pilot beat the planner's whole run, and is worth at least the estimate.
+    `estimate` has no offset, `paper` has that of Eq. 2, and `lower` is at most the true index with
+    probability 1 − δ. If `capped`, the pilot beat the planner's whole run, and is worth at least the
+    estimate.
     """
 
     estimate: float
@@ -44,8 +45,8 @@ def equivalent_index(
 ) -> Index:
     """Measure `pilot` (rows, d) against the planner's run through `offline` for a study of `size` people.
 
-    `offline` and `evaluation` are (contexts, arms, d). The bounds need evaluation contexts that are independent of
-    the pilot and of the offline contexts.
+    `offline` and `evaluation` are (contexts, arms, d). The bounds need evaluation contexts that are
+    independent of the pilot and of the offline contexts.
     """
     run = _checked_run(offline, evaluation, size, ridge)
     held, delta = starting_information(run.offline, ridge, pilot), as_fraction(delta, "delta")
@@ -66,8 +67,8 @@ def sampler_planner(
 ) -> Policy:
     """Algorithm 1 for a study of `size` people in all (N), from M ≥ N `offline` contexts (contexts, arms, d).
 
-    With a `pilot` (rows, d) it starts from the pilot's information and skips as many steps as the pilot's index,
-    offset included. That index is measured on `evaluation`, or else on the offline contexts.
+    With a `pilot` (rows, d) it starts from the pilot's information and skips as many steps as the pilot's
+    index, offset included. That index is measured on `evaluation`, or else on the offline contexts.
     """
     run = _checked_run(offline, evaluation, size, ridge)
     held, delta = starting_information(run.offline, ridge, pilot), as_fraction(delta, "delta")

@@ -11,7 +11,8 @@ from armwise.contextual.policy import CLOSED, Policy, equal_policy
 from armwise.contextual.prices import prices
 from armwise.errors import ArmwiseError
 
-# Without a floor of the user's, each arm keeps this much of its equal share, so the data can always be reweighted.
+# Without a floor of the user's, each arm keeps this much of its equal share, so the data can always be
+# reweighted.
 SPREAD = 0.2
 
 

@@ -1,7 +1,7 @@
 """The default policy: the least uncertainty that holds up on people it was not planned on.
 
-The optimum for a small pool chases that pool's accidents. So the candidates run from equal randomisation, through
-the best policy that treats everyone alike, to the optimum, and cross-validation chooses among them.
+The optimum for a small pool chases that pool's accidents. So the candidates run from equal randomisation,
+through the best policy that treats everyone alike, to the optimum, and cross-validation chooses among them.
 """
 
 from dataclasses import dataclass, replace
@@ -15,7 +15,7 @@ from armwise.contextual.goal import Goal
 from armwise.contextual.limits import as_capacity, even_policy, within
 from armwise.contextual.policy import Policy
 from armwise.contextual.setting import POOL
-from armwise.contextual.uncertainty import starting_information
+from armwise.contextual.uncertainty import Information, starting_information
 from armwise.errors import ArmwiseError
 from armwise.optimal import as_count
 
@@ -34,14 +34,16 @@ MANY = 2_000
 class Candidates:
     """The policies worth considering, from the one that treats everyone alike to the boldest.
 
-    For each, `values` estimates the goal's value on fresh people, and `savings` is the logarithm of the factor by
-    which the base policy needs more people, to first order.
+    For each, `values` estimates the goal's value on fresh people, and `savings` is the logarithm of the
+    factor by which the base policy needs more people, to first order. It is `harmless` if it leaves plain ū
+    no higher than the base policy does.
     """
 
     policies: list[Policy]
     chances: list[Floats]
     values: Floats
     savings: Floats
+    harmless: Flags
 
     @classmethod
     def of(cls, goal: Goal, base: Policy, limits: Floats) -> "Candidates":
@@ -49,10 +51,18 @@ class Candidates:
         even, policies = base.probabilities(goal.pool), _policies(goal, base, limits)
         plain, elasticity = goal.value(goal.after(even)), goal.elasticity(even)
         chances = [policy.probabilities(goal.pool) for policy in policies]
-        values = _values(goal, chances)
-        if np.log(plain / values.min()) >= WORTHWHILE * elasticity and len(goal.pool) >= 4:
-            values = _values(goal, _held_out(goal, base, limits))
-        return cls(policies, chances, values, np.log(plain / values) / elasticity)
+        informations = _informations(goal, chances)
+        if (
+            np.log(plain / min(map(goal.value, informations))) >= WORTHWHILE * elasticity
+            and len(goal.pool) >= 4
+        ):
+            informations = _informations(goal, _held_out(goal, base, limits))
+        values = np.array([*map(goal.value, informations)])
+        base_uncertainty, *uncertainties = (
+            information.uncertainties(goal.pool).mean() for information in [goal.after(even), *informations]
+        )
+        harmless = np.array(uncertainties) <= base_uncertainty
+        return cls(policies, chances, values, np.log(plain / values) / elasticity, harmless)
 
     def policy(self, choice: int) -> Policy:
         stage, weight = CANDIDATES[choice]
@@ -94,8 +104,9 @@ def optimal_policy(
 ) -> Policy:
     """The fixed policy that leaves the least ū after `size` more people like `pool`.
 
-    `pool` is (contexts, arms, d) and `pilot` (rows, d). Every arm open to a person gets at least `floor`, and an
-    arm's expected total stays within its `capacity`. `is_equal` on the result says when equal randomisation will do.
+    `pool` is (contexts, arms, d) and `pilot` (rows, d). Every arm open to a person gets at least `floor`, and
+    an arm's expected total stays within its `capacity`. `is_equal` on the result says when equal
+    randomisation will do.
     """
     people, size = as_features(pool, "pool"), as_count(size, "size", least=1)
     if not len(people):
@@ -129,7 +140,6 @@ def _held_out(goal: Goal, base: Policy, limits: Floats) -> list[Floats]:
     return list(probabilities)
 
 
-def _values(goal: Goal, probabilities: list[Floats]) -> Floats:
-    matrices = [goal.added(chances) for chances in probabilities]
-    blends = (weight * matrices[stage] + (1 - weight) * matrices[0] for stage, weight in CANDIDATES)
-    return np.array([goal.value(goal.start.plus(matrix)) for matrix in blends])
+def _informations(goal: Goal, probabilities: list[Floats]) -> list[Information]:
+    added = [goal.added(chances) for chances in probabilities]
+    return [goal.start.plus(weight * added[stage] + (1 - weight) * added[0]) for stage, weight in CANDIDATES]

@@ -8,7 +8,9 @@ import numpy as np
 
 from armwise.contextual.features import Floats
 from armwise.contextual.goal import Goal
+from armwise.contextual.learning import Posterior
 from armwise.contextual.limits import as_capacity, even_policy, within
+from armwise.contextual.openness import study_goal
 from armwise.contextual.optimum import WORTHWHILE, Candidates, first_best
 from armwise.contextual.planner import planner_policy
 from armwise.contextual.policy import Policy
@@ -19,12 +21,14 @@ from armwise.optimal import as_count
 
 # No study is planned for more people than this.
 LARGEST = 10_000_000
+# Nor is a size looked for beyond this.
+SOUGHT = 1_000_000
 # People used where a policy is only tried out, and the fewest steps that the paper's planner takes.
 SKETCH = 2_000
 # A plan is fitted to as many people as keep one pass over them to about this many multiplications.
 EFFORT = 16_000_000
 # Chances that differ between people are harder to audit, so they must save this share of the people as well.
-PERSONAL = 0.03
+PERSONAL = 0.05
 # They also widen the reweighted intervals, which lean on no model. Those count this much beside the goal.
 REWEIGHTING = 0.25
 
@@ -34,6 +38,7 @@ class Protocol:
     """What the user asks of a plan. `capacity` is the places left per arm, and `names` label arms in messages.
 
     Without a `floor`, the optimal method leaves each arm a fifth of its equal share, and the others nothing.
+    With `focus`, arms that the outcomes in hand put clearly behind get fewer people, even if ū suffers.
     """
 
     method: Literal["optimal", "planner", "equal"] = "optimal"
@@ -41,6 +46,7 @@ class Protocol:
     capacity: Floats | None = None
     attrition: float = 0.0
     names: Sequence[str] | None = None
+    focus: bool = False
 
     def __post_init__(self) -> None:
         if self.method not in ("optimal", "planner", "equal"):
@@ -67,8 +73,8 @@ class Protocol:
                 return True
             return False
 
-        first = smallest(refused, 100, LARGEST) if refused(LARGEST) else None
-        return LARGEST if first is None else first - 1
+        first = smallest(refused, 100, SOUGHT) if refused(SOUGHT) else None
+        return SOUGHT if first is None else first - 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,13 +89,13 @@ class Plan:
     equal_suffices: bool
 
 
-def make_plan(setting: Setting, protocol: Protocol, size: int, posterior: object = None) -> Plan:
-    """Plan for `size` more people."""
+def make_plan(setting: Setting, protocol: Protocol, size: int, posterior: Posterior | None = None) -> Plan:
+    """Plan for `size` more people. A `posterior` from the outcomes in hand weights them by how open their case is."""
     size = as_count(size, "size", least=1)
     if size > LARGEST:
         raise ArmwiseError(f"size is {size:,}, and a plan can be for at most {LARGEST:,} people.")
-    goal = Goal.uncertainty(setting.pool, setting.shifted, size * (1 - protocol.attrition))
-    goal = goal.take(slice(max(SKETCH, EFFORT // (setting.pool.arms * setting.pool.values.shape[-1] ** 2))))
+    people = max(SKETCH, EFFORT // (setting.pool.arms * setting.pool.values.shape[-1] ** 2))
+    goal = study_goal(setting.sample(people), size * (1 - protocol.attrition), posterior, protocol.focus)
     even, limits = protocol.even(setting, size), protocol.places(setting) / size
     policy, value = _choose(setting, protocol, goal, even, size)
     needs, suffices = size, policy is even and protocol.method == "optimal"
@@ -101,17 +107,21 @@ def make_plan(setting: Setting, protocol: Protocol, size: int, posterior: object
     return Plan(size, policy, shares, whole.value(whole.after(probabilities)), needs, suffices)
 
 
-def sketch_policy(setting: Setting, protocol: Protocol, size: int, posterior: object = None) -> Policy:
+def sketch_policy(
+    setting: Setting, protocol: Protocol, size: int, posterior: Posterior | None = None
+) -> Policy:
     """Much the same policy as `make_plan` gives, from a sample of the pool."""
-    goal = Goal.uncertainty(setting.pool, setting.shifted, size * (1 - protocol.attrition))
-    return _choose(setting, protocol, goal.take(slice(SKETCH)), protocol.even(setting, size), size)[0]
+    goal = study_goal(setting.sample(SKETCH), size * (1 - protocol.attrition), posterior, protocol.focus)
+    return _choose(setting, protocol, goal, protocol.even(setting, size), size)[0]
 
 
-def default_policy(goal: Goal, even: Policy, limits: Floats) -> tuple[Policy, float]:
+def default_policy(goal: Goal, even: Policy, limits: Floats, focus: bool = False) -> tuple[Policy, float]:
     """The candidate that saves the most people, net of what its complexity costs, and the goal's value under it."""
     candidates = Candidates.of(goal, even, limits)
     scores = candidates.savings - REWEIGHTING * np.log(candidates.unevenness(goal.pool.available))
     scores[1:] -= PERSONAL
+    if not focus:
+        scores[~candidates.harmless] = -np.inf
     choice = first_best(scores)
     if scores[choice] < WORTHWHILE:
         return even, goal.value(goal.after(even.probabilities(goal.pool)))
@@ -122,7 +132,7 @@ def _choose(
     setting: Setting, protocol: Protocol, goal: Goal, even: Policy, size: int
 ) -> tuple[Policy, float]:
     if protocol.method == "optimal":
-        return default_policy(goal, even, protocol.places(setting) / size)
+        return default_policy(goal, even, protocol.places(setting) / size, protocol.focus)
     policy = even if protocol.method == "equal" else _paper(setting, protocol, goal, even, size)
     return policy, goal.value(goal.after(policy.probabilities(goal.pool)))
 

@@ -1,6 +1,7 @@
 """The planner of Jörke et al., Algorithm 1, a phase at a time.
 
-Between two doublings of the determinant the policy is fixed, so a phase needs one product to choose every arm.
+Between two doublings of the determinant the policy is fixed, so a phase needs one product to choose every
+arm.
 """
 
 from collections.abc import Iterator
@@ -40,7 +41,8 @@ def phases(offline: Features, start: Information, alpha: float) -> Iterator[Phas
             shares = highest(scores + barred[first : first + reach])
             if parts:
                 scores = window.quadratic(information.inverse)
-            # Each step raises log det by at most α‖φ‖², so no switch comes before these add up to what is left.
+            # Each step raises log det by at most α‖φ‖², so no switch comes before these add up to what is
+            # left.
             rises = np.einsum("na,na->n", scores, shares).cumsum()
             steps = int(rises.searchsorted((goal - information.log_determinant) / alpha)) + 1
             parts.append(shares[:steps])

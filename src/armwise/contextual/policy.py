@@ -10,7 +10,8 @@ from armwise.errors import ArmwiseError
 
 # Scores this close, relative to the larger, are tied: they differ only by rounding.
 TIE = 1e-9
-# The offset of an arm with no places. It is finite, so that someone with no other arm still has probabilities.
+# The offset of an arm with no places. It is finite, so that someone with no other arm still has
+# probabilities.
 CLOSED = -1e9
 # People whose probabilities are worked out at once.
 CHUNK = 16_384
@@ -20,10 +21,10 @@ CHUNK = 16_384
 class Policy:
     """Each arm open to a person gets its floor. The rest follows a mixture of scoring rules.
 
-    Rule c, with probability weights[c], scores arm a as xᵀ·forms[c]·x + offsets[c, a], where x is φ(s, a) for forms
-    (rules, d, d) and the person's values for forms (rules, arms, p, p). Forms of 0 may have no columns.
-    A greedy policy takes the highest score and shares ties evenly; otherwise chances go as exp(score).
-    Arm a's floor is floors[a] + spreads[a] / (the number of arms open to the person).
+    Rule c, with probability weights[c], scores arm a as xᵀ·forms[c]·x + offsets[c, a], where x is φ(s, a) for
+    forms (rules, d, d) and the person's values for forms (rules, arms, p, p). Forms of 0 may have no columns.
+    A greedy policy takes the highest score and shares ties evenly; otherwise chances go as exp(score). Arm
+    a's floor is floors[a] + spreads[a] / (the number of arms open to the person).
     """
 
     forms: Floats

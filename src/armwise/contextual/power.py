@@ -4,6 +4,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from armwise.contextual.features import Floats, Integers
+from armwise.contextual.learning import Posterior
 from armwise.contextual.plan import SKETCH, Plan, Protocol, sketch_policy
 from armwise.contextual.policy import Policy
 from armwise.contextual.setting import Held, Setting
@@ -25,7 +26,7 @@ def size_for_effect(
     power: float = 0.8,
     control: int | None = None,
     design_effect: float = 1.0,
-    posterior: object = None,
+    posterior: Posterior | None = None,
 ) -> int:
     """How many to enrol so that they alone show a difference of `effect` between any two arms with this `power`.
 
@@ -91,7 +92,8 @@ def outcome_sd(held: Held, effect: float = 0.0) -> float | None:
 def design_effect(held: Held, cluster_size: float | None = None, correlation: float | None = None) -> float:
     """How many people in clusters match one randomised alone: 1 + (m − 1)·ρ.
 
-    The pilot supplies whichever is not given: m, the size of the average person's cluster, and the correlation ρ.
+    The pilot supplies whichever is not given: m, the size of the average person's cluster, and the
+    correlation ρ.
     """
     if held.clusters is None and cluster_size is None and correlation is None:
         return 1.0

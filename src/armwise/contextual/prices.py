@@ -12,8 +12,8 @@ SLACK = 1e-11
 def prices(scores: Floats, free: Floats, limits: Floats, start: Floats | None = None) -> Floats | None:
     """The least prices ≥ 0 with Σ_s free[s]·softmax(scores[s] − prices) ≤ limits, or None if there are none.
 
-    This is the projection, in relative entropy, onto the limits. Its dual is convex and has one variable per arm,
-    and is solved by Newton's method, damped because a saturated softmax has no curvature.
+    This is the projection, in relative entropy, onto the limits. Its dual is convex and has one variable per
+    arm, and is solved by Newton's method, damped because a saturated softmax has no curvature.
     """
     total = free.sum()
     limits = np.minimum(limits, 2 * total)

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from armwise.contextual.features import Features, Flags, Floats
-from armwise.contextual.goal import Goal
+from armwise.contextual.learning import Posterior
 from armwise.contextual.limits import SPREAD
+from armwise.contextual.openness import study_goal
 from armwise.contextual.policy import Policy
 from armwise.contextual.rounding import draw_arms
 from armwise.contextual.setting import Setting
@@ -34,20 +35,19 @@ def recruit(
     candidates: Features,
     size: int,
     rng: np.random.Generator,
-    posterior: object = None,
+    posterior: Posterior | None = None,
 ) -> Recruitment:
     """Choose exactly `size` candidates, favouring those who, assigned by `policy`, teach most about the whole pool.
 
-    Everyone keeps a fifth of the chance that a random choice would give, so results can be reweighted to the pool.
+    Everyone keeps a fifth of the chance that a random choice would give, so results can be reweighted to the
+    pool.
     """
     size = as_count(size, "size", least=1)
     if size > len(candidates):
         raise ArmwiseError(
             f"size is {size:,}, but there are only {len(candidates):,} candidates to recruit from."
         )
-    goal = replace(
-        Goal.uncertainty(setting.pool, setting.shifted, len(candidates)), pool=setting.whitening(candidates)
-    )
+    goal = replace(study_goal(setting, len(candidates), posterior), pool=setting.whitening(candidates))
     arms = policy.probabilities(candidates)
     chances, each = np.full(len(candidates), size / len(candidates)), goal.added(arms) / len(candidates)
     added = size * each

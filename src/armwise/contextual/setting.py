@@ -46,9 +46,9 @@ class Held:
 class Setting:
     """`people` is the pool in an order that owes nothing to the caller's, and `pool` is the same, whitened.
 
-    `pooled` is the information in hand, ridge included. `shifted` is what is left of it once each wave may have
-    shifted against the next. `own_arms` is set when the pool is the held people themselves, and `given` is
-    the pool in the caller's order.
+    `pooled` is the information in hand, ridge included. `shifted` is what is left of it once each wave may
+    have shifted against the next. `own_arms` is set when the pool is the held people themselves, and `given`
+    is the pool in the caller's order.
     """
 
     held: Held

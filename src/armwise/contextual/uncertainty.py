@@ -15,7 +15,8 @@ from armwise.optimal import as_matrix, information, whitener
 class Information:
     """Σ = matrix − lostᵀ·lost, with `matrix` laid out as `Features.moment` returns it.
 
-    `lost` (rows, d) is what goes into estimating nuisance shifts. It is kept apart because it couples the arms.
+    `lost` (rows, d) is what goes into estimating nuisance shifts. It is kept apart because it couples the
+    arms.
     """
 
     matrix: Floats
@@ -56,6 +57,13 @@ class Information:
         inner = coupling.reshape(-1, rank).T @ (moment @ coupling).reshape(-1, rank)
         cross = (half @ coupling + coupling @ inner / 2) @ coupling.mT
         return plain + cross + cross.mT
+
+    def errors(self, normals: Floats) -> Floats:
+        """(d, draws) with covariance Σ⁻¹, from standard normals of shape (d + the rows of `lost`, draws)."""
+        rows, draws = self.matrix.shape[:-1], normals.shape[1]
+        own, shared = np.split(normals, [np.prod(rows)])
+        errors = self._root @ own.reshape(*rows, draws)
+        return (errors if self.lost is None else errors + self._coupling @ shared).reshape(-1, draws)
 
     @cached_property
     def log_determinant(self) -> float:

@@ -9,6 +9,7 @@ from armwise.contextual.certificate import at_least_as_certain, largest_uncertai
 from armwise.contextual.features import Floats, Integers
 from armwise.contextual.goal import Goal
 from armwise.contextual.index import ROUNDING, PlannerRun
+from armwise.contextual.learning import Posterior
 from armwise.contextual.limits import as_capacity, even_policy
 from armwise.contextual.plan import LARGEST, SKETCH, Protocol, default_policy, make_plan, sketch_policy
 from armwise.contextual.policy import Policy, equal_policy
@@ -24,10 +25,11 @@ from armwise.optimal import as_count, as_fraction
 class Assessment:
     """Uncertainties are in standard deviations of the noise.
 
-    `worth` people under the default policy would leave the same ū, `uncertainty`, as the data in hand; it stops at
-    the number of rows in hand, and is then `capped`. `optimal` and `equal` give ū after each of `sizes` people from scratch. `by_person` is each
-    pool person's uncertainty on each arm, and `by_arm` its mean. From here on, equal randomisation needs
-    `equal_needs` people to match `further` optimally assigned ones.
+    `worth` people under the default policy would leave the same ū, `uncertainty`, as the data in hand; it
+    stops at the number of rows in hand, and is then `capped`. `optimal` and `equal` give ū after each of
+    `sizes` people from scratch. `by_person` is each pool person's uncertainty on each arm, and `by_arm` its
+    mean. From here on, equal randomisation needs `equal_needs` people to match `further` optimally assigned
+    ones.
     """
 
     worth: float
@@ -67,7 +69,9 @@ def assess(setting: Setting, *, independent: bool = True, delta: float = 0.05) -
     )
 
 
-def size_for_worth(setting: Setting, protocol: Protocol, worth: int, posterior: object = None) -> int:
+def size_for_worth(
+    setting: Setting, protocol: Protocol, worth: int, posterior: Posterior | None = None
+) -> int:
     """How many to enrol so that the whole study leaves no more ū than `worth` people under the default policy."""
     worth, rehearsals = as_count(worth, "worth", least=1), Rehearsals.of(setting)
     target = rehearsals.curve(_reference(rehearsals, worth)).mean(worth) * (1 + ROUNDING)
