@@ -12,11 +12,13 @@ from armwise.optimal.arrays import (
     as_matrix,
     as_vector,
 )
+from armwise.optimal.exact import ExactDesign, exact_design
 from armwise.optimal.solver import Design, solve
 
 __all__ = [
     "Counts",
     "Design",
+    "ExactDesign",
     "Indices",
     "Mask",
     "Matrix",
@@ -26,6 +28,7 @@ __all__ = [
     "as_fraction",
     "as_matrix",
     "as_vector",
+    "exact_design",
     "information",
     "solve",
     "span",

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import lapack
 
-from armwise.optimal.arrays import Mask, Matrix, Vector
+from armwise.optimal.arrays import Indices, Mask, Matrix, Vector
 
 BLOCK = 1 << 15  # Numbers in a block of rows, so that a block and its product stay in the processor's cache.
 
@@ -76,17 +76,27 @@ def span(rows: Matrix) -> Span:
         if np.abs(inverse).max() < 1e3:
             return Span(inverse / scale[:, None], np.empty((len(scale), 0)), scale)
     # The Gram matrix squares the condition number, so doubtful cases go back to the rows.
-    _, singular, directions, _ = lapack.dgesdd(_triangle(rows) / scale)
+    _, singular, directions, _ = lapack.dgesdd(triangle(rows) / scale if len(rows) else gram)
     rank = np.count_nonzero(singular > 1e-11 * singular[0])
     directions = directions.T / scale[:, None]
     return Span(directions[:, :rank] / singular[:rank], directions[:, rank:], scale)
 
 
-def _triangle(rows: Matrix) -> Matrix:
-    """A matrix with the rows' Gram matrix and hardly more rows than columns."""
-    width = rows.shape[1]
-    if len(rows) <= 2 * width:
-        return rows if len(rows) else np.zeros((1, width))
-    step = max(8 * width, BLOCK // width)
-    parts = [np.linalg.qr(rows[first : first + step], mode="r") for first in range(0, len(rows), step)]
-    return _triangle(np.vstack(parts))
+def triangle(rows: Matrix, transform: Matrix | None = None) -> Matrix:
+    """Rows with the same information as `rows @ transform`, but no more of them than columns."""
+    step = max(8 * rows.shape[1], BLOCK // rows.shape[1])
+    if len(rows) > step:
+        return triangle(
+            np.vstack([triangle(rows[i : i + step], transform) for i in range(0, len(rows), step)])
+        )
+    if transform is not None:
+        rows = rows @ transform
+    return np.linalg.qr(rows, mode="r") if len(rows) > rows.shape[1] else rows
+
+
+def pivots(rows: Matrix) -> Indices:
+    """Linearly independent rows that span the same space, picked greedily by what each adds."""
+    factor, order = lapack.dgeqp3(rows.T)[:2]
+    sizes = np.abs(factor.diagonal())
+    chosen: Indices = order[: np.count_nonzero(sizes > 1e-11 * sizes[0])].astype(np.int64) - 1
+    return chosen

@@ -1,0 +1,69 @@
+"""Improve a list of runs by exchange: descend to a local optimum, shake a few runs loose, and descend again."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from armwise.optimal.algebra import triangle
+from armwise.optimal.arrays import Indices
+from armwise.optimal.local_search import Layout, LocalSearch
+from armwise.optimal.problem import Problem
+from armwise.optimal.targets import Listed
+from armwise.optimal.working_set import Solution
+
+_WORK = (
+    4e8  # In LocalSearch's units: a second or two. Counting work, not time, keeps a seed's result the same.
+)
+_STUCK = 30  # Shakes without progress before half of the runs are replaced.
+
+
+def improve(
+    problem: Problem,
+    solution: Solution,
+    layout: Layout,
+    runs: Indices,
+    rng: np.random.Generator,
+    effort: float,
+) -> Indices:
+    """A candidate for each run, at least as good as `runs`. With no `effort`, the first local optimum."""
+    best, least = runs, problem.exact_loss(layout.rows(problem.settings(runs)))
+    if solution.rate(least * len(runs)) > 1 - 2e-5:
+        return best
+    if problem.minimax:
+        # A maximum has far more local optima than the average that shares its approximate optimum.
+        runs = improve(*_averaged(problem, solution), layout, runs, rng, effort / 2)
+        if (loss := problem.exact_loss(layout.rows(problem.settings(runs)))) < least:
+            best, least = runs, loss
+    search = LocalSearch(problem, solution, layout, runs, rng)
+    current = trial = np.searchsorted(search.pool, runs)
+    merit = record = np.inf
+    idle = stuck = 0
+    while True:
+        trial, trial_merit = search.descend(trial)
+        idle, stuck = idle + 1, stuck + 1
+        if search.worst(trial) < record * (1 - 1e-9):
+            trial, trial_merit = search.polish(trial)
+            record, idle, merit = min(record, search.worst(trial)), 0, np.inf
+            if (loss := problem.exact_loss(layout.rows(search.settings[trial]))) < least:
+                best, least = search.pool[trial], loss
+        # No list beats the approximate optimum, so patience is in proportion to what is left to gain.
+        patience = min(2000 * (1 - solution.rate(least * len(runs))), 200)
+        if idle >= round(effort * patience) or search.work > effort * _WORK:
+            return best
+        if trial_merit < merit * (1 - 1e-9):
+            stuck = 0
+        if trial_merit < merit * (1 + 1e-9):
+            current, merit = trial, trial_merit
+        if stuck > _STUCK:
+            trial, merit = search.shake(current, len(runs) // 2 + 1), np.inf
+        else:
+            trial = search.shake(current, int(rng.integers(1, 4)))
+
+
+def _averaged(problem: Problem, solution: Solution) -> tuple[Problem, Solution]:
+    """The problem of the targets' mean variance under the solution's focus, which has the same solution and bound."""
+    assert problem.targets is not None
+    targets = Listed(triangle(problem.targets.take(solution.keys) * np.sqrt(solution.focus)[:, None]))
+    return replace(problem, criterion="I", targets=targets), solution._replace(
+        keys=targets.keys(), focus=np.ones(1)
+    )

@@ -1,0 +1,81 @@
+"""What a design must estimate: a list of targets, or every difference between two of them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from armwise.optimal.algebra import BLOCK, squared_norms
+from armwise.optimal.arrays import Indices, Matrix, Vector
+
+
+@dataclass(frozen=True)
+class Listed:
+    """Targets given one by one. A target's key is its row."""
+
+    vectors: Matrix
+
+    def __len__(self) -> int:
+        return len(self.vectors)
+
+    def keys(self) -> Indices:
+        return np.arange(len(self))
+
+    def take(self, keys: Indices) -> Matrix:
+        return self.vectors[keys]
+
+    def above(self, factor: Matrix, level: float) -> tuple[Indices, Vector]:
+        """Keys and values ‖y @ factor‖² of targets above `level`. The largest of those is always among them."""
+        values = squared_norms(self.vectors, factor)
+        keys = np.flatnonzero(values > level)
+        return keys, values[keys]
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """The differences between rows of `vectors`, never all built. Rows i < j have the key i·len(vectors) + j."""
+
+    vectors: Matrix
+
+    def __len__(self) -> int:
+        return len(self.vectors) * (len(self.vectors) - 1) // 2
+
+    def keys(self) -> Indices:
+        order = np.arange(len(self.vectors))
+        return np.flatnonzero(order[:, None] < order)
+
+    def take(self, keys: Indices) -> Matrix:
+        first, second = np.divmod(keys, len(self.vectors))
+        return self.vectors[first] - self.vectors[second]
+
+    def above(self, factor: Matrix, level: float) -> tuple[Indices, Vector]:
+        """Keys and values of some pairs above `level`. The largest of those is always among them."""
+        points = self.vectors @ factor
+        points -= points.mean(axis=0)
+        order = np.argsort(-np.einsum("ij,ij->i", points, points))
+        first, second = _farthest(points[order], level)
+        # Neighbours in this order add pairs without a common end, which plain arms need: there, every row has the
+        # same farthest partner.
+        first, second = order[np.r_[first, first[:-1]]], order[np.r_[second, first[1:]]]
+        keys = np.unique(np.minimum(first, second) * len(points) + np.maximum(first, second))
+        values = squared_norms(self.take(keys), factor)
+        return keys[values > level], values[values > level]
+
+
+def _farthest(points: Matrix, level: float) -> tuple[Indices, Indices]:
+    """Pair rows with their farthest partners, skipping pairs that the triangle inequality keeps below `level`.
+
+    The rows come longest first, and each looks at least at the rows before it.
+    """
+    squares = np.einsum("ij,ij->i", points, points)
+    lengths = np.sqrt(squares)
+    left, right = np.c_[points, np.ones(len(points))], np.c_[-2 * points, squares]
+    partners = [np.empty(0, dtype=np.int64)]
+    first = 0
+    while first < len(points) and (reach := np.count_nonzero(lengths >= np.sqrt(level) - lengths[first])):
+        last = first + max(64, BLOCK // reach)
+        distances = left[first:last] @ right[: min(reach, last)].T
+        partners.append(distances.argmax(axis=1))
+        level = max(level, (distances[np.arange(len(distances)), partners[-1]] + squares[first:last]).max())
+        first = last
+    second = np.concatenate(partners)
+    return np.arange(len(second)), second
