@@ -37,7 +37,7 @@ class Tally:
 
 @dataclass(frozen=True, eq=False)
 class Assignment:
-    """Each person's arm, the (people, arms) `probabilities` it was drawn with, and those `planned` by the policy."""
+    """Each person's arm, the (people, arms) `probabilities` it was drawn with, and those `planned`."""
 
     arms: Integers
     probabilities: Floats
@@ -65,17 +65,18 @@ def assign(
     strata = _as_codes(
         np.zeros(len(people), dtype=np.int64) if strata is None else strata, "strata", len(people)
     )
-    planned, members = policy.probabilities(people), slice(None)
+    planned, members = policy.probabilities(people), np.arange(len(people))
     units = _Units(planned, people.available, strata, np.ones(len(people)))
     if clusters is not None:
         members = np.unique(_as_codes(clusters, "clusters", len(people)), return_inverse=True)[1]
         units = units.merged(members)
     drawn = _draw(policy, units, tally, room, rng)
     if drawn is None:
-        scarce = [arm if names is None else names[arm] for arm in np.flatnonzero(room < len(people))]
+        scarce = [arm if names is None else names[arm] for arm in np.flatnonzero(room < len(people)).tolist()]
         raise ArmwiseError(
-            f"These {len(people):,} people cannot all be placed: the arms open to them ({listing(scarce)}) have "
-            "too few places left. Assign fewer people, or plan again with larger capacities."
+            f"These {len(people):,} people cannot all be placed: the arms open to them "
+            f"({listing(scarce)}) have too few places left. Assign fewer people, or plan again with larger "
+            "capacities."
         )
     return Assignment(drawn.arms[members], drawn.probabilities[members], drawn.planned[members], drawn.tally)
 
@@ -97,9 +98,10 @@ class _Units:
         _, firsts, sizes = np.unique(members, return_index=True, return_counts=True)
         available = _sums(self.available.astype(float), members, len(sizes)) == sizes[:, None]
         if not available.any(axis=1).all():
+            person = firsts[np.argmin(available.any(axis=1))] + 1
             raise ArmwiseError(
-                f"In the cluster of person number {firsts[np.argmin(available.any(axis=1))] + 1:,} of these, no arm is "
-                "open to everyone, and a cluster gets one arm. Change who is eligible, or leave someone out."
+                f"In the cluster of person number {person:,} of these, no arm is open to everyone, and a "
+                "cluster gets one arm. Change who is eligible, or leave someone out."
             )
         planned = _sums(self.planned, members, len(sizes)) / sizes[:, None] * available
         planned += np.maximum(1 - planned.sum(axis=1, keepdims=True), 0.0) * equal_shares(available)
@@ -133,7 +135,7 @@ def _draw(
 def _draw_in_turn(
     policy: Policy, units: _Units, tally: Tally, room: Floats, rng: np.random.Generator
 ) -> Assignment | None:
-    """Clusters of unequal size go one at a time, largest first, each among the arms that can still hold it."""
+    """Clusters of unequal size go one at a time, largest first, among the arms that can still hold them."""
     arms, probabilities = np.empty(len(units.sizes), dtype=np.int64), np.empty_like(units.planned)
     room = room.copy()
     for unit in np.lexsort([rng.random(len(arms)), -units.sizes, units.available.sum(axis=1)]).tolist():

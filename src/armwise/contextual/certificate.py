@@ -17,7 +17,7 @@ def largest_uncertainty(information: Information, *groups: Features) -> float:
 
 
 def at_least_as_certain(own: Floats, other: Floats, spread: float, delta: float) -> bool:
-    """Whether the paired differences show E[own] < E[other], at level δ, given that 0 ≤ other and own ≤ spread.
+    """Whether paired differences show E[own] < E[other] at level δ, given 0 ≤ other and own ≤ spread.
 
     Otherwise each factor 1 + stake·(other − own)/spread is positive with mean at most 1, so the product
     reaches 1/δ with probability at most δ.

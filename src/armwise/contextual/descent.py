@@ -145,7 +145,8 @@ class Descent:
         self, point: _Point, slope: _Vector, history: deque[tuple[_Vector, _Vector]]
     ) -> tuple[_Vector, float]:
         """The L-BFGS direction in the Fisher metric at `point`, and the fall in loss that it promises."""
-        direction, scale, pairs = slope, 1.0, []
+        direction, scale = slope, 1.0
+        pairs: list[tuple[_Vector, Floats, float, float]] = []
         for step, change in reversed(history):
             along, across = self._covector(point, step), self._covector(point, change)
             curvature = _dot(along, change)

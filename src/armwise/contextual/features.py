@@ -213,7 +213,7 @@ def as_features(features: Features | ArrayLike, name: str) -> Features:
     if isinstance(features, Features):
         return features
     try:
-        array = np.ma.asarray(features, dtype=float)
+        array: np.ma.MaskedArray[Any, Any] = np.ma.asarray(features, dtype=float)
     except (TypeError, ValueError):
         raise ArmwiseError(
             f"{name} must be an array of numbers, shaped (contexts, arms, d). "
@@ -223,7 +223,7 @@ def as_features(features: Features | ArrayLike, name: str) -> Features:
         raise ArmwiseError(f"{name} must be shaped (contexts, arms, d), not {array.shape}.")
     values, available = np.ascontiguousarray(array.data), np.ones(array.shape[:2], dtype=bool)
     if np.ma.is_masked(array):
-        available = ~np.ma.getmaskarray(array).any(axis=2)
+        available &= ~np.ma.getmaskarray(array).any(axis=2)
         values = np.where(available[:, :, None], values, 0.0)
     if not np.isfinite(values).all():
         context, arm, _ = np.argwhere(~np.isfinite(values))[0]

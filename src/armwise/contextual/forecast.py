@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -65,18 +66,18 @@ def forecast_regret(
     """The curve around `size`, or out to the least size whose forecast is `regret`."""
     if (size is None) == (regret is None) or not (regret is None or 0 < regret < np.inf):
         raise ArmwiseError(f"Give either a size or a positive regret, not size {size} and regret {regret}.")
+    given = None if size is None else as_count(size, "size")
     studies = _Studies(setting, posterior, (1 - protocol.attrition) / design_effect)
     largest = max(protocol.largest(setting), size or 0)
-    # Only a capacity makes the policy change much with the size.
-    fixed = None
-    if size is not None and np.isinf(protocol.places(setting)).all():
-        fixed = sketch_policy(setting, protocol, max(as_count(size, "size"), 1), posterior)
+    planned_for = cache(lambda people: sketch_policy(setting, protocol, max(people, 1), posterior))
+    limited = np.isfinite(protocol.places(setting)).any()
     points: dict[int, _Point] = {}
     equal: dict[int, _Point] = {}
 
     def forecast(people: int) -> float:
         if people not in points:
-            policy = fixed or sketch_policy(setting, protocol, max(people, 1), posterior)
+            # Only a capacity makes the policy change much with the size.
+            policy = planned_for(people if limited else given or 3 ** round(np.log(people + 1) / np.log(3)))
             points[people] = studies.run(policy, people)
             same = policy.is_equal or not people
             equal[people] = points[people] if same else studies.run(protocol.even(setting, people), people)

@@ -1,4 +1,4 @@
-"""What a policy is to minimise: uncertainty after the study, as a function of the chances it gives the pool."""
+"""What a policy is to minimise: uncertainty after the study, as a function of the pool's chances."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,7 +11,7 @@ from armwise.contextual.uncertainty import Information
 
 @dataclass(frozen=True, eq=False)
 class Goal:
-    """Minimise the mean over people of max_a weights[s, a]·‖targets(s, a)‖, once `size` people like `pool` are in.
+    """The mean over people of max_a weights[s, a]·‖targets(s, a)‖, once `size` people like `pool` are in.
 
     With the pool as targets and weights of 1, that is ū.
     """
@@ -61,7 +61,7 @@ class Goal:
 
 @dataclass(frozen=True, eq=False)
 class Smoothed:
-    """A goal's `value` with a p-norm for the maximum, and twice each person's derivatives in their variances."""
+    """A goal's `value` with a p-norm for the maximum. `slopes` are twice its derivatives in the variances."""
 
     goal: Goal
     information: Information

@@ -118,7 +118,7 @@ class PlannerRun:
         return bisect_left(steps, True, lo=high // 2 + 1, key=overtaken) - 1
 
     def lower(self, held: Information, delta: float) -> int:
-        """Test upward until the first failure. The truth is monotone, so only the first false claim can err."""
+        """Test upward until the first failure. The truth is monotone, so that needs no union bound."""
         own = held.uncertainties(self.evaluation)
         spread, steps = largest_uncertainty(held, self.offline, self.evaluation), 0
         while steps < len(self.offline):
@@ -136,8 +136,8 @@ def _checked_run(
     others = contexts if evaluation is None else as_features(evaluation, "evaluation")
     if size > len(contexts):
         raise ArmwiseError(
-            f"size is {size:,}, but offline has only {len(contexts):,} contexts and the planner needs one for each "
-            "person. Give more contexts, or use optimal_policy."
+            f"size is {size:,}, but offline has only {len(contexts):,} contexts and the planner needs "
+            "one for each person. Give more contexts, or use optimal_policy."
         )
     if not len(others) or others.dimension != contexts.dimension:
         raise ArmwiseError(

@@ -21,13 +21,14 @@ def as_capacity(capacity: ArrayLike | None, arms: int) -> Floats:
     places = np.full(arms, np.inf) if capacity is None else np.asarray(capacity, dtype=float)
     if places.shape != (arms,) or not (places >= 0).all():
         raise ArmwiseError(f"capacity must be {arms} numbers of at least 0, with infinity for no limit.")
-    return np.floor(places)
+    whole: Floats = np.floor(places)
+    return whole
 
 
 def even_policy(
     available: Flags, size: int, floor: float | None, places: Floats, names: Sequence[str] | None = None
 ) -> Policy:
-    """Equal randomisation, or as near as the places allow. It carries the floors for the policies built on it."""
+    """Equal randomisation, or as near as the places allow. Policies built on it keep its floors."""
     policy = _floored(available, size, floor, places, names)
     if places.sum() < size:
         raise ArmwiseError(
@@ -46,7 +47,7 @@ def even_policy(
 
 
 def within(policy: Policy, pool: Features, limits: Floats) -> Policy:
-    """Raise the prices of a policy planned on a sample until each arm's share of the whole pool is within `limits`."""
+    """Raise the prices of a policy planned on a sample until its shares of the whole pool fit `limits`."""
     if np.isinf(limits).all():
         return policy
     lowest, offsets = policy.lowest(pool.available), policy.offsets.copy()
@@ -69,14 +70,15 @@ def _floored(
     most = available.sum(axis=1).max()
     if not 0 <= floor <= 1 / most + 1e-12:
         raise ArmwiseError(
-            f"A floor of {floor:g} cannot be met with {most} arms: the largest possible floor is {1 / most:.4g}, "
-            "and the smallest is 0."
+            f"A floor of {floor:g} cannot be met with {most} arms: the largest possible floor is "
+            f"{1 / most:.4g}, and the smallest is 0."
         )
     taken = floor * size * available.mean(axis=0)
     if (taken > places + 1e-9).any():
         arm = int(np.argmax(taken - places))
         raise ArmwiseError(
-            f'A floor of {floor:g} gives arm "{arm if names is None else names[arm]}" about {taken[arm]:,.0f} of '
-            f"{size:,} people, but it has {places[arm]:,.0f} places. Lower the floor or raise the capacity."
+            f'A floor of {floor:g} gives arm "{arm if names is None else names[arm]}" about '
+            f"{taken[arm]:,.0f} of {size:,} people, but it has {places[arm]:,.0f} places. Lower the floor or "
+            "raise the capacity."
         )
     return replace(policy, floors=np.full(len(places), float(floor)))

@@ -24,15 +24,13 @@ def study_goal(setting: Setting, size: float, posterior: Posterior | None, focus
     # Arms with coefficients of their own need no centring: a difference's variance is the sum of theirs.
     if isinstance(targets, Product):
         targets = replace(targets, loadings=targets.loadings - targets.loadings.mean(axis=0))
-    weights = openness(
-        setting.people, posterior.mean, np.atleast_2d(np.cov(posterior.draw(np.random.default_rng(0), 500)))
-    )
+    weights = openness(setting.people, posterior.mean, posterior.covariance)
     weights = weights if focus else weights.max(axis=1, keepdims=True)
     return replace(goal, targets=targets, weights=np.asfortranarray(np.sqrt(weights + DOUBT) * goal.weights))
 
 
 def openness(people: Product, mean: Floats, covariance: Floats) -> Floats:
-    """(people, arms): exp(−z²/2), for an arm z posterior sds behind the person's best. The best takes its rival's."""
+    """(people, arms): exp(−z²/2) for an arm z sds behind the person's best, which takes its rival's."""
     means = np.where(people.available, people.means(mean), -np.inf)
     best, everyone = means.argmax(axis=1), np.arange(len(people))
     arms, width, dimension = people.loadings.shape

@@ -35,7 +35,7 @@ REWEIGHTING = 0.25
 
 @dataclass(frozen=True, eq=False)
 class Protocol:
-    """What the user asks of a plan. `capacity` is the places left per arm, and `names` label arms in messages.
+    """What the user asks of a plan. `capacity` is the places left per arm; `names` are for messages.
 
     Without a `floor`, the optimal method leaves each arm a fifth of its equal share, and the others nothing.
     With `focus`, arms that the outcomes in hand put clearly behind get fewer people, even if ū suffers.
@@ -79,7 +79,7 @@ class Protocol:
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """`uncertainty` is ū once `size` more people are in, for which equal randomisation would need `equal_needs`."""
+    """`uncertainty` is ū after `size` more people. Equal randomisation does as well with `equal_needs`."""
 
     size: int
     policy: Policy
@@ -90,7 +90,7 @@ class Plan:
 
 
 def make_plan(setting: Setting, protocol: Protocol, size: int, posterior: Posterior | None = None) -> Plan:
-    """Plan for `size` more people. A `posterior` from the outcomes in hand weights them by how open their case is."""
+    """Plan for `size` more people. A `posterior` weights them by how open their best arm still is."""
     size = as_count(size, "size", least=1)
     if size > LARGEST:
         raise ArmwiseError(f"size is {size:,}, and a plan can be for at most {LARGEST:,} people.")
@@ -116,7 +116,7 @@ def sketch_policy(
 
 
 def default_policy(goal: Goal, even: Policy, limits: Floats, focus: bool = False) -> tuple[Policy, float]:
-    """The candidate that saves the most people, net of what its complexity costs, and the goal's value under it."""
+    """The candidate that saves most people, net of what its complexity costs, and the goal's value then."""
     candidates = Candidates.of(goal, even, limits)
     scores = candidates.savings - REWEIGHTING * np.log(candidates.unevenness(goal.pool.available))
     scores[1:] -= PERSONAL

@@ -22,7 +22,7 @@ LARGEST = 20_000_000
 
 @dataclass(frozen=True, eq=False)
 class Phase:
-    """The policy's `forms`, and the (steps, arms) `shares` it gave its contexts: 1, or split evenly among ties."""
+    """The policy's `forms`, and the (steps, arms) `shares` it gave its contexts: 1, or split among ties."""
 
     forms: Floats
     shares: Floats
@@ -34,7 +34,7 @@ def phases(offline: Features, start: Information, alpha: float) -> Iterator[Phas
     information, first, reach = start, 0, 4
     while first < len(offline):
         forms, goal = offline.forms(information.inverse), information.log_determinant + DOUBLING
-        parts = []
+        parts: list[Floats] = []
         while first < len(offline) and information.log_determinant <= goal:
             window = offline.take(slice(first, first + reach))
             scores = window.scores(forms)
@@ -62,8 +62,8 @@ def planner_policy(offline: Features, start: Information, alpha: float, base: Po
         lengths.append(len(phase.shares))
         if len(forms) * phase.forms.size > LARGEST:
             raise ArmwiseError(
-                f"The paper's planner needs over {len(forms):,} policies for these {offline.dimension:,} features, "
-                "too many to store. Use the optimal method, or a smaller model."
+                f"The paper's planner needs over {len(forms):,} policies for these {offline.dimension:,} "
+                "features, too many to store. Use the optimal method, or a smaller model."
             )
     if not forms:
         forms, lengths = [offline.forms(start.inverse)], [1]

@@ -28,7 +28,7 @@ def size_for_effect(
     design_effect: float = 1.0,
     posterior: Posterior | None = None,
 ) -> int:
-    """How many to enrol so that they alone show a difference of `effect` between any two arms with this `power`.
+    """How many to enrol so that they alone have this `power` for a difference of `effect` between arms.
 
     With a `control`, only comparisons with it count.
     """
@@ -54,8 +54,8 @@ def size_for_effect(
     if size is None:
         raise ArmwiseError(
             f"No plan of up to {largest:,} people within these limits has power {power:g} for an effect of "
-            f"{effect:g}. Look for a larger effect, raise the capacities, or set a floor so that everyone has a "
-            "chance of every arm."
+            f"{effect:g}. Look for a larger effect, raise the capacities, or set a floor so that "
+            "everyone has a chance of every arm."
         )
     return size
 
@@ -103,12 +103,14 @@ def design_effect(held: Held, cluster_size: float | None = None, correlation: fl
     correlation = _correlation(held) if correlation is None else correlation
     if cluster_size is None or correlation is None:
         raise ArmwiseError(
-            "The size of a study in clusters depends on how large they are and how alike their outcomes are, and "
-            "there are too few clusters with outcomes to tell. Give the cluster size and the correlation."
+            "The size of a study in clusters depends on how large they are and how alike their outcomes "
+            "are, and there are too few clusters with outcomes to tell. Give the cluster size and the "
+            "correlation."
         )
     if not (1 <= cluster_size < np.inf and 0 <= correlation <= 1):
         raise ArmwiseError(
-            f"The cluster size must be at least 1 and the correlation from 0 to 1, not {cluster_size:g} and {correlation:g}."
+            f"The cluster size must be at least 1 and the correlation from 0 to 1, not "
+            f"{cluster_size:g} and {correlation:g}."
         )
     return 1 + (cluster_size - 1) * correlation
 
@@ -122,7 +124,7 @@ def _standardised(effect: float, sd: float) -> float:
 
 
 def _variance(setting: Setting, policy: Policy, control: int | None) -> float:
-    """n·Var of the weakest reweighted comparison, per unit of noise, among people eligible for both its arms."""
+    """n·Var/σ² of the weakest reweighted comparison, made among the people eligible for both its arms."""
     pool = setting.pool.take(slice(4 * SKETCH))
     probabilities, available = policy.probabilities(pool), pool.available.astype(float)
     both = available.T @ available

@@ -22,7 +22,7 @@ LENGTHS = 0.5 ** np.arange(8)
 
 @dataclass(frozen=True, eq=False)
 class Recruitment:
-    """Who is `chosen`, and each candidate's chance of that. A random choice would need `random_needs` to match."""
+    """Who is `chosen`, and each candidate's chance of it. A random choice would need `random_needs`."""
 
     chosen: Flags
     probabilities: Floats
@@ -37,7 +37,7 @@ def recruit(
     rng: np.random.Generator,
     posterior: Posterior | None = None,
 ) -> Recruitment:
-    """Choose exactly `size` candidates, favouring those who, assigned by `policy`, teach most about the whole pool.
+    """Choose exactly `size` candidates, favouring those who, under `policy`, teach most about the pool.
 
     Everyone keeps a fifth of the chance that a random choice would give, so results can be reweighted to the
     pool.

@@ -1,4 +1,4 @@
-"""Simulated enrolments: the information that real people leave, which is less than its expectation suggests."""
+"""Simulated enrolments: real people leave more uncertainty than their expected information suggests."""
 
 from dataclasses import dataclass, replace
 
@@ -46,7 +46,7 @@ class Enrolment:
 
 @dataclass(frozen=True, eq=False)
 class Split:
-    """Rows of the pool to enrol, others to judge on, and the information `held` that owes nothing to those."""
+    """Rows of the pool to enrol, others to judge on, and the information `held` without the judged."""
 
     enrolled: Integers
     judged: Integers

@@ -45,7 +45,7 @@ def _as_integers(probabilities: Floats) -> Integers:
 
 
 def _cancel_pairs(chances: Integers, strata: Integers, rng: np.random.Generator) -> None:
-    """The bulk of the work, many cycles at once: leave each stratum one person at most between any two arms."""
+    """The bulk of the work, many cycles at once: leave one person per stratum between any two arms."""
     for one, other in combinations(chances, 2):
         people, skip = np.flatnonzero((one > 0) & (other > 0)), 0
         while (together := strata[people[1:]] == strata[people[:-1]]).any():
@@ -73,7 +73,7 @@ def _cancel_cycles(chances: Integers, strata: Integers, rng: np.random.Generator
 
 
 class _Network:
-    """gaps[u][v] is how much more can flow from u to v before that flow is whole. Whole flows are left out."""
+    """gaps[u][v] is how much more can flow from u to v before that flow is whole. Whole flows have none."""
 
     def __init__(self, chances: Integers, strata: Integers) -> None:
         self.gaps: defaultdict[_Node, dict[_Node, int]] = defaultdict(dict)
@@ -90,7 +90,7 @@ class _Network:
                 self.gaps[tail][head], self.gaps[head][tail] = -flow % ONE, flow % ONE
 
     def cancel(self, start: _Node, chance: float) -> list[tuple[_Node, _Node]]:
-        """Push flow around a cycle reached from `start` until an edge is whole. Return the edges that filled up."""
+        """Push flow around a cycle reached from `start` until an edge is whole. Return those that filled."""
         forward = list(pairwise(self._cycle(start)))
         backward = [(head, tail) for tail, head in forward]
         up, down = (min(self.gaps[tail][head] for tail, head in way) for way in (forward, backward))

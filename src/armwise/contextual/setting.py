@@ -98,9 +98,9 @@ class Setting:
 
 
 def _shuffled(keys: list[Floats], arms: Integers | None) -> Integers:
-    """A random sample in random order. Sorting first, by keys free of units, makes it the same for any input order."""
+    """A random sample in random order. Sorting first, by keys free of units, undoes the caller's order."""
     rounded = [np.round(key / (key.mean() or 1.0), 7) for key in keys]
-    order = np.lexsort(rounded if arms is None else [arms, *rounded])
+    order = np.lexsort(np.array(rounded if arms is None else [arms, *rounded]))
     return np.random.default_rng(0).permutation(order)[:POOL]
 
 

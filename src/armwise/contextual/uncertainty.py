@@ -38,7 +38,8 @@ class Information:
 
     def uncertainties(self, features: Features) -> Floats:
         """(people,): the least certain arm's ‖φ‖ in the norm of Σ⁻¹."""
-        return np.sqrt(self.variances(features).max(axis=1))
+        largest: Floats = self.variances(features).max(axis=1)
+        return np.sqrt(largest)
 
     @cached_property
     def inverse(self) -> Floats:

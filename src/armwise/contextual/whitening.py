@@ -51,5 +51,5 @@ def _roots(values: Floats, weights: Floats) -> Floats:
     roots: dict[bytes, Floats] = {}
     for column in weights.T:
         if column.tobytes() not in roots:
-            roots[column.tobytes()] = np.linalg.qr(values * np.sqrt(column)[:, None], mode="r")
+            roots[column.tobytes()] = np.asarray(np.linalg.qr(values * np.sqrt(column)[:, None], mode="r"))
     return np.array([roots[column.tobytes()] for column in weights.T])

@@ -1,4 +1,4 @@
-"""What the data in hand is worth, in people assigned by the default policy, and how many more reach a given worth."""
+"""What the data in hand is worth, in people assigned by the default policy, and how many more it needs."""
 
 from dataclasses import dataclass
 
@@ -48,14 +48,13 @@ class Assessment:
 
 
 def assess(setting: Setting, *, independent: bool = True, delta: float = 0.05) -> Assessment:
-    """`worth_lower` holds with probability 1 − δ. It needs a pool that is `independent` of the people in hand."""
+    """`worth_lower` holds with probability 1 − δ, and needs a pool `independent` of the people in hand."""
     delta, rows = as_fraction(delta, "delta"), len(setting.held)
     rehearsals, further = Rehearsals.of(setting, independent), max(rows, 4 * setting.pool.dimension, 100)
     own, reference = rehearsals.in_hand(), _reference(rehearsals, rows or further)
-    worth, lower, paper = 0.0, 0.0, 0.0
-    if rows:
-        worth, lower = _worth(setting, rehearsals, rehearsals.curve(reference), own, delta)
-        paper = _worth_by_paper(setting, delta)
+    worth, lower = (
+        _worth(setting, rehearsals, rehearsals.curve(reference), own, delta) if rows else (0.0, 0.0)
+    )
     sizes = np.unique(np.rint(np.linspace(0, 1, 17) ** 2 * 3 * further).astype(np.int64))
     optimal = np.array([*map(rehearsals.curve(reference).mean, sizes)])
     equal = optimal
@@ -64,15 +63,26 @@ def assess(setting: Setting, *, independent: bool = True, delta: float = 0.05) -
     by_person, by_arm = _coverage(setting)
     plan = make_plan(setting.sample(SKETCH), Protocol(), min(further, LARGEST))
     return Assessment(
-        *(worth, lower, paper, bool(rows and worth >= rows), rehearsals.mean(own)),
-        *(sizes, optimal, equal, by_person, by_arm, plan.size, plan.equal_needs, plan.equal_suffices),
+        worth=worth,
+        worth_lower=lower,
+        worth_paper=_worth_by_paper(setting, delta) if rows else 0.0,
+        capped=0 < rows <= worth,
+        uncertainty=rehearsals.mean(own),
+        sizes=sizes,
+        optimal=optimal,
+        equal=equal,
+        by_person=by_person,
+        by_arm=by_arm,
+        further=plan.size,
+        equal_needs=plan.equal_needs,
+        equal_suffices=plan.equal_suffices,
     )
 
 
 def size_for_worth(
     setting: Setting, protocol: Protocol, worth: int, posterior: Posterior | None = None
 ) -> int:
-    """How many to enrol so that the whole study leaves no more ū than `worth` people under the default policy."""
+    """How many to enrol for the whole study to leave the ū of `worth` people under the default policy."""
     worth, rehearsals = as_count(worth, "worth", least=1), Rehearsals.of(setting)
     target = rehearsals.curve(_reference(rehearsals, worth)).mean(worth) * (1 + ROUNDING)
     if rehearsals.mean(rehearsals.in_hand()) <= target and len(setting.held):
@@ -114,7 +124,7 @@ def _reference(rehearsals: Rehearsals, size: int) -> Policy:
 def _worth(
     setting: Setting, rehearsals: Rehearsals, curve: Curve, own: list[Floats], delta: float
 ) -> tuple[float, float | None]:
-    """Walk up a fixed grid: testing until the first failure, and on to where the curve meets the data in hand."""
+    """Walk up a fixed grid, testing until the first failure, to where the curve meets the data in hand."""
     spread, distinct = largest_uncertainty(setting.pooled, setting.pool), len(rehearsals.splits[0].enrolled)
     lower, testing = (0.0, True) if rehearsals.independent else (None, False)
     target = rehearsals.mean(own)
@@ -151,7 +161,7 @@ def _grid(rows: int, kept: float) -> list[float]:
 
 
 def _worth_by_paper(setting: Setting, delta: float) -> float:
-    """Algorithm 2 on two halves of the pool, for a study of twice the pilot's size as in the paper's experiments."""
+    """Algorithm 2 on two halves of the pool, for a study twice the pilot's size as in the paper."""
     pool, size = setting.pool, 2 * len(setting.held)
     half, steps = max(len(pool) // 2, 1), min(size, POOL)
     run = PlannerRun(pool.take(np.arange(steps) % half), pool.take(slice(-half, None)), size / steps, 1.0)
