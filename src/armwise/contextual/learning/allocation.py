@@ -9,9 +9,11 @@ import heapq
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from armwise.contextual.features import Flags, Floats, Integers
 from armwise.errors import ArmwiseError
+from armwise.optimal import as_matrix
 
 SMALL = 64
 # Ties are broken by noise of this size, relative to the range of the scores.
@@ -20,16 +22,21 @@ VACANCY = -1
 
 
 def allocate(
-    scores: Floats, available: Flags, room: Floats | None = None, known: Flags | None = None
+    scores: ArrayLike, available: Flags, room: ArrayLike | None = None, known: Flags | None = None
 ) -> Integers:
     """One arm per person, with the highest total of `scores` (people, arms).
 
     `room` is each arm's number of places, or inf. An arm that is not `known` is a last resort.
     """
-    arms = best_effort(scores, available, room, known)
-    unplaced = np.count_nonzero(~available[np.arange(len(arms)), arms])
-    if room is not None:
-        unplaced = max(unplaced, int(len(arms) - np.minimum(np.floor(room), len(arms)).sum()))
+    scores = as_matrix(scores, "scores", empty=True)
+    if np.shape(available) != scores.shape:
+        raise ArmwiseError(f"available has shape {np.shape(available)}, but scores has {scores.shape}.")
+    places = np.full(scores.shape[1], np.inf) if room is None else np.asarray(room, dtype=float)
+    if places.shape != scores.shape[1:] or not (places >= 0).all():
+        raise ArmwiseError(f"room must give each of the {scores.shape[1]} arms 0 or more places, or inf.")
+    arms = best_effort(scores, available, places, known)
+    unplaced = int(np.count_nonzero(~available[np.arange(len(arms)), arms]))
+    unplaced = max(unplaced, int(len(arms) - np.minimum(np.floor(places), len(arms)).sum()))
     if unplaced:
         raise ArmwiseError(
             f"There is no place for {unplaced:,} of these {len(arms):,} people on the arms that they are "
@@ -38,7 +45,7 @@ def allocate(
     return arms
 
 
-def best_effort(scores: Floats, available: Flags, room: Floats | None, known: Flags | None) -> Integers:
+def best_effort(scores: Floats, available: Flags, room: Floats, known: Flags | None) -> Integers:
     """As `allocate`, but limits that cannot be kept are broken, as seldom as they can be."""
     people, count = scores.shape
     if not people:
@@ -50,7 +57,7 @@ def best_effort(scores: Floats, available: Flags, room: Floats | None, known: Fl
         values -= (count + 1) * ~known
     values -= (count + 1) * (count + 2) * ~available
     arms: Integers = values.argmax(axis=1)
-    places = np.full(count, people) if room is None else np.minimum(room, people).astype(np.int64)
+    places = np.minimum(room, people).astype(np.int64)
     if (np.bincount(arms, minlength=count) <= places).all() or places.sum() < people:
         return arms
     rng = np.random.default_rng(0)

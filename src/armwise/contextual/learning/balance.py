@@ -38,5 +38,5 @@ def predictable(rows: Rows, blocks: list[Floats], surprises: Floats, variances: 
             if (seen := covariance.trace()) > 0:
                 freedom = seen**2 / np.square(covariance).sum()
                 statistic = np.square(scores.sum(axis=0)).sum() / max(seen, least) * freedom
-                smallest = min(smallest, chdtrc(freedom, statistic))
-    return smallest * len(blocks) * surprises.shape[1] < level
+                smallest = min(smallest, float(chdtrc(freedom, statistic)))
+    return smallest * len(blocks) * len(surprises.T) < level

@@ -1,6 +1,7 @@
 """The shrinkage learner's posterior in the model's own columns, for planning the next wave."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -34,6 +35,16 @@ class Posterior:
     @property
     def mean(self) -> Floats:
         return self.columns @ self.fit.effects * self.fit.unit + self.level * self.constant
+
+    @cached_property
+    def covariance(self) -> Floats:
+        """(d, d), at the estimated noise sd."""
+        fit, size = self.fit, len(self.fit.white)
+        base = self.columns[:, :size] @ fit.base.root
+        interactions = self.columns[:, size:] - base @ fit.base.cross.T
+        between = interactions @ fit.mixture.covariance(fit.noise) @ interactions.T
+        covariance: Floats = (fit.noise**2 * base @ base.T + between) * fit.unit**2
+        return covariance
 
     def draw(self, rng: np.random.Generator, count: int) -> Floats:
         """(d, count) draws of θ. The overall level, which no choice of arm depends on, is held fixed."""
@@ -100,4 +111,5 @@ def _projection(terms: Terms, features: Product) -> Floats:
     arms = np.column_stack([terms.arm, np.ones(features.arms)])
     wanted = (arms[:, None, :] * people[:, np.append(terms.person, 0)]).reshape(len(model), -1)
     basis = span(model).basis
-    return basis @ ((model @ basis).T @ wanted)
+    projection: Floats = basis @ ((model @ basis).T @ wanted)
+    return projection

@@ -34,11 +34,10 @@ class Curves:
             return cls.none()
         ordered = np.sort(values[:, columns].T, axis=1)
         varied = np.count_nonzero(np.diff(ordered, axis=1), axis=1) > 2
-        # Bins that are symmetric about the median give the same curves when a covariate is negated.
-        edges = np.rint(np.linspace(0, len(values), KNOTS + 1)[: KNOTS // 2]).astype(np.int64)
-        edges = np.concatenate([edges, [len(values) // 2], len(values) - edges[:0:-1]])
-        knots = np.add.reduceat(ordered[varied], edges, axis=1) / np.diff(edges, append=len(values))
-        return cls(columns[varied], knots)
+        # Bins of exactly equal size, splitting a person if need be, mirror when a covariate is negated.
+        edges = np.linspace(0, len(values), KNOTS + 1)[:, None]
+        shares = np.diff(np.clip(edges - np.arange(len(values)), 0, 1), axis=0) * KNOTS / len(values)
+        return cls(columns[varied], ordered[varied] @ shares.T)
 
     def expand(self, values: Floats) -> Floats:
         """(people, 1 + p + WAVES·columns): a constant, the values themselves, then each column's cosines."""

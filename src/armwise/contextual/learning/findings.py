@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from armwise.contextual.features import Floats, Integers
-from armwise.contextual.learning.arm_means import arm_figure, fitted_scorer
+from armwise.contextual.learning.arm_means import arm_figure, cross_fitted, whole_scorer
 from armwise.contextual.learning.choices import Choices
 from armwise.contextual.learning.concerns import Concern, imbalanced, missingness, poor_overlap
-from armwise.contextual.learning.folds import HeldOut, Lesson, Teacher, deal, hold_out, shifted
+from armwise.contextual.learning.folds import HeldOut, Lesson, Teacher, deal, hold_out
 from armwise.contextual.learning.intervals import Estimate, Figure, Scorer
 from armwise.contextual.learning.rows import Rows
 from armwise.contextual.learning.rule import Rule
@@ -94,13 +94,13 @@ def learn(
     rows = teacher.rows
     folds, shuffled = deal(sample, rows, rng), rng.permutation(len(rows))
     lesson = teacher.lesson(shuffled)
-    predicted = shifted(sample, lesson.model.scores(sample.rows.features))
-    fitted = fitted_scorer(sample, predicted, lesson.fit.parameters() / len(rows))
+    predicted = cross_fitted(sample, rows, lesson.model, rng)
+    whole = whole_scorer(sample, predicted)
 
     units = len(np.unique(sample.rows.units[folds[sample.positions] > 0]))
     worth = _Worth()
     if units >= FOR_FIGURES:
-        worth = _worth(hold_out(teacher, sample, folds, shuffled), fitted, lesson, teacher.splitters)
+        worth = _worth(hold_out(teacher, sample, folds, shuffled), whole, lesson, teacher.splitters)
     found: dict[Concern, bool] = {
         "assumed": assumed,
         "imbalance": imbalanced(sample, predicted),
@@ -116,8 +116,8 @@ def learn(
         best=int(lesson.choices.ranking[0]),
         shares=np.average(lesson.choices.personal(), axis=0, weights=teacher.weights[shuffled]),
         moderators=lesson.fit.moderators(),
-        means=tuple(_estimate(arm_figure(fitted, arm), sample) for arm in arms),
-        differences=tuple(_estimate(arm_figure(fitted, arm, control), sample, True) for arm in compared),
+        means=tuple(_estimate(arm_figure(whole, arm), sample) for arm in arms),
+        differences=tuple(_estimate(arm_figure(whole, arm, control), sample, True) for arm in compared),
         value=worth.value,
         gain=worth.gain,
         held_out=worth.people,
@@ -127,7 +127,7 @@ def learn(
         observed=np.bincount(rows.arms, minlength=len(arms)),
         set_aside=len(rows) - len(sample.rows),
         unsupported=sample.unsupported(),
-        tree=lesson.tree,
+        tree=lesson.tree.rounded(teacher.splitters),
         tree_value=worth.tree_value,
     )
 
@@ -154,8 +154,8 @@ def _teacher(
     return Teacher(everyone.take(seen), method == "ridge", selection[seen], columns[seen], shares)
 
 
-def _worth(held_out: HeldOut, fitted: Scorer, lesson: Lesson, splitters: Floats) -> _Worth:
-    scorer, sample = held_out.scorer, fitted.sample
+def _worth(held_out: HeldOut, whole: Scorer, lesson: Lesson, splitters: Floats) -> _Worth:
+    scorer, sample = held_out.scorer, whole.sample
     final = lesson.applied(sample.rows)
     rule, final_rule = held_out.table(Choices.personal), final.personal()
     final_tree = final.plain(lesson.tree.assign(splitters[sample.positions]))
@@ -164,27 +164,27 @@ def _worth(held_out: HeldOut, fitted: Scorer, lesson: Lesson, splitters: Floats)
         for arm in np.unique(sample.rows.arms).tolist()
     ]
     gain = _bracket(
-        scorer.figure(rule - held_out.table(Choices.best)), fitted.figure(final_rule - final.best())
+        scorer.figure(rule - held_out.table(Choices.best)), whole.figure(final_rule - final.best())
     )
     # Nobody knows which arm is truly best, so the lower limit must hold against each of them.
     gain = gain[0], min(gain[1], *(rival.limits()[0] for rival in rivals)), gain[2]
     return _Worth(
-        _clipped(_bracket(scorer.figure(rule), fitted.figure(final_rule)), sample),
+        _clipped(_bracket(scorer.figure(rule), whole.figure(final_rule)), sample),
         _clipped(gain, sample, True),
-        _clipped(_bracket(scorer.figure(held_out.tree), fitted.figure(final_tree)), sample),
+        _clipped(_bracket(scorer.figure(held_out.tree), whole.figure(final_tree)), sample),
         helps=all(rival.limits(0.95)[0] > 0 for rival in rivals),
         people=len(rule),
     )
 
 
-def _bracket(held_out: Figure, fitted: Figure) -> tuple[float, float, float]:
+def _bracket(held_out: Figure, whole: Figure) -> tuple[float, float, float]:
     """The held-out figure, with limits that also hold for the final rule.
 
     The folds' rules saw fewer people than the final one, so their figure tends to be too low for it, while
     its score on the people who taught it tends to be too high. The interval spans both.
     """
     low, high = held_out.limits()
-    return held_out.value, min(low, held_out.value - fitted.margins()[0]), max(high, fitted.limits()[1])
+    return held_out.value, min(low, held_out.value - whole.margins()[0]), max(high, whole.limits()[1])
 
 
 def _estimate(figure: Figure | None, sample: Sample, difference: bool = False) -> Estimate | None:

@@ -7,7 +7,6 @@ import numpy as np
 
 from armwise.contextual.features import Floats, Integers
 from armwise.contextual.learning.choices import Choices
-from armwise.contextual.learning.groups import means_by
 from armwise.contextual.learning.intervals import Scorer
 from armwise.contextual.learning.ridge import ridge_rule
 from armwise.contextual.learning.rows import Rows
@@ -106,10 +105,4 @@ def hold_out(teacher: Teacher, sample: Sample, folds: Integers, shuffled: Intege
         choices.append(lesson.applied(rows))
         trees.append(choices[-1].plain(lesson.tree.assign(teacher.splitters[sample.positions[part]])))
     scored = sample.take(np.concatenate(parts))
-    return HeldOut(Scorer(scored, shifted(scored, np.vstack(predicted))), choices, np.vstack(trees))
-
-
-def shifted(sample: Sample, predicted: Floats) -> Floats:
-    """Move the predictions to each wave's own level, which earlier waves could not have known."""
-    rows = sample.rows
-    return predicted + means_by(rows.waves, rows.outcomes - rows.received(predicted))[:, None]
+    return HeldOut(Scorer(scored, scored.shifted(np.vstack(predicted))), choices, np.vstack(trees))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import ndtri, stdtrit
 
 from armwise.contextual.features import Floats
 from armwise.contextual.learning.sample import Sample
@@ -26,20 +26,23 @@ class Estimate:
 class Figure:
     """An estimate with two standard errors, each with its degrees of freedom, of which the wider counts.
 
-    One is seen in the scores; the other is expected from the probabilities, and notices a rare large weight
-    that did not come up. `below` and `above` allow for people who had no chance of an arm that matters.
+    One is `seen` in the scores, whose sum has skewness `skew`. The other is `expected` from the chances, and
+    notices a large weight that did not come up. `unknown` is how much lower and higher the figure could be on
+    account of people who had no chance of an arm that matters.
     """
 
     value: float
-    errors: tuple[float, float]
-    freedoms: tuple[float, float]
-    below: float
-    above: float
+    seen: tuple[float, float]
+    skew: float
+    expected: tuple[float, float]
+    unknown: tuple[float, float]
 
     def margins(self, level: float = 0.975) -> tuple[float, float]:
         """How far below and above `value` the one-sided limits at this level lie."""
-        margin = float(np.max(stdtrit(self.freedoms, level) * self.errors))
-        return margin + self.below, margin + self.above
+        margin = max(error * stdtrit(freedom, level) for error, freedom in (self.seen, self.expected))
+        # The first term of the t statistic's Edgeworth expansion, applied only where it widens the interval.
+        lean = self.seen[0] * self.skew * (2 * ndtri(level) ** 2 + 1) / 6
+        return float(margin + max(-lean, 0) + self.unknown[0]), float(margin + max(lean, 0) + self.unknown[1])
 
     def limits(self, level: float = 0.975) -> tuple[float, float]:
         below, above = self.margins(level)
@@ -48,7 +51,7 @@ class Figure:
 
 @dataclass(frozen=True, eq=False)
 class Scorer:
-    """`predicted` (people, arms) is the outcome model; `inflation` undoes its overfitting in the errors."""
+    """`predicted` (people, arms) is the outcome model; `inflation` restores residuals that it has shrunk."""
 
     sample: Sample
     predicted: Floats
@@ -63,20 +66,21 @@ class Scorer:
         reach = rows.received(contrast) * rows.received(sample.inverse)
         value = float(weights @ (modelled + reach * self._residuals))
 
-        squares = (
-            np.bincount(rows.units, weights * (modelled - value + reach * self._residuals * self.inflation))
-            ** 2
+        errors = np.bincount(
+            rows.units, weights * (modelled - value + reach * self._residuals * self.inflation)
         )
-        seen = float(squares.sum())
-        freedom = max(np.count_nonzero(np.bincount(rows.units, weights * reach != 0)) - 1, 1)
-        # Satterthwaite's rule: when a few people or clusters make up the variance, it is itself uncertain.
-        effective = min(2 / np.square(squares / seen).sum(), freedom) if seen else freedom
-        expected = weights**2 @ (contrast**2 * sample.inverse) @ self._variances
+        seen = float(np.linalg.norm(errors))
+        shares = errors / (seen or 1.0)
+        freedom = max(int(np.count_nonzero(np.bincount(rows.units, weights * reach != 0))) - 1, 1)
+        # When a few people or clusters make up the variance, it is itself uncertain.
+        effective = min(1 + 1 / float(shares**2 @ shares**2), freedom) if seen else freedom
+        expected = float(np.sqrt(weights**2 @ (contrast**2 * sample.inverse) @ self._variances))
         return Figure(
             value,
-            (np.sqrt(seen), np.sqrt(expected)),
-            (effective, max(freedom, self._least_freedom)),
-            *self._unknown(contrast, weights),
+            (seen, effective),
+            float(shares**2 @ shares),
+            (expected, max(freedom, self._least_freedom)),
+            self._unknown(contrast, weights),
         )
 
     def _unknown(self, contrast: Floats, weights: Floats) -> tuple[float, float]:
@@ -108,5 +112,8 @@ class Scorer:
         counts = np.bincount(rows.arms, minlength=rows.features.arms)
         totals = np.bincount(rows.arms, squares, rows.features.arms)
         if self.sample.binary:
-            return np.maximum(totals, np.minimum(totals + PSEUDO_OUTCOMES, (counts + 1) / 4)) / (counts + 1)
-        return (totals + PSEUDO_OUTCOMES * squares.mean()) / (counts + PSEUDO_OUTCOMES)
+            extra, people = np.clip((counts + 1) / 4 - totals, 0, PSEUDO_OUTCOMES), 1.0
+        else:
+            extra, people = PSEUDO_OUTCOMES * squares.mean(), PSEUDO_OUTCOMES
+        variances: Floats = (totals + extra) / (counts + people)
+        return variances

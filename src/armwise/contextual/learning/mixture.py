@@ -86,14 +86,17 @@ class Mixture:
             np.add.at(chances, family.terms, weights[:, :, 0].sum(axis=1, keepdims=True))
         return chances
 
-    def parameters(self) -> float:
-        """The effective number of effects fitted to the first set of outcomes."""
-        return sum(
-            float(
-                weights[:, :, 0].ravel() @ (1 - family.variances / SCALES[:, None] ** 2).sum(axis=2).ravel()
-            )
-            for family, weights in zip(self.families, self.weights, strict=True)
-        )
+    def covariance(self, noise: float) -> Floats:
+        """The effects' posterior covariance given the first outcomes, within and between structures."""
+        mean = self.means()[:, 0]
+        covariance = -np.outer(mean, mean)
+        for family, weights in zip(self.families, self.weights, strict=True):
+            weights = weights[:, :, :1]
+            centres = (family.variances * family.rotate(self.scores).mT[:, :1]) @ family.vectors.mT
+            within = (family.vectors * (weights.mT @ family.variances)) @ family.vectors.mT
+            cells = family.terms[:, :, None], family.terms[:, None, :]
+            np.add.at(covariance, cells, noise**2 * within + (weights * centres).mT @ centres)
+        return covariance
 
     def draw(self, rng: np.random.Generator, noise: Floats) -> Floats:
         """(all terms, draws) from the posterior given the first set of outcomes, one per noise sd."""

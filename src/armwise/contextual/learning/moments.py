@@ -18,6 +18,11 @@ class Moments:
     squares: float
     freedom: float
 
+    def less(self, effects: Floats) -> "Moments":
+        """The moments of the outcomes once these effects are taken out of them."""
+        score = self.score - self.gram @ effects
+        return Moments(self.gram, score, self.squares - float(effects @ (self.score + score)), self.freedom)
+
 
 def moments_of(
     terms: Terms,

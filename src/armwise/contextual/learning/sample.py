@@ -40,9 +40,16 @@ class Sample:
             weights=self.weights[people],
         )
 
+    def shifted(self, predicted: Floats) -> Floats:
+        """Predictions moved to each wave's own level, which other waves cannot tell."""
+        rows = self.rows
+        return predicted + means_by(rows.waves, rows.outcomes - rows.received(predicted))[:, None]
+
     def unsupported(self) -> Floats:
         """Each arm's share of people who were eligible for it but had no chance of it."""
-        return self.weights @ (self.rows.features.available & (self.inverse == 0)) / self.weights.sum()
+        closed = self.rows.features.available & (self.inverse == 0)
+        shares: Floats = np.average(closed, axis=0, weights=self.weights)
+        return shares
 
 
 def sample_of(everyone: Rows, probabilities: ArrayLike | None, weights: ArrayLike | None) -> Sample:
@@ -63,7 +70,7 @@ def sample_of(everyone: Rows, probabilities: ArrayLike | None, weights: ArrayLik
         extremes = (-1.0, 0.0) if extremes[0] < 0 or np.signbit(rows.outcomes).all() else (0.0, 1.0)
     sample = Sample(rows, np.arange(len(rows)), inverse, selection[seen], extremes, binary)
     tried = np.bincount(rows.arms, minlength=rows.features.arms) > 0
-    sample = sample.take(_comparable(rows, (enough | ~rows.features.available)[:, tried].all(axis=1)))
+    sample = sample.take(_comparable(rows, (rows.features.available & ~enough) @ tried == 0))
     return replace(sample, weights=_precision_weights(sample))
 
 

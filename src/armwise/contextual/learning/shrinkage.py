@@ -18,6 +18,7 @@ from armwise.optimal import whitener
 # A known noise sd enters as this many residuals of that size.
 CERTAIN = 1e9
 HIGHEST_CORRELATION = 0.95
+MOSTLY_NOISE = 0.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,11 +67,6 @@ class Fit:
         coefficients = self.terms.coefficients(self.effects) * self.unit
         return Rule(self.terms.curves, coefficients, known_arms(rows)).levelled(rows)
 
-    def parameters(self) -> float:
-        """The effective number of effects that were fitted."""
-        kept = 1 - np.square(self.base.root).sum(axis=1) / self.base.sds**2
-        return float(kept.sum()) + self.mixture.parameters()
-
     def moderators(self) -> tuple[tuple[int, float], ...]:
         """Each covariate's posterior chance of changing the differences between arms, likeliest first."""
         inclusion = self.mixture.inclusion()
@@ -96,15 +92,24 @@ def shrink(rows: Rows, terms: Terms | None = None, sd: float | None = None) -> F
         moments = replace(moments, squares=moments.squares + extra[0], freedom=moments.freedom + extra[1])
         return _fit(terms, moments, unit)
 
-    independent = fit(0.0)
     if rows.clusters is None or not len(rows):
-        return independent
-    residuals = rows.outcomes - rows.received(independent.rule(rows).scores(rows.features))
+        return fit(0.0)
+    # A first fit that took people for independent would explain away their clusters' shared noise.
+    residuals = rows.outcomes - rows.received(fit(0.5).rule(rows).scores(rows.features))
     return fit(_correlation(residuals - means_by(rows.waves, residuals), rows.clusters))
 
 
 def _fit(terms: Terms, moments: Moments, unit: float) -> Fit:
-    base = Base.of(moments.gram, _base_sds(terms, moments))
+    """The base's scales are relative to the noise, and are found again if interactions passed for noise."""
+    fit = _fit_at(_base_sds(terms, moments), terms, moments, unit)
+    interactions = np.where(np.arange(len(fit.effects)) < terms.base, 0, fit.effects)
+    if moments.less(fit.effects).squares >= MOSTLY_NOISE * moments.less(fit.effects - interactions).squares:
+        return fit
+    return _fit_at(_base_sds(terms, moments.less(interactions)), terms, moments, unit)
+
+
+def _fit_at(sds: Floats, terms: Terms, moments: Moments, unit: float) -> Fit:
+    base = Base.of(moments.gram, sds)
     white, scores = base.split(moments.score[:, None])
     squares = moments.squares - float(np.square(white).sum())
     families = prior.structures(terms, base.gram, prior.none_or_one(terms))

@@ -4,6 +4,7 @@ Whatever the user's coding, the model is rewritten as person effects, arm effect
 arms, and their products. So units, reference levels and the order of columns play no part.
 """
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -119,7 +120,7 @@ def _coding(block: Floats, white: Floats) -> Floats:
     rank = white.shape[1]
     _, first = np.unique(block @ np.cos(np.arange(block.shape[1])), return_index=True)
     if len(first) != rank + 1:
-        return white * np.sqrt(len(block) / rank)
+        return white * math.sqrt(len(block) / rank)
     levels = block[first] - block[first].mean(axis=0)
     coding: Floats = span(levels).basis * np.sqrt(len(first) / rank)
     return coding

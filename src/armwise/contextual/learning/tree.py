@@ -1,6 +1,6 @@
 """A rule short enough to print: the tree of depth two or less with the highest predicted outcome."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -28,6 +28,21 @@ class Tree:
             return np.full(len(splitters), self.arm)
         over = splitters[:, self.column] > self.threshold
         return np.where(over, self.above.assign(splitters), self.below.assign(splitters))
+
+    def rounded(self, splitters: Floats) -> "Tree":
+        """The same tree for these people, with thresholds that are short to print and are nobody's value."""
+        if self.below is None or self.above is None:
+            return self
+        values = splitters[:, self.column]
+        threshold = _between(
+            float(values[values <= self.threshold].max()), float(values[values > self.threshold].min())
+        )
+        return replace(
+            self,
+            threshold=threshold,
+            below=self.below.rounded(splitters),
+            above=self.above.rounded(splitters),
+        )
 
 
 def grow(splitters: Floats, values: Floats, weights: Floats, price: float) -> Tree:
@@ -93,7 +108,7 @@ def _cuts(splitters: Floats) -> list[tuple[int, float]]:
         if len(rise) > count:
             wanted = np.arange(1, count + 1) / (count + 1) * len(values)
             rise = np.unique(rise[np.abs(rise + 1 - wanted[:, None]).argmin(axis=1)])
-        cuts += [(column, _between(float(values[i]), float(values[i + 1]))) for i in rise]
+        cuts += [(column, float(values[i] + values[i + 1]) / 2) for i in rise]
     return cuts
 
 
