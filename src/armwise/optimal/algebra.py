@@ -1,6 +1,7 @@
 """Information matrices and the quadratic forms in their inverses.
 
-LAPACK is called directly: at the sizes of a search round, the checks in the usual wrappers cost more than the work.
+LAPACK is called directly: at the sizes of a search round, the checks in the usual wrappers cost more than the
+work.
 """
 
 from dataclasses import dataclass
@@ -25,6 +26,12 @@ def whitener(matrix: Matrix) -> Matrix:
         raise np.linalg.LinAlgError("The information matrix is not positive definite.")
     inverse: Matrix = lapack.dtrtri(factor, overwrite_c=True)[0]
     return inverse
+
+
+def dots(first: Matrix, second: Matrix) -> Vector:
+    """The inner product of each row with its counterpart."""
+    products: Vector = np.einsum("ij,ij->i", first, second)
+    return products
 
 
 def squared_norms(rows: Matrix, transform: Matrix) -> Vector:
@@ -57,6 +64,23 @@ class Span:
     @property
     def rank(self) -> int:
         return int(self.basis.shape[1])
+
+    def dependencies(self) -> dict[int, list[int]]:
+        """Each column that is a combination of earlier ones, with the independent columns that make it up."""
+        relations = (self.null * self.scale[:, None]).T
+        found: dict[int, int] = {}
+        free = list(range(len(relations)))
+        for column in reversed(range(len(self.scale))):
+            row = max(free, key=lambda row: abs(relations[row, column]), default=None)
+            if row is not None and abs(relations[row, column]) > 1e-7:
+                pivot = relations[row] / relations[row, column]
+                relations -= np.outer(relations[:, column], pivot)
+                relations[row], found[column] = pivot, row
+                free.remove(row)
+        return {
+            column: np.flatnonzero(np.abs(relations[found[column], :column]) > 1e-7).tolist()
+            for column in sorted(found)
+        }
 
     def contains(self, targets: Matrix) -> Mask:
         """Which targets are combinations of the rows."""
@@ -100,3 +124,27 @@ def pivots(rows: Matrix) -> Indices:
     sizes = np.abs(factor.diagonal())
     chosen: Indices = order[: np.count_nonzero(sizes > 1e-11 * sizes[0])].astype(np.int64) - 1
     return chosen
+
+
+@dataclass(frozen=True)
+class Inverse:
+    """A possibly singular information matrix, inverted: an estimable y has the variance ‖y @ factor‖²."""
+
+    factor: Matrix
+    unseen: Matrix
+    singular: Vector
+
+    def estimable(self, targets: Matrix) -> Mask:
+        if not self.unseen.size:
+            return np.ones(len(targets), dtype=bool)
+        return squared_norms(targets, self.unseen) <= 1e-14 * dots(targets, targets)
+
+
+def invert(rows: Matrix, width: int) -> Inverse:
+    """Invert the information of well-scaled rows on their first `width` columns. The rest are nuisances."""
+    rows, nuisances = rows[:, :width], rows[:, width:]
+    if nuisances.size:
+        rows = rows - nuisances @ np.linalg.lstsq(nuisances, rows)[0]
+    _, singular, directions = np.linalg.svd(triangle(rows))
+    singular = singular[singular > 1e-10 * max(singular[0], 1e-3)]
+    return Inverse(directions[: len(singular)].T / singular, directions[len(singular) :].T, singular)

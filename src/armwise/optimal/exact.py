@@ -1,17 +1,18 @@
 """Exact designs: a list of N runs, with or without replicates, after runs already made, and in blocks."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from armwise.errors import ArmwiseError
-from armwise.optimal.algebra import information, triangle
-from armwise.optimal.arrays import Indices, Matrix, as_count, as_matrix
+from armwise.optimal.algebra import information, invert, squared_norms, triangle
+from armwise.optimal.arrays import Indices, Matrix, Vector, as_count, as_matrix
 from armwise.optimal.exchange import improve
 from armwise.optimal.local_search import Layout
-from armwise.optimal.problem import pose
+from armwise.optimal.matching import even_runs, random_runs
+from armwise.optimal.problem import Problem, pose
 from armwise.optimal.rounding import apportion, caps
 from armwise.optimal.solver import certified
 
@@ -20,14 +21,36 @@ from armwise.optimal.solver import certified
 class ExactDesign:
     """The candidate and the block of each run, in order of block.
 
-    `value` is the criterion for the whole experiment's information, not per run. `efficiency` is a proven lower bound
-    on how it compares with any list of as many runs under the same rules; the best list may itself fall short of 1.
+    `value` is the criterion for the whole experiment's information, not per run. `efficiency` is a proven
+    lower bound on how it compares with any list of as many runs under the same rules; the best list may
+    itself fall short of 1.
     """
 
     runs: Indices
     blocks: Indices
     value: float
     efficiency: float
+    _problem: Problem = field(repr=False)
+    _rows: Matrix = field(repr=False)
+
+    def variances(self, rows: Matrix) -> Vector:
+        """The variance of the prediction at each row in the candidates' span, for noise of variance 1.
+
+        It is NaN where the runs cannot make a prediction.
+        """
+        inverse, rows = invert(self._rows, self._problem.rank), rows @ self._problem.basis
+        return np.where(inverse.estimable(rows), squared_norms(rows, inverse.factor), np.nan)
+
+    def runs_to_match(self, rng: np.random.Generator) -> tuple[int | None, int | None]:
+        """How many runs, spread evenly or drawn at random, are as good. They are spared the cost of blocks.
+
+        None stands for over a hundred times as many or, without replicates, for more than there are
+        candidates.
+        """
+        problem, runs = self._problem, len(self.runs)
+        made, loss = self._rows[runs:, : problem.rank], problem.exact_loss(self._rows)
+        most = 100 * runs if problem.upper is None else min(100 * runs, len(problem.candidates))
+        return even_runs(problem, made, loss, runs, most), random_runs(problem, made, loss, runs, most, rng)
 
 
 def exact_design(
@@ -44,9 +67,9 @@ def exact_design(
 ) -> ExactDesign:
     """Choose `runs` rows of X for the criterion, as in `solve`.
 
-    `made` holds the rows of runs already made. `blocks` is a number of nearly equal blocks, or their sizes. Each
-    block, and with them the runs already made, may shift the outcome by its own unknown amount. `effort` scales
-    how long the search goes on; 0 takes the first local optimum and a rougher bound on its efficiency.
+    `made` holds the rows of runs already made. `blocks` is a number of nearly equal blocks, or their sizes.
+    Each block, and with them the runs already made, may shift the outcome by its own unknown amount. `effort`
+    scales how long the search goes on; 0 takes the first local optimum and a rougher bound on its efficiency.
     """
     X = as_matrix(X, "X")
     runs = as_count(runs, "runs", least=1)
@@ -65,14 +88,17 @@ def exact_design(
     layout = _layout(sizes, made @ problem.basis, caps(problem, runs, runs))
     if solution.loss:
         listed = improve(problem, solution, layout, listed, np.random.default_rng(seed), effort)
-    loss = problem.exact_loss(layout.rows(problem.settings(listed)))
+    rows = layout.rows(problem.settings(listed))
+    loss = problem.exact_loss(rows)
     if loss == np.inf:
+        unknown = invert(made @ problem.basis, problem.rank).unseen.shape[1] if len(made) else problem.rank
         raise ArmwiseError(
             f"{runs:,} runs are too few to estimate everything asked for. "
-            f"{problem.rank - np.linalg.matrix_rank(layout.held) + layout.effects.shape[1]:,} would be enough."
+            f"Allow {unknown + layout.effects.shape[1]:,} runs, or simplify the model."
         )
     order = np.lexsort((listed, layout.blocks))
-    return ExactDesign(listed[order], layout.blocks[order], problem.value(loss), solution.rate(loss * runs))
+    efficiency = solution.rate(loss * runs)
+    return ExactDesign(listed[order], layout.blocks[order], problem.value(loss), efficiency, problem, rows)
 
 
 def _block_sizes(blocks: int | Sequence[int], runs: int) -> Indices:
@@ -89,7 +115,7 @@ def _block_sizes(blocks: int | Sequence[int], runs: int) -> Indices:
 
 
 def _layout(sizes: Indices, made: Matrix, most: Indices) -> Layout:
-    """Deal the runs evenly over the blocks, and give the blocks contrasts that average to zero over all runs."""
+    """Deal the runs evenly over the blocks, whose contrasts average to zero over all runs."""
     turns = np.concatenate([(np.arange(size) + 0.5) / size for size in sizes])
     blocks = np.repeat(np.arange(len(sizes)), sizes)[np.argsort(turns, kind="stable")]
     if len(sizes) == 1:

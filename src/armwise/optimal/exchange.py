@@ -1,4 +1,4 @@
-"""Improve a list of runs by exchange: descend to a local optimum, shake a few runs loose, and descend again."""
+"""Improve a list of runs by exchange: descend to a local optimum, shake a few runs loose, and repeat."""
 
 from dataclasses import replace
 
@@ -61,7 +61,7 @@ def improve(
 
 
 def _averaged(problem: Problem, solution: Solution) -> tuple[Problem, Solution]:
-    """The problem of the targets' mean variance under the solution's focus, which has the same solution and bound."""
+    """The targets' mean variance under the solution's focus: a problem with the same solution and bound."""
     assert problem.targets is not None
     targets = Listed(triangle(problem.targets.take(solution.keys) * np.sqrt(solution.focus)[:, None]))
     return replace(problem, criterion="I", targets=targets), solution._replace(

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from armwise.optimal import moves
-from armwise.optimal.algebra import information, squared_norms, triangle, whitener
+from armwise.optimal.algebra import dots, information, squared_norms, triangle, whitener
 from armwise.optimal.arrays import Counts, Indices, Matrix, Vector
 from armwise.optimal.problem import Problem
 from armwise.optimal.rounding import RIDGE
@@ -19,7 +19,7 @@ _WATCHED = 1024  # With more targets than this, only those that have been among 
 
 @dataclass(frozen=True)
 class Layout:
-    """What is fixed about a list of runs: each run's block, the blocks' own columns, and the rows already measured.
+    """What is fixed: each run's block, the blocks' own columns, and the rows already measured.
 
     `held` has the candidates' columns and then the blocks'. `caps` limits each candidate's runs.
     """
@@ -37,7 +37,7 @@ class Layout:
 
 
 class LocalSearch:
-    """Its lists of runs hold places in `pool`. Most sweeps look only at the most promising part of that, `near`.
+    """Its lists of runs hold places in `pool`. Most sweeps look only at the promising part, `near`.
 
     Update formulas propose the moves, and a fresh factorisation confirms each one, so errors never pile up.
     """
@@ -146,7 +146,7 @@ class LocalSearch:
         effects = self.layout.effects @ factor[rank:]
         targets = aims = None if self.targets is None else self.targets @ factor[:rank]
         if targets is not None and self.problem.minimax:
-            losses = np.einsum("ij,ij->i", targets, targets)
+            losses = dots(targets, targets)
             aims = triangle(targets * np.square(losses / losses.max())[:, None])
         for block, effect in enumerate(effects if len(among) else ()):
             inside = np.flatnonzero(blocks[sample] == block)
@@ -175,13 +175,13 @@ class LocalSearch:
         leaving, entering = np.divmod(_top(merits.ravel(), _SAMPLE, above=-np.inf), len(new))
         after = moves.replaced_losses(old[leaving], new[entering], targets)
         self.work += 5 * after.size
-        before = _high_norm(np.einsum("ij,ij->i", targets, targets))
+        before = _high_norm(dots(targets, targets))
         order = _top(1 - _high_norm(np.abs(after)) / before, _tries(old))
         return leaving[order], entering[order]
 
 
 def _tries(runs: Matrix | Indices) -> int:
-    """How many of one sweep's moves are worth confirming: each one that is made dates the merits of the rest."""
+    """How many of a sweep's moves to confirm: each one that is made dates the merits of the rest."""
     return max(3, len(runs) // 4)
 
 

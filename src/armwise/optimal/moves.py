@@ -1,13 +1,16 @@
 """What each small change to a list of runs would do to its loss, for all such changes at once.
 
-Replacing a run, and trading two runs between blocks, both add a matrix of rank two to the information. With p and q
-the two vectors involved, whitened, the determinant is multiplied by b² − ac, and a target's variance falls by
-(2b·yp·yq − c·yp² − a·yq²) / (b² − ac). For a replacement of q by p, (a, b, c) = (pp + 1, pq, qq − 1). For a trade, p
-and q are the differences between the runs and between their blocks, and (a, b, c) = (pp, pq + 1, qq).
+Replacing a run, and trading two runs between blocks, both add a matrix of rank two to the information. With
+p and q the two vectors involved, whitened, the determinant is multiplied by b² − ac, and a target's variance
+falls by (2b·yp·yq − c·yp² − a·yq²) / (b² − ac).
+
+- To replace q by p: (a, b, c) = (pp + 1, pq, qq − 1).
+- To trade, with p the difference of the runs and q that of their blocks: (a, b, c) = (pp, pq + 1, qq).
 """
 
 import numpy as np
 
+from armwise.optimal.algebra import dots
 from armwise.optimal.arrays import Matrix
 
 Form = tuple[Matrix, Matrix, Matrix]  # The products pp, pq and qq, in shapes that broadcast.
@@ -22,13 +25,13 @@ def replacements(runs: Matrix, candidates: Matrix, targets: Matrix | None) -> Ma
 
 def replaced_losses(runs: Matrix, candidates: Matrix, targets: Matrix) -> Matrix:
     """Each target's variance (a row) after replacing run k by candidate k (column k)."""
-    form = _dots(candidates, candidates) + 1, _dots(candidates, runs), _dots(runs, runs) - 1
+    form = dots(candidates, candidates) + 1, dots(candidates, runs), dots(runs, runs) - 1
     p, q = targets @ candidates.T, targets @ runs.T
-    return _dots(targets, targets)[:, None] - _merit(form, (p * p, p * q, q * q))
+    return dots(targets, targets)[:, None] - _merit(form, (p * p, p * q, q * q))
 
 
 def trades(runs: Matrix, blocks: Matrix, targets: Matrix | None) -> Matrix:
-    """The merit of trading the blocks of each two runs. A run's whole row is its part of `runs` plus `blocks`."""
+    """The merit of trading each two runs' blocks. A run's whole row is its row of `runs` plus `blocks`."""
     pp, pq, qq = _differences(runs, blocks)
     aimed = None if targets is None else _differences(runs @ targets.T, blocks @ targets.T)
     return _merit((pp, pq + 1, qq), aimed)
@@ -50,20 +53,15 @@ def _merit(form: Form, aimed: Form | None) -> Matrix:
     return fall
 
 
-def _dots(first: Matrix, second: Matrix) -> Matrix:
-    dots: Matrix = np.einsum("ij,ij->i", first, second)
-    return dots
-
-
 def _products(p: Matrix, q: Matrix) -> Form:
-    return _dots(p, p), q @ p.T, _dots(q, q)[:, None]
+    return dots(p, p), q @ p.T, dots(q, q)[:, None]
 
 
 def _differences(runs: Matrix, blocks: Matrix) -> Form:
     """The products of p = runⱼ − runᵢ and q = blockᵢ − blockⱼ."""
 
     def between(first: Matrix, second: Matrix) -> Matrix:
-        half = _dots(first, second)[:, None] - first @ second.T
+        half = dots(first, second)[:, None] - first @ second.T
         return half + half.T
 
     return between(runs, runs), -between(runs, blocks), between(blocks, blocks)

@@ -1,8 +1,9 @@
 """A primal-dual interior-point method for the problem on a working set.
 
-It minimises t subject to log(lossⱼ) + slackⱼ = t. The logarithms are still convex, and make the steps blind to the
-targets' scales. Everything that must stay positive is stacked in two vectors whose products fall to zero together:
-`primal` holds the weights, the slacks and the room under the upper bounds, and `dual` holds their multipliers.
+It minimises t subject to log(lossⱼ) + slackⱼ = t. The logarithms are still convex, and make the steps blind
+to the targets' scales. Everything that must stay positive is stacked in two vectors whose products fall to
+zero together: `primal` holds the weights, the slacks and the room under the upper bounds, and `dual` holds
+their multipliers.
 """
 
 from collections.abc import Callable
@@ -77,8 +78,10 @@ def _interior(problem: Restricted, start: Iterate) -> tuple[Vector, Vector]:
     gap = min(max(1 - start.efficiency, 1e-8), 0.5)
     upper = problem.upper
     centre = 1 / len(start.weights) if upper is None else upper / upper.sum()
-    weights = (1 - gap) * start.weights + gap * centre
-    focus = (1 - gap) * start.focus + gap / len(start.focus)
+    # A newcomer beside a near twin may have to take over all its weight, and from too near zero that is slow.
+    mix = np.sqrt(gap) / 2
+    weights = (1 - mix) * start.weights + mix * centre
+    focus = (1 - mix) * start.focus + mix / len(start.focus)
     primal = np.concatenate([weights, focus] if upper is None else [weights, focus, upper - weights])
     dual = gap / len(primal) / primal
     slacks = slice(len(weights), len(weights) + len(focus))
@@ -98,7 +101,7 @@ def _curvature(rows: Matrix, cross: Matrix | None, focus: Vector) -> Matrix:
 
 
 def _linearise(curvature: Matrix, slopes: Matrix, logs: Vector, primal: Vector, dual: Vector) -> Direction:
-    """Factor the Newton system. Returns the map from a wanted change in the products, over `primal`, to a step."""
+    """Factor the Newton system. Returns the map to a step from the products' wanted change over `primal`."""
     count, size = slopes.shape
     slacks, rooms = slice(size, size + count), slice(size + count, None)
     bounded = len(primal) > size + count

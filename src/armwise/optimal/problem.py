@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from armwise.errors import ArmwiseError, listing
-from armwise.optimal.algebra import Span, span, squared_norms, triangle
+from armwise.optimal.algebra import Span, invert, span, squared_norms, triangle
 from armwise.optimal.arrays import Indices, Matrix, Vector, as_matrix, as_vector
 from armwise.optimal.restricted import Restricted
 from armwise.optimal.targets import Listed, Pairs
@@ -17,10 +17,10 @@ Criterion = Literal["D", "A", "I", "G", "XY"]
 
 @dataclass(frozen=True)
 class Problem:
-    """The candidates stay as given, since they may fill half the memory; all else is in the coordinates `basis`.
+    """The candidates stay as given, since they may fill the memory; all else is in `basis` coordinates.
 
-    `targets` is None for D. For A and I it is a factor of the targets' second moment. `held` is a factor of the
-    information in hand. With `unit`, the candidates' coordinates are the identity matrix.
+    `targets` is None for D. For A and I it is a factor of the targets' second moment. `held` is a factor of
+    the information in hand. With `unit`, the candidates' coordinates are the identity matrix.
     """
 
     candidates: Matrix
@@ -31,9 +31,7 @@ class Problem:
     costs: Vector | None
     upper: Vector | None
     unit: bool
-    equivalent: (
-        bool  # G on the candidates themselves, with nothing held, priced or bounded: the same problem as D.
-    )
+    equivalent: bool  # G on the candidates, with nothing held, priced or bounded: the same as D.
 
     @property
     def rank(self) -> int:
@@ -72,18 +70,12 @@ class Problem:
 
         Any columns past the rank are nuisances, such as blocks, whose effects must be estimated too.
         """
-        rows, nuisances = rows[:, : self.rank], rows[:, self.rank :]
-        if nuisances.size:
-            rows = rows - nuisances @ np.linalg.lstsq(nuisances, rows)[0]
-        _, singular, directions = np.linalg.svd(triangle(rows))
-        singular = singular[singular > 1e-10 * max(singular[0], 1e-3)]
-        seen, unseen = directions[: len(singular)].T, directions[len(singular) :].T
+        inverse = invert(rows, self.rank)
         if self.targets is None:
-            return np.inf if unseen.size else float(np.exp(-2 * np.log(singular).mean()))
-        vectors = self.targets.vectors
-        if (squared_norms(vectors, unseen) > 1e-14 * np.einsum("ij,ij->i", vectors, vectors)).any():
+            return np.inf if inverse.unseen.size else float(np.exp(-2 * np.log(inverse.singular).mean()))
+        if not inverse.estimable(self.targets.vectors).all():
             return np.inf
-        values = self.targets.above(seen / singular, 0.0)[1]
+        values = self.targets.above(inverse.factor, 0.0)[1]
         return float(values.max(initial=0.0) if self.minimax else values.sum())
 
     def value(self, loss: float) -> float:
@@ -145,8 +137,8 @@ def _targets(criterion: str, wanted: Matrix, space: Span, basis: Matrix) -> List
     if len(outside):
         what = "The difference between target 0 and target" if criterion == "XY" else "Target"
         raise ArmwiseError(
-            f"{what} {outside[0]} (counting from 0) lies outside the span of X, so no design can estimate it. "
-            "Drop that target, or add candidates that measure it."
+            f"{what} {outside[0]} (counting from 0) lies outside the span of X, so no design can "
+            "estimate it. Drop that target, or add candidates that measure it."
         )
     if criterion == "I":
         return Listed(triangle(wanted, basis) / np.sqrt(len(wanted)))

@@ -1,9 +1,9 @@
 """The design problem on a working set, and the certificate that every method stops on.
 
-All five criteria take one form: minimise the largest of some losses, each of which halves when the information
-doubles. D has the one loss det(A)^(-1/d), A and I have the one loss Σ yᵀA⁻¹y, and G and XY have a loss yᵀA⁻¹y for
-each target. The *focus* (μ) is a distribution over the losses. A row's *gain* is the rate at which weight on that
-row lowers the focused loss.
+All five criteria take one form: minimise the largest of some losses, each of which halves when the
+information doubles. D has the one loss det(A)^(-1/d), A and I have the one loss Σ yᵀA⁻¹y, and G and XY have a
+loss yᵀA⁻¹y for each target. The *focus* (μ) is a distribution over the losses. A row's *gain* is the rate at
+which weight on that row lowers the focused loss.
 """
 
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from armwise.optimal.algebra import whitener
+from armwise.optimal.algebra import dots, whitener
 from armwise.optimal.arrays import Matrix, Vector
 
 
@@ -62,11 +62,11 @@ class Restricted:
         rows = self.rows @ factor
         if self.targets is None:
             loss = np.exp(2 * np.log(factor.diagonal()).sum(keepdims=True) / len(factor))
-            return Expansion(loss, np.einsum("ij,ij->i", rows, rows)[None] * (loss / len(factor)), rows, None)
+            return Expansion(loss, dots(rows, rows)[None] * (loss / len(factor)), rows, None)
         targets = self.targets @ factor
         cross = targets @ rows.T
         if self.minimax:
-            return Expansion(np.einsum("ij,ij->i", targets, targets), np.square(cross), rows, cross)
+            return Expansion(dots(targets, targets), np.square(cross), rows, cross)
         loss = np.array([np.vdot(targets, targets)])
         return Expansion(loss, np.einsum("ij,ij->j", cross, cross)[None], rows, cross)
 

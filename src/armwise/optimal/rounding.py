@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg import lapack
 
-from armwise.optimal.algebra import information, pivots, whitener
+from armwise.optimal.algebra import dots, information, pivots, whitener
 from armwise.optimal.arrays import Counts, Indices, Mask, Matrix, Vector
 from armwise.optimal.problem import Problem
 from armwise.optimal.working_set import Solution
@@ -24,8 +24,8 @@ def caps(problem: Problem, runs: int, budget: float) -> Counts:
 def apportion(problem: Problem, solution: Solution, runs: int) -> Counts:
     """Counts that sum to `runs`. Every target is estimable if `runs` covers the rows that it rests on.
 
-    Rows that deserve a run are rounded up from slightly less than their due, as in Pukelsheim and Rieder's efficient
-    rounding. The runs that this leaves over go, one at a time, wherever they help most.
+    Rows that deserve a run are rounded up from slightly less than their due, as in Pukelsheim and Rieder's
+    efficient rounding. The runs that this leaves over go, one at a time, wherever they help most.
     """
     chosen = solution.chosen
     costs = np.ones(len(chosen)) if problem.costs is None else problem.costs[chosen]
@@ -58,7 +58,7 @@ def apportion(problem: Problem, solution: Solution, runs: int) -> Counts:
 
 
 def _needed(problem: Problem, rows: Matrix, shares: Vector) -> Indices:
-    """Independent rows, heaviest first, that together with the information in hand make every target estimable."""
+    """Independent rows, heaviest first, that with the information in hand make every target estimable."""
     targets = np.eye(problem.rank) if problem.targets is None else problem.targets.vectors
     sizes = np.abs(targets).max(axis=1, keepdims=True)
     if problem.unit:
@@ -106,7 +106,7 @@ def _complete(
     rows, aims = points[: len(rows)], points[len(rows) :]
     worth = (counts < most) / costs
     for _ in range(left):
-        squares = np.einsum("ij,ij->i", points, points)
+        squares = dots(points, points)
         scores, losses = squares[: len(rows)], squares[len(rows) :]
         if targets is not None:
             gains = np.square(aims @ rows.T)

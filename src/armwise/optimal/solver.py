@@ -22,8 +22,8 @@ _EXCHANGED = 1000  # Past this many runs, rounding leaves exchange too little to
 class Design:
     """An approximate design: each candidate's share of the budget.
 
-    `efficiency` is a proven lower bound on how this design compares with the best one: N runs of it are worth at
-    least `efficiency`·N runs of the best.
+    `efficiency` is a proven lower bound on how this design compares with the best one: N runs of it are worth
+    at least `efficiency`·N runs of the best.
     """
 
     weights: Vector
@@ -40,7 +40,7 @@ class Design:
 
     @property
     def focus(self) -> tuple[Indices, Vector]:
-        """The distribution μ that proves a G or XY design's efficiency: target rows (XY: pairs), and their masses."""
+        """The distribution μ that proves a G or XY efficiency: target rows (XY: pairs), and their masses."""
         keys, targets = self._solution.keys, self._problem.targets
         if isinstance(targets, Pairs):
             keys = np.column_stack(np.divmod(keys, len(targets.vectors)))
@@ -49,8 +49,8 @@ class Design:
     def counts(self, n: int, exchange: bool = True) -> Counts:
         """How often to run each candidate, in `n` runs.
 
-        Every target is estimable whenever `n` is at least the rank, and usually with fewer if that can be done. Small
-        designs are then improved by exchange, unless `exchange` is off or the runs have costs.
+        Every target is estimable whenever `n` is at least the rank, and usually with fewer if that can be
+        done. Small designs are then improved by exchange, unless `exchange` is off or the runs have costs.
         """
         problem, solution = self._problem, self._solution
         n = as_count(n, "n")
@@ -69,7 +69,7 @@ class Design:
         return np.bincount(runs, minlength=len(counts))
 
     def efficiency_of(self, counts: ArrayLike) -> float:
-        """A proven lower bound on the efficiency of any numbers of runs: 0 if they leave a target inestimable."""
+        """A proven lower bound on the efficiency of any counts: 0 if they leave a target inestimable."""
         problem = self._problem
         amounts = _amounts(counts, "counts", len(self.weights))
         used = np.flatnonzero(amounts)
@@ -133,7 +133,7 @@ def certified(problem: Problem, tol: float, start: Vector | None) -> Solution:
 
 
 def _by_equivalence(problem: Problem, tol: float, start: Vector | None) -> Solution:
-    """Kiefer and Wolfowitz: with the candidates as targets, the D-optimal weights are G-optimal, and their own focus."""
+    """Kiefer and Wolfowitz: for the candidates, D-optimal weights are G-optimal, and their own focus."""
     chosen, weights, _, _, loss, bound = optimise(
         replace(problem, criterion="D", targets=None), tol / 2, start
     )

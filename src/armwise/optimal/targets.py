@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from armwise.optimal.algebra import BLOCK, squared_norms
+from armwise.optimal.algebra import BLOCK, dots, squared_norms
 from armwise.optimal.arrays import Indices, Matrix, Vector
 
 
@@ -24,7 +24,7 @@ class Listed:
         return self.vectors[keys]
 
     def above(self, factor: Matrix, level: float) -> tuple[Indices, Vector]:
-        """Keys and values ‖y @ factor‖² of targets above `level`. The largest of those is always among them."""
+        """The keys and values ‖y @ factor‖² of the targets above `level`."""
         values = squared_norms(self.vectors, factor)
         keys = np.flatnonzero(values > level)
         return keys, values[keys]
@@ -32,7 +32,7 @@ class Listed:
 
 @dataclass(frozen=True)
 class Pairs:
-    """The differences between rows of `vectors`, never all built. Rows i < j have the key i·len(vectors) + j."""
+    """The differences between rows, never all built. Rows i < j have the key i·len(vectors) + j."""
 
     vectors: Matrix
 
@@ -43,6 +43,11 @@ class Pairs:
         order = np.arange(len(self.vectors))
         return np.flatnonzero(order[:, None] < order)
 
+    def ring(self) -> Indices:
+        """Each row paired with the next, and the last with the first."""
+        size = len(self.vectors)
+        return np.unique(np.r_[np.arange(size - 1) * (size + 1) + 1, size - 1])
+
     def take(self, keys: Indices) -> Matrix:
         first, second = np.divmod(keys, len(self.vectors))
         return self.vectors[first] - self.vectors[second]
@@ -51,10 +56,10 @@ class Pairs:
         """Keys and values of some pairs above `level`. The largest of those is always among them."""
         points = self.vectors @ factor
         points -= points.mean(axis=0)
-        order = np.argsort(-np.einsum("ij,ij->i", points, points))
+        order = np.argsort(-dots(points, points))
         first, second = _farthest(points[order], level)
-        # Neighbours in this order add pairs without a common end, which plain arms need: there, every row has the
-        # same farthest partner.
+        # Neighbours in this order add pairs without a common end, which plain arms need: there, every row has
+        # the same farthest partner.
         first, second = order[np.r_[first, first[:-1]]], order[np.r_[second, first[1:]]]
         keys = np.unique(np.minimum(first, second) * len(points) + np.maximum(first, second))
         values = squared_norms(self.take(keys), factor)
@@ -62,11 +67,11 @@ class Pairs:
 
 
 def _farthest(points: Matrix, level: float) -> tuple[Indices, Indices]:
-    """Pair rows with their farthest partners, skipping pairs that the triangle inequality keeps below `level`.
+    """Pair rows with their farthest partners, skipping what the triangle inequality keeps below `level`.
 
     The rows come longest first, and each looks at least at the rows before it.
     """
-    squares = np.einsum("ij,ij->i", points, points)
+    squares = dots(points, points)
     lengths = np.sqrt(squares)
     left, right = np.c_[points, np.ones(len(points))], np.c_[-2 * points, squares]
     partners = [np.empty(0, dtype=np.int64)]

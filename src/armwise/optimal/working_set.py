@@ -1,21 +1,22 @@
-"""Solve on a few candidates and targets, price all the others, add those that violate the certificate, repeat."""
+"""Solve on a few candidates and targets, price the others, add those that violate the certificate, repeat."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from armwise.optimal.algebra import information, pivots, triangle
+from armwise.optimal.algebra import dots, information, pivots, triangle
 from armwise.optimal.arrays import Indices, Vector
 from armwise.optimal.multiplicative import multiply
 from armwise.optimal.newton import newton
 from armwise.optimal.problem import Problem
 from armwise.optimal.restricted import Iterate, Restricted, lower_bound, spread
+from armwise.optimal.targets import Pairs
 
 _FEW = 128  # Up to this many candidates or targets all start in the working set, and half as many all stay.
 
 
 class Solution(NamedTuple):
-    """Weights on the `chosen` candidates and a focus on the targets `keys`, with their loss and a bound on the best."""
+    """Weights on the `chosen` candidates, a focus on the targets `keys`, their loss and a bound on any."""
 
     chosen: Indices
     weights: Vector
@@ -43,7 +44,8 @@ class _Prices(NamedTuple):
 
 def optimise(problem: Problem, tol: float, start: Vector | None) -> Solution:
     """Returns the first solution within `tol`, or the last one if rounding errors put that out of reach."""
-    chosen, weights, keys = _opening(problem, start)
+    keys = _first_targets(problem)
+    chosen, weights = _first_candidates(problem, keys, start)
     working = problem.restrict(chosen, keys)
     iterate = multiply(working, weights, tol, steps=40 if problem.unit else max(10, problem.rank))
     least, inner = np.inf, 1.0
@@ -63,19 +65,25 @@ def optimise(problem: Problem, tol: float, start: Vector | None) -> Solution:
     return solution
 
 
-def _opening(problem: Problem, start: Vector | None) -> tuple[Indices, Vector, Indices]:
-    """The first working set: what looks best and hardest under equal weights, or under `start`."""
-    size, rank, targets = len(problem.candidates), problem.rank, problem.targets
-    room = max(_FEW, 40 * rank)
-    factor = np.eye(rank)
+def _first_targets(problem: Problem) -> Indices:
+    """All the targets if they are few, and otherwise the hardest under equal weights."""
+    targets, room = problem.targets, max(_FEW, 4 * problem.rank)
     if targets is None:
-        keys = np.arange(0)
-    elif len(targets) <= max(_FEW, 4 * rank):
+        return np.arange(0)
+    if problem.unit and isinstance(targets, Pairs) and len(targets.vectors) <= problem.rank:
+        keys = targets.ring()  # On plain arms this has the same optimum as all pairs.
+    elif len(targets) <= room:
         keys = targets.keys()
-        sizes = np.abs(targets.take(keys)).max(axis=1)
-        keys = keys[sizes > 1e-30 * sizes.max()]
     else:
-        keys = diverse(*targets.above(factor, 0.0), max(_FEW, 4 * rank))
+        keys = diverse(*targets.above(np.eye(problem.rank), 0.0), room)
+    sizes = np.abs(targets.take(keys)).max(axis=1)
+    return keys[sizes > 1e-30 * sizes.max()]
+
+
+def _first_candidates(problem: Problem, keys: Indices, start: Vector | None) -> tuple[Indices, Vector]:
+    """Candidates and weights to begin with: what looks best under equal weights, and what `start` uses."""
+    size, targets = len(problem.candidates), problem.targets
+    room, factor = max(_FEW, 40 * problem.rank), np.eye(problem.rank)
     allowed = np.arange(size) if problem.upper is None else np.flatnonzero(problem.upper)
     chosen = allowed
     if len(allowed) > room:
@@ -86,7 +94,7 @@ def _opening(problem: Problem, start: Vector | None) -> tuple[Indices, Vector, I
             chosen = np.union1d(chosen[: room // 4], _largest(allowed[used], start[allowed][used], room))
         chosen = _spanning(problem, _roomy(problem, chosen, scores))
     weights = np.ones(len(chosen)) if start is None else start[chosen] + 1e-3 / len(chosen)
-    return chosen, spread(weights, None if problem.upper is None else problem.upper[chosen]), keys
+    return chosen, spread(weights, None if problem.upper is None else problem.upper[chosen])
 
 
 def _largest(keys: Indices, scores: Vector, count: int) -> Indices:
@@ -95,7 +103,7 @@ def _largest(keys: Indices, scores: Vector, count: int) -> Indices:
 
 
 def diverse(keys: Indices, scores: Vector, count: int) -> Indices:
-    """Mostly the highest scores, but also a spread of the rest: on a fine grid the highest are all neighbours."""
+    """Mostly the highest scores, and a few others: on a fine grid the highest are all neighbours."""
     if len(keys) <= count:
         return keys
     others = np.random.default_rng(0).choice(keys, min(count // 4, 32), replace=False)
@@ -172,7 +180,7 @@ def _revise(
     level = free @ gains[chosen] / free.sum()
     if drop and len(chosen) > max(_FEW // 2, rank):
         rows = (working.rows * np.sqrt(weights)[:, None]) @ working.whitener(weights)
-        keep = (np.einsum("ij,ij->i", rows, rows) > 1 / rank) | (gains[chosen] > 0.99 * level)
+        keep = (dots(rows, rows) > 1 / rank) | (gains[chosen] > 0.99 * level)
         keep[pivots(rows)] = True
         chosen = chosen[keep]
     if drop and problem.minimax and len(keys) > _FEW // 2:
