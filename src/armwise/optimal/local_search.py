@@ -10,7 +10,8 @@ from armwise.optimal.algebra import dots, information, squared_norms, triangle, 
 from armwise.optimal.arrays import Counts, Indices, Matrix, Vector
 from armwise.optimal.problem import Problem
 from armwise.optimal.rounding import RIDGE
-from armwise.optimal.working_set import Solution, diverse, gains_at
+from armwise.optimal.selection import diverse
+from armwise.optimal.working_set import Solution, gains_at
 
 _CELLS = 1 << 20  # Replacements that one sweep may weigh.
 _SAMPLE = 128  # Runs that one sweep tries to move.

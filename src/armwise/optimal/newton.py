@@ -32,11 +32,21 @@ class _Point(NamedTuple):
 
 def newton(problem: Restricted, start: Iterate, tol: float) -> Iterate:
     """Iterate until within `tol`, or until rounding errors stop progress. Returns the best iterate."""
+    bold = _follow(problem, start, tol, caution=0.02)
+    if bold.efficiency >= 1 - tol:
+        return bold
+    # Long steps from a warm start now and then jam against the boundary. Short ones from further in do not.
+    cautious = _follow(problem, bold._replace(efficiency=0.9), tol, caution=0.4)
+    return max(bold, cautious, key=lambda iterate: iterate.efficiency)
+
+
+def _follow(problem: Restricted, start: Iterate, tol: float, caution: float) -> Iterate:
+    """Follow the central path, never aiming below `caution` times the gap that is proven so far."""
     best = point = _point(problem, *_interior(problem, start))
     stalled = 0
     with suppress(np.linalg.LinAlgError):
         while best.gap > tol and stalled < 15:
-            point = _advance(problem, point, least=max(0.02 * point.gap, 0.1 * tol))
+            point = _advance(problem, point, least=max(caution * point.gap, 0.1 * tol))
             stalled = 0 if point.gap < 0.9 * best.gap else stalled + 1
             if point.gap < best.gap:
                 best = point
