@@ -1,0 +1,5 @@
+import sys
+
+from armwise.cli import main
+
+sys.exit(main())

@@ -1,0 +1,53 @@
+"""The `armwise` program: its commands, and how messages and refusals reach the user."""
+
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError, Parameter
+
+import armwise
+from armwise.cli.output import say
+from armwise.errors import ArmwiseError, ArmwiseWarning
+
+app = App(
+    name="armwise",
+    help=armwise.__doc__,
+    version=armwise.__version__,
+    help_format="plaintext",
+    default_parameter=Parameter(negative=(), json_dict=False, json_list=False),
+    result_action="return_none",
+)
+# Named by path, so that a command's module is imported only when it runs.
+for name, target, summary in (
+    ("study", "study:app", "Value a pilot, plan a trial, assign people and learn who should get which arm."),
+    ("search", "search:app", "Find the best item from batches of noisy measurements."),
+    ("design", "design:design", "Choose the runs that tell you the most."),
+    ("demo", "demo:demo", "Run a study and a search from start to finish, with their reports."),
+    ("reproduce", "simulate:reproduce", "Regenerate the experiments of the two papers."),
+):
+    app.command(f"armwise.cli.{target}", name=name, help=summary)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run one command. A refusal is one message on standard error, and status 2."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("always", ArmwiseWarning)
+            warnings.showwarning = lambda message, *_, **__: say(f"Note: {message}")
+            app(arguments, exit_on_error=False, print_error=False)
+        sys.stdout.flush()
+    except ArmwiseError as error:
+        say(str(error))
+        return 2
+    except CycloptsError as error:
+        say(f"{error} Add --help to see the options.")
+        return 2
+    except MemoryError:
+        say("This job needs more memory than is free. Use a smaller table or model.")
+        return 2
+    except BrokenPipeError:
+        # The reader (`head`, say) has had enough; keep Python's own last flush from complaining.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    return 0

@@ -1,0 +1,93 @@
+"""Opening the SQLite file safely, and saying in plain words what is wrong with it."""
+
+import sqlite3
+from dataclasses import dataclass
+from pathlib import Path
+
+from armwise.errors import ArmwiseError
+
+FORMAT = 1
+_APPLICATION_IDS = {"study": int.from_bytes(b"awST"), "search": int.from_bytes(b"awSE")}
+_WAIT_SECONDS = 300
+_SHARED_TABLES = (
+    "CREATE TABLE entries (number INTEGER PRIMARY KEY, kind TEXT NOT NULL, time TEXT NOT NULL, "
+    "release TEXT NOT NULL, body TEXT NOT NULL)",
+    "CREATE INDEX entries_by_kind ON entries (kind, number)",
+    "CREATE TABLE retractions (retracts INTEGER PRIMARY KEY, entry INTEGER NOT NULL)",
+)
+DAMAGED = "is damaged or cut off, perhaps by an unfinished copy. Restore it from a backup or copy it again."
+READ_ONLY = "cannot be written. Make the file and its folder writable, or work on a copy. Nothing was stored."
+_FOREIGN = "is not an armwise experiment. Give the file that `start` made."
+_CAUSES = {
+    sqlite3.SQLITE_BUSY: "is in use by another program. Close that, or let it finish, and try again.",
+    sqlite3.SQLITE_CANTOPEN: "cannot be opened. Check the permissions of the file and its folder.",
+    sqlite3.SQLITE_CORRUPT: DAMAGED,
+    sqlite3.SQLITE_FULL: "could not grow because the disk is full. Nothing was stored; free some space.",
+    sqlite3.SQLITE_IOERR: "could not be read or written: the disk may be full or failing. Nothing was stored.",
+    sqlite3.SQLITE_NOTADB: _FOREIGN,
+    sqlite3.SQLITE_READONLY: READ_ONLY,
+    sqlite3.SQLITE_TOOBIG: "cannot hold an entry this large. Nothing was stored; use a smaller table.",
+}
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Which job a file belongs to, and the statements that make that job's own tables."""
+
+    job: str
+    tables: tuple[str, ...]
+
+
+def connect(path: Path | None) -> sqlite3.Connection:
+    """A connection that starts no transaction by itself and never creates a file."""
+    address = ":memory:" if path is None else f"{path.as_uri()}?mode=rw"
+    sql = sqlite3.connect(address, _WAIT_SECONDS, isolation_level=None, check_same_thread=False, uri=True)
+    sql.execute("PRAGMA trusted_schema = OFF")
+    sql.execute("PRAGMA secure_delete = ON")
+    return sql
+
+
+def lay_out(sql: sqlite3.Connection, layout: Layout) -> None:
+    sql.execute(f"PRAGMA application_id = {_APPLICATION_IDS[layout.job]}")
+    sql.execute(f"PRAGMA user_version = {FORMAT}")
+    for statement in _SHARED_TABLES + layout.tables:
+        sql.execute(statement)
+
+
+def verify(sql: sqlite3.Connection, path: Path, layout: Layout) -> None:
+    """Refuse anything but a whole file of this job, in a format this release knows."""
+    application, version, pages, page_size = (
+        sql.execute(f"PRAGMA {name}").fetchone()[0]
+        for name in ("application_id", "user_version", "page_count", "page_size")
+    )
+    job = next((job for job, known in _APPLICATION_IDS.items() if known == application), None)
+    size = path.stat().st_size
+    if size == 0:
+        raise ArmwiseError(f"{path.name} is empty. If a `start` was interrupted, delete it and start again.")
+    if job is None:
+        raise ArmwiseError(f"{path.name} {_FOREIGN}")
+    if job != layout.job:
+        raise ArmwiseError(f"{path.name} holds a {job}, not a {layout.job}. Use `armwise {job}` with it.")
+    if version > FORMAT:
+        raise ArmwiseError(
+            f"{path.name} was written by a newer release of armwise (format {version}; this release "
+            f"reads up to format {FORMAT}). Upgrade armwise to open it."
+        )
+    # SQLite pads a partial last page with zeros rather than complain.
+    if size < pages * page_size:
+        raise ArmwiseError(f"{path.name} {DAMAGED}")
+    # A trigger, or a view standing in for a table, would be someone else's code running inside our queries.
+    found = sql.execute("SELECT sql FROM sqlite_master WHERE name NOT GLOB 'sqlite_*' OR type = 'trigger'")
+    if {_words(row[0]) for row in found} != set(map(_words, _SHARED_TABLES + layout.tables)):
+        raise ArmwiseError(
+            f"{path.name} has had its tables changed by another program. Restore it from a backup."
+        )
+
+
+def explain(error: sqlite3.Error) -> str | None:
+    """The cause of a failure of the file or disk; None for an error that is a fault in armwise."""
+    return _CAUSES.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)
+
+
+def _words(statement: str) -> tuple[str, ...]:
+    return tuple(statement.split())
