@@ -43,7 +43,8 @@ class Features(ABC):
     def dimension(self) -> int: ...
 
     def take(self, rows: slice | NDArray[Any]) -> Self:
-        return replace(self, values=self.values[rows], available=self.available[rows])
+        people = {"values": np.ascontiguousarray(self.values[rows]), "available": self.available[rows]}
+        return type(self)(**vars(self) | people)
 
     def allowing(self, available: Flags) -> Self:
         """The same people with other arms open to them."""
@@ -111,7 +112,9 @@ class Dense(Features):
         return weights.ravel() @ self._rows
 
     def moment(self, weights: Floats) -> Floats:
-        return (self._rows * weights.reshape(-1, 1)).T @ self._rows
+        (used,) = weights.ravel().nonzero()
+        rows = self._rows.take(used, axis=0)
+        return (rows.T * weights.take(used)) @ rows
 
     def forms(self, matrix: Floats) -> Floats:
         return matrix
@@ -121,12 +124,12 @@ class Dense(Features):
         scores = np.empty(len(rows))
         for start in range(0, len(rows), BLOCK):
             block = rows[start : start + BLOCK]
-            scores[start : start + BLOCK] = np.einsum("nd,nd->n", block @ forms, block)
-        return scores.reshape(len(self), self.arms)
+            np.vecdot(block @ forms, block, out=scores[start : start + BLOCK])
+        return scores.reshape(self.available.shape)
 
     @property
     def _rows(self) -> Floats:
-        return self.values.reshape(-1, self.dimension)
+        return self.values.reshape(-1, self.values.shape[2])
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from armwise.contextual.features import Features, Flags, Floats
+from armwise.contextual.features import Features, Floats
 from armwise.contextual.uncertainty import Information
 
 
@@ -26,9 +26,10 @@ class Goal:
     def uncertainty(cls, pool: Features, start: Information, size: float) -> "Goal":
         return cls(pool, start, size, pool, np.asfortranarray(pool.available, dtype=float))
 
-    def take(self, rows: slice | Flags) -> "Goal":
-        weights = np.asfortranarray(self.weights[rows])
-        return replace(self, pool=self.pool.take(rows), targets=self.targets.take(rows), weights=weights)
+    def take(self, rows: slice) -> "Goal":
+        pool = self.pool.take(rows)
+        targets = pool if self.targets is self.pool else self.targets.take(rows)
+        return replace(self, pool=pool, targets=targets, weights=np.asfortranarray(self.weights[rows]))
 
     def added(self, probabilities: Floats) -> Floats:
         """The information that the new people are expected to bring."""
@@ -40,6 +41,12 @@ class Goal:
     def value(self, information: Information) -> float:
         return float(np.sqrt(self._squares(information).max(axis=1)).mean())
 
+    def values(self, information: Information) -> Floats:
+        """The value, and plain ū."""
+        variances = information.variances(self.pool)
+        squares = variances * self.weights**2 if self.targets is self.pool else self._squares(information)
+        return np.array([np.sqrt(each.max(axis=1)).mean() for each in (squares, variances)])
+
     def elasticity(self, probabilities: Floats) -> float:
         """How fast log(value) falls with log(size): the exchange rate between uncertainty and people."""
         gains = self.pool.scores(self.smoothed(self.after(probabilities), 4.0).forms)
@@ -47,7 +54,9 @@ class Goal:
 
     def smoothed(self, information: Information, power: float) -> "Smoothed":
         squares = self._squares(information)
-        top = np.maximum(squares.max(axis=1), 1e-200)
+        # Someone with nothing to be uncertain about must not get an infinite slope.
+        squares += 1e-12 * squares.mean() + 1e-100
+        top = squares.max(axis=1)
         ratios = np.maximum(squares / top[:, None], 1e-4)
         terms = ratios ** (power / 2)
         sums, top = terms.sum(axis=1), np.sqrt(top)

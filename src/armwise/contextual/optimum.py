@@ -4,6 +4,7 @@ The optimum for a small pool chases that pool's accidents. So the candidates run
 through the best policy that treats everyone alike, to the optimum, and cross-validation chooses among them.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,54 +16,46 @@ from armwise.contextual.goal import Goal
 from armwise.contextual.limits import as_capacity, even_policy, within
 from armwise.contextual.policy import Policy
 from armwise.contextual.setting import POOL
-from armwise.contextual.uncertainty import Information, starting_information
+from armwise.contextual.uncertainty import starting_information
 from armwise.errors import ArmwiseError
 from armwise.optimal import as_count
 
 # Each stage of the descent is tried at these weights, with the rest on the policy that treats everyone alike.
-BLENDS = (0.3, 0.6, 0.85, 1.0)
+BLENDS = (0.4, 0.7, 1.0)
 CANDIDATES = [(0, 1.0)] + [(stage + 1, weight) for weight in BLENDS for stage in range(len(STAGES))]
 # A policy must save this share of the people to be worth more than equal randomisation.
 WORTHWHILE = 0.01
-# Held-out figures from fewer people than this can reject a policy, but not rank good ones.
+# With fewer people than this nobody can be held out; with fewer than FEW, those who are can reject a policy
+# but not rank good ones.
+TINY = 40
 FEW = 100
-# From this many people on, halves are as good as finer folds.
-MANY = 2_000
 
 
 @dataclass(frozen=True, eq=False)
 class Candidates:
     """The policies worth considering, from the one that treats everyone alike to the boldest.
 
-    For each, `values` estimates the goal's value on fresh people, and `savings` is the logarithm of the
-    factor by which the base policy needs more people, to first order. It is `harmless` if it leaves plain ū
-    no higher than the base policy does.
+    `gains` estimates how far each lowers log(the goal's value) from the base policy's, on fresh people, and
+    `savings` is the same in log(people). A `harmless` one leaves plain ū no higher than the base policy does.
     """
 
     policies: list[Policy]
     chances: list[Floats]
-    values: Floats
+    gains: Floats
     savings: Floats
     harmless: Flags
 
     @classmethod
     def of(cls, goal: Goal, base: Policy, limits: Floats) -> "Candidates":
         """The pool must be in random order. `limits` caps each arm's share."""
-        even, policies = base.probabilities(goal.pool), _policies(goal, base, limits)
-        plain, elasticity = goal.value(goal.after(even)), goal.elasticity(even)
-        chances = [policy.probabilities(goal.pool) for policy in policies]
-        informations = _informations(goal, chances)
-        if (
-            np.log(plain / min(map(goal.value, informations))) >= WORTHWHILE * elasticity
-            and len(goal.pool) >= 4
-        ):
-            informations = _informations(goal, _held_out(goal, base, limits))
-        values = np.array([*map(goal.value, informations)])
-        base_uncertainty, *uncertainties = (
-            information.uncertainties(goal.pool).mean() for information in [goal.after(even), *informations]
-        )
-        harmless = np.array(uncertainties) <= base_uncertainty
-        return cls(policies, chances, values, np.log(plain / values) / elasticity, harmless)
+        policies = _policies(goal, base, limits)
+        even, *chances = (policy.probabilities(goal.pool) for policy in [base, *policies])
+        elasticity, measures = goal.elasticity(even), _gains(goal, goal, [even, *chances])
+        if measures[0].max() >= WORTHWHILE * elasticity and len(goal.pool) >= TINY:
+            # Accidents flatter a policy in sample as much as they cost it out of sample, and one planned on
+            # half the pool pays double.
+            measures = np.minimum(measures, (measures + 2 * _held_out(goal, base, limits)) / 3)
+        return cls(policies, chances, measures[0], measures[0] / elasticity, measures[1] >= 0)
 
     def policy(self, choice: int) -> Policy:
         stage, weight = CANDIDATES[choice]
@@ -78,14 +71,11 @@ class Candidates:
 
     def unevenness(self, available: Flags) -> Floats:
         """By what factor each one's differences between people raise the variance of reweighted arm means."""
-
-        def variances(chances: Floats) -> Floats:
-            sums: Floats = (available / np.maximum(chances, 1e-9)).sum(axis=0) + 1e-9
-            return sums
-
-        alike = self.chances[0]
-        blends = (weight * self.chances[stage] + (1 - weight) * alike for stage, weight in CANDIDATES)
-        return np.array([np.mean(variances(chances) / variances(alike)) for chances in blends])
+        variances = np.array(
+            [(available / (blend + 1e-9)).sum(axis=0) + 1e-9 for blend in _blends(self.chances)]
+        )
+        factors: Floats = (variances / variances[0]).mean(axis=1)
+        return factors
 
 
 def first_best(scores: Floats) -> int:
@@ -106,7 +96,7 @@ def optimal_policy(
 
     `pool` is (contexts, arms, d) and `pilot` (rows, d). Every arm open to a person gets at least `floor`, and
     an arm's expected total stays within its `capacity`. `is_equal` on the result says when equal
-    randomisation will do.
+    randomisation will do. A pool of under 40 contexts is taken to list all the kinds of people there are.
     """
     people, size = as_features(pool, "pool"), as_count(size, "size", least=1)
     if not len(people):
@@ -118,7 +108,7 @@ def optimal_policy(
     worthwhile = np.flatnonzero(candidates.savings >= WORTHWHILE)
     if not len(worthwhile):
         return base
-    choice = worthwhile[-1] if len(people) < FEW else first_best(candidates.savings)
+    choice = worthwhile[-1] if TINY <= len(people) < FEW else first_best(candidates.savings)
     return within(candidates.policy(choice), people, places / size)
 
 
@@ -128,18 +118,33 @@ def _policies(goal: Goal, base: Policy, limits: Floats) -> list[Policy]:
     return [alike, *Descent(goal, base, limits, personal=True).stages()]
 
 
-def _held_out(goal: Goal, base: Policy, limits: Floats) -> list[Floats]:
-    """Each person's probabilities under each of those policies, as planned without them."""
-    count = 4 if len(goal.pool) < MANY else 2
-    folds = np.arange(len(goal.pool)) % count
-    probabilities = np.empty((len(STAGES) + 1, len(goal.pool), goal.pool.arms))
-    for fold in range(count):
-        left_out = goal.pool.take(folds == fold)
-        policies = _policies(goal.take(folds != fold), base, limits)
-        probabilities[:, folds == fold] = [policy.probabilities(left_out) for policy in policies]
-    return list(probabilities)
+def _held_out(goal: Goal, base: Policy, limits: Floats) -> Floats:
+    """Plan on each half of the pool, and measure on the other.
+
+    The halves are never pooled: each one's policy would make up for the other's accidents and be praised for
+    it. A half's own accidents cost more the more a policy depends on the person; they cost twice that in a
+    quarter, so a jackknife over its two quarters takes that cost out.
+    """
+    estimates = []
+    for first in 0, 1:
+        planned, judged = goal.take(slice(first, None, 2)), goal.take(slice(1 - first, None, 2))
+        chances = [policy.probabilities(judged.pool) for policy in [base, *_policies(planned, base, limits)]]
+        quarters = [
+            _gains(judged, judged.take(rows), [each[rows] for each in chances])
+            for rows in (slice(0, None, 2), slice(1, None, 2))
+        ]
+        estimates.append(2 * _gains(judged, judged, chances) - np.mean(quarters, axis=0))
+    estimate: Floats = np.mean(estimates, axis=0)
+    return estimate
 
 
-def _informations(goal: Goal, probabilities: list[Floats]) -> list[Information]:
-    added = [goal.added(chances) for chances in probabilities]
-    return [goal.start.plus(weight * added[stage] + (1 - weight) * added[0]) for stage, weight in CANDIDATES]
+def _gains(judged: Goal, enrolled: Goal, chances: list[Floats]) -> Floats:
+    """(2, candidates): the fall in the log of each value, from the first `chances` to blends of the rest."""
+    even, *added = map(enrolled.added, chances)
+    logs = np.log([judged.values(judged.start.plus(each)) + 1e-100 for each in [even, *_blends(added)]])
+    gains: Floats = (logs[0] - logs[1:]).T
+    return gains
+
+
+def _blends(by_stage: list[Floats]) -> Iterator[Floats]:
+    return (weight * by_stage[stage] + (1 - weight) * by_stage[0] for stage, weight in CANDIDATES)

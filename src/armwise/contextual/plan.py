@@ -11,7 +11,7 @@ from armwise.contextual.goal import Goal
 from armwise.contextual.learning import Posterior
 from armwise.contextual.limits import as_capacity, even_policy, within
 from armwise.contextual.openness import study_goal
-from armwise.contextual.optimum import WORTHWHILE, Candidates, first_best
+from armwise.contextual.optimum import TINY, WORTHWHILE, Candidates, first_best
 from armwise.contextual.planner import planner_policy
 from armwise.contextual.policy import Policy
 from armwise.contextual.setting import Setting
@@ -119,13 +119,13 @@ def default_policy(goal: Goal, even: Policy, limits: Floats, focus: bool = False
     """The candidate that saves most people, net of what its complexity costs, and the goal's value then."""
     candidates = Candidates.of(goal, even, limits)
     scores = candidates.savings - REWEIGHTING * np.log(candidates.unevenness(goal.pool.available))
-    scores[1:] -= PERSONAL
+    scores[1:] -= PERSONAL if len(goal.pool) >= TINY else np.inf
     if not focus:
         scores[~candidates.harmless] = -np.inf
-    choice = first_best(scores)
+    choice, value = first_best(scores), goal.value(goal.after(even.probabilities(goal.pool)))
     if scores[choice] < WORTHWHILE:
-        return even, goal.value(goal.after(even.probabilities(goal.pool)))
-    return candidates.policy(choice), float(candidates.values[choice])
+        return even, value
+    return candidates.policy(choice), value * float(np.exp(-candidates.gains[choice]))
 
 
 def _choose(

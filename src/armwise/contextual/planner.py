@@ -5,9 +5,11 @@ arm.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import lapack
 
 from armwise.contextual.features import Features, Floats
 from armwise.contextual.policy import Policy, highest
@@ -20,8 +22,7 @@ DOUBLING = np.log(2) + 1e-11
 LARGEST = 20_000_000
 
 
-@dataclass(frozen=True, eq=False)
-class Phase:
+class Phase(NamedTuple):
     """The policy's `forms`, and the (steps, arms) `shares` it gave its contexts: 1, or split among ties."""
 
     forms: Floats
@@ -31,27 +32,40 @@ class Phase:
 def phases(offline: Features, start: Information, alpha: float) -> Iterator[Phase]:
     """Run the planner through `offline`, adding α·φφᵀ at each step."""
     barred = np.where(offline.available, 0.0, -np.inf)
-    information, first, reach = start, 0, 4
-    while first < len(offline):
-        forms, goal = offline.forms(information.inverse), information.log_determinant + DOUBLING
-        parts: list[Floats] = []
-        while first < len(offline) and information.log_determinant <= goal:
+    matrix, first, reach = start.matrix, 0, 4
+    factor, log_determinant = _factorise(matrix)
+    while first < len(barred):
+        forms, goal, parts = offline.forms(_invert(factor)), log_determinant + DOUBLING, []
+        while first < len(barred) and log_determinant <= goal:
             window = offline.take(slice(first, first + reach))
             scores = window.scores(forms)
             shares = highest(scores + barred[first : first + reach])
-            if parts:
-                scores = window.quadratic(information.inverse)
-            # Each step raises log det by at most α‖φ‖², so no switch comes before these add up to what is
-            # left.
-            rises = np.einsum("na,na->n", scores, shares).cumsum()
-            steps = int(rises.searchsorted((goal - information.log_determinant) / alpha)) + 1
+            rises, steps, spent = np.vecdot(scores, shares).cumsum(), 0, 0.0
+            while steps < len(rises) and log_determinant <= goal:
+                # A step raises log det by at most α times its score, so no switch comes sooner than this.
+                more = min(int(rises.searchsorted(spent + (goal - log_determinant) / alpha)) + 1, len(rises))
+                weights = np.zeros(shares.shape)
+                weights[steps:more] = alpha * shares[steps:more]
+                matrix, steps, spent = matrix + window.moment(weights), more, rises[more - 1]
+                factor, log_determinant = _factorise(matrix)
             parts.append(shares[:steps])
-            information = information.plus(window.take(slice(steps)).moment(alpha * parts[-1]))
-            first += len(parts[-1])
-            reach = 2 * reach if steps > reach else 4 + steps // 4
+            first, reach = first + steps, 2 * reach
         shares = np.concatenate(parts)
-        reach = 4 + len(shares) + len(shares) // 4
+        reach = 3 + len(shares) + len(shares) // 4
         yield Phase(forms, shares)
+
+
+def _factorise(matrix: Floats) -> tuple[Floats, float]:
+    """The lower Cholesky factor and log det. LAPACK's wrappers would cost more than a short phase."""
+    factor = lapack.dpotrf(matrix, lower=True)[0] if matrix.ndim == 2 else np.linalg.cholesky(matrix)
+    return factor, 2 * float(np.log(factor.diagonal(0, -2, -1)).sum())
+
+
+def _invert(factor: Floats) -> Floats:
+    if factor.ndim == 3:
+        return np.array([_invert(block) for block in factor])
+    root: Floats = lapack.dtrtri(factor, lower=True)[0]
+    return root.T @ root
 
 
 def planner_policy(offline: Features, start: Information, alpha: float, base: Policy) -> Policy:

@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-# A policy planned for a size within this share of the answer is as good as the answer's own.
-NEAR = 0.02
+# Each policy tried makes an answer this much further above the least acceptable.
+SLACK = 0.001
 
 
 def smallest(enough: Callable[[int], bool], guess: int, limit: int) -> int | None:
@@ -20,25 +20,24 @@ def smallest(enough: Callable[[int], bool], guess: int, limit: int) -> int | Non
 
 
 def settle(needed: Callable[[int], int | None], guess: int, limit: int) -> int | None:
-    """The least size up to `limit` whose own policy needs no more people than that.
+    """About the least size up to `limit` whose own policy needs no more people than that.
 
     needed(size) is the people needed under the policy planned for `size`. That policy changes slowly unless a
     capacity binds, so its need is tried next, and the interval is halved only if that does not close in.
     """
-    low, high, size, step = 0, None, min(guess, limit), np.inf
-    while True:
-        need = needed(size)
-        if need is not None and need <= size:
-            high = size
-        else:
-            low = size
-        if need is not None and abs(need - size) <= min(NEAR * size, step / 4) and need <= limit:
-            return need
-        if low >= limit or (high is not None and high - low <= max(1, NEAR / 4 * high)):
-            return high
-        closing = need is not None and low < need < (high or limit + 1) and abs(need - size) <= step / 2
-        step = np.inf if need is None else min(abs(need - size), step)
-        if need is not None and closing:
+    low, high, size, step, slack = 0, limit + 1, min(guess, limit), np.inf, 0.0
+    while high - low > max(1, slack * low if high <= limit else 0):
+        need = needed(size) or limit + 1
+        if size - slack * size <= need <= size:
+            return size
+        low, high = (low, size) if need < size else (size, high)
+        closing, step, slack = abs(need - size) <= step / 2, min(abs(need - size), step), slack + SLACK
+        if closing and low < need < high:
             size = need
         else:
-            size = min(2 * max(size, need or 0), limit) if high is None else (low + high) // 2
+            size = (
+                (low + high) // 2
+                if high <= limit
+                else min(size + 2 * max(min(need - size, size), size - guess), limit)
+            )
+    return high if high <= limit else None

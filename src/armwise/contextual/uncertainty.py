@@ -67,11 +67,6 @@ class Information:
         return (errors if self.lost is None else errors + self._coupling @ shared).reshape(-1, draws)
 
     @cached_property
-    def log_determinant(self) -> float:
-        """Of `matrix`."""
-        return -2 * float(np.log(self._root.diagonal(0, -2, -1)).sum())
-
-    @cached_property
     def _root(self) -> Floats:
         return whitener(self.matrix) if self.matrix.ndim == 2 else np.array([*map(whitener, self.matrix)])
 

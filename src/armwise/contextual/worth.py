@@ -92,11 +92,8 @@ def size_for_worth(
         int(np.ceil(max(worth - len(setting.held), worth / 10) / staying)),
         protocol.largest(setting),
     )
-    if not len(setting.held) and (protocol.method, protocol.floor, protocol.capacity) == (
-        "optimal",
-        None,
-        None,
-    ):
+    as_reference = protocol.method == "optimal" and protocol.floor is None
+    if as_reference and not len(setting.held) and np.isinf(protocol.places(setting)).all():
         return guess
 
     def needed(size: int) -> int | None:

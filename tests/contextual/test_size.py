@@ -1,0 +1,132 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from armwise import ArmwiseError
+from armwise.contextual import (
+    Held,
+    Product,
+    Protocol,
+    design_effect,
+    forecast_regret,
+    make_plan,
+    outcome_sd,
+    posterior,
+    power_at,
+    size_for_effect,
+)
+from tests.contextual.populations import study
+
+
+def plain(arms):
+    return study(np.random.default_rng(0), [], count=0, kinds=arms, pool=1)
+
+
+@pytest.mark.parametrize(("effect", "power"), [(0.5, 0.8), (0.2, 0.9), (1.0, 0.8)])
+def test_two_arms_need_what_the_t_test_needs(effect, power):
+    size = size_for_effect(plain(2), Protocol(), 3 * effect, sd=3, power=power)
+
+    def exact(n):
+        return stats.nct.sf(stats.t.ppf(0.975, n - 2), n - 2, effect * np.sqrt(n) / 2)
+
+    assert exact(size) >= power > exact(size - 2)
+    plan = make_plan(plain(2), Protocol(), size)
+    assert power_at(plain(2), plan, Protocol(), effect, sd=1) == pytest.approx(exact(size), abs=0.005)
+
+
+def test_attrition_clusters_and_capacities_raise_the_size():
+    assert size_for_effect(plain(2), Protocol(attrition=0.2), 0.5, 1, design_effect=2) == 319
+    # 1/50 + 1/n must be 2/64.
+    assert size_for_effect(plain(2), Protocol(capacity=np.array([50, np.inf])), 0.5, 1) == pytest.approx(
+        139, abs=4
+    )
+    with pytest.raises(ArmwiseError, match="No plan of up to"):
+        size_for_effect(plain(2), Protocol(capacity=np.array([30, np.inf])), 0.5, 1)
+
+
+def test_a_control_limits_the_comparisons():
+    protocol = Protocol("equal", capacity=np.array([np.inf, 45, 45]))
+    assert size_for_effect(plain(3), protocol, 0.5, 1, control=0) < 210
+    with pytest.raises(ArmwiseError, match="No plan of up to"):
+        size_for_effect(plain(3), protocol, 0.5, 1)
+
+
+def test_sd_is_taken_within_arms():
+    held = study(np.random.default_rng(1), np.arange(900) % 3, effects=lambda _, arms: 5.0 * arms).held
+    assert outcome_sd(held) == pytest.approx(1, abs=0.07)
+    assert outcome_sd(replace(held, outcomes=1.0 * (np.arange(900) % 10 == 0)), 0.2) == pytest.approx(0.4)
+    assert outcome_sd(replace(held, outcomes=np.full(900, np.nan))) is None
+
+
+def test_design_effect_comes_from_the_pilots_clusters():
+    rng, clusters = np.random.default_rng(2), np.arange(4000) // 10
+    outcomes = 3 * (clusters % 2) + rng.normal(0, 0.5, 400)[clusters] + rng.standard_normal(4000)
+    held = Held(Product.per_arm(np.zeros((4000, 0)), 2), clusters % 2, outcomes=outcomes, clusters=clusters)
+    assert design_effect(held) == pytest.approx(1 + 9 * 0.2, rel=0.15)
+    assert design_effect(held, cluster_size=21, correlation=0.1) == pytest.approx(3)
+    assert design_effect(replace(held, clusters=None)) == 1
+    with pytest.raises(ArmwiseError, match="too few clusters"):
+        design_effect(replace(held, clusters=clusters % 2))
+
+
+@pytest.fixture(scope="module")
+def crossing():
+    def effects(values, arms):
+        return 0.5 * values[:, 0] * (arms - 1)
+
+    setting = study(np.random.default_rng(3), np.arange(120) % 3, pool=300, effects=effects)
+    return setting, posterior(setting.held, pool=setting.people)
+
+
+def test_the_forecast_matches_studies_run_person_by_person(crossing):
+    setting, belief = crossing
+    forecast = forecast_regret(setting, Protocol("equal"), belief, regret=0.01)
+    assert 0.0095 < forecast.regret <= 0.01
+    rng, pilot, regrets = np.random.default_rng(4), setting.held, []
+    for theta in belief.draw(rng, 300).T:
+        rows, arms = rng.integers(300, size=forecast.size), np.arange(forecast.size) % 3
+        means = setting.people.means(theta)
+        held = Held(
+            Product.per_arm(np.vstack([pilot.features.values, setting.people.values[rows]])[:, 1:], 3),
+            np.r_[pilot.arms, arms],
+            waves=np.repeat([0, 1], [len(pilot), len(rows)]),
+            outcomes=np.r_[pilot.outcomes, rng.normal(means[rows, arms], belief.noise_sd)],
+        )
+        chosen = setting.people.means(posterior(held).mean).argmax(axis=1)
+        regrets.append(np.mean(means.max(axis=1) - means[np.arange(300), chosen]))
+    assert abs(np.mean(regrets) - 0.01) < 3.5 * stats.sem(regrets) < 0.003
+
+
+def test_the_curve_falls_inside_its_band_and_below_the_bound(crossing):
+    forecast = forecast_regret(crossing[0], Protocol(), crossing[1], size=400)
+    assert forecast.sizes.tolist() == [0, 50, 100, 200, 400, 800, 1600]
+    assert forecast.regret == forecast.mean[4] < forecast.mean[0] / 2
+    assert (np.diff([forecast.low, forecast.mean, forecast.high, forecast.bound], axis=0) > 0).all()
+
+
+def test_attrition_and_clusters_thin_the_people(crossing):
+    setting, belief = crossing
+    thinned = forecast_regret(setting, Protocol("equal", attrition=0.5), belief, size=800, design_effect=2)
+    assert thinned.regret == forecast_regret(setting, Protocol("equal"), belief, size=200).regret
+
+
+def test_requests_that_are_met_already_or_never(crossing):
+    setting, belief = crossing
+    assert forecast_regret(setting, Protocol(), belief, regret=1.0).size == 0
+    for protocol, largest in (Protocol("equal"), 1_000_000), (Protocol(capacity=np.full(3, 40)), 120):
+        forecast = forecast_regret(setting, protocol, belief, regret=1e-9)
+        assert (forecast.size, forecast.regret, forecast.best_size) == (None, None, largest)
+        assert 1e-9 < forecast.best_regret < forecast.mean[0]
+
+
+def test_without_a_pilot_regret_scales_with_the_sd():
+    setting = plain(2)
+    small, large = (
+        forecast_regret(setting, Protocol(), posterior(setting.held, pool=setting.people, sd=sd), size=200)
+        for sd in (1.0, 1000.0)
+    )
+    np.testing.assert_allclose(large.mean, 1000 * small.mean, rtol=1e-6)
+    # The range of two errors of variance 1/100 has mean 2/√(100π).
+    assert small.bound[4] == pytest.approx(2 / np.sqrt(100 * np.pi), rel=0.12)
