@@ -47,8 +47,10 @@ def mean_regrets(means, people, covariates):
         (crossing, 10, 0.4),
         (lambda x: tied(x) + np.outer(np.abs(x[:, 1]) - 0.8, [1, 0, -1]), 3, 0.4),
         (lambda x: tied(x) + 0.5 * x @ np.cos(np.arange(18).reshape(6, 3) ** 2), 6, 1.1),
+        # Shrinkage's worst ground, where ridge is a little ahead.
+        (lambda x: tied(x) + 0.1 * x @ np.cos(np.arange(18).reshape(6, 3) ** 2), 6, 1.25),
     ],
-    ids=["nobody differs", "one moderator", "a U shape", "all moderate"],
+    ids=["nobody differs", "one moderator", "a U shape", "all moderate", "all weakly, tied on average"],
 )
 def test_regret_against_ridge(means, covariates, ratio):
     shrinkage, ridge = mean_regrets(means, 400, covariates)
@@ -113,7 +115,8 @@ def test_clusters_are_not_taken_for_independent_people():
         held = Held(Product.per_arm(x[clusters], 2), arms[clusters], None, outcomes, clusters)
         chances.append([shrink(Rows.of(h)).moderators()[0][1] for h in (held, replace(held, clusters=None))])
     aware, naive = np.mean(chances, axis=0)
-    assert aware < 0.5 < 0.9 < naive
+    # No covariate moderates, so the chance should stay near the prior's 0.58.
+    assert aware < 0.7 < 0.9 < naive
 
 
 def test_an_outcome_without_noise_is_fitted_exactly():
@@ -126,3 +129,26 @@ def test_a_rule_holds_nobodys_value():
     knots = shrinkage_rule(held).curves.knots
     assert knots.shape == (3, 10)
     assert not np.isin(knots, x).any()
+
+
+def test_a_number_with_blanks_keeps_its_curve_and_one_blank_moves_little():
+    x, held = trial(
+        np.random.default_rng(0), lambda x: np.outer(np.abs(x[:, 0]) - 0.8, [1, -1]), covariates=1
+    )
+    blank = np.arange(400) == 0
+    features = Product.per_arm(np.column_stack([blank, x[:, 0] * ~blank]), 2)
+    held = replace(held, features=features, outcomes=held.outcomes + 4 * blank)
+    rule = shrinkage_rule(held, [0, 1, 1])
+    with_flag, without = rule.scores(Product.per_arm(np.array([[1.0, 0], [0, 0]]), 2))
+    assert rule.curves.columns.tolist() == [2]
+    assert np.abs(with_flag - without).max() < 1.5
+
+
+def test_a_noisy_arm_does_not_blur_the_quiet_ones():
+    rng = np.random.default_rng(0)
+    x, held = trial(rng, lambda x: crossing(x) / 4, noise=0.0)
+    held = replace(
+        held, outcomes=held.outcomes + np.array([0.1, 0.1, 3])[held.arms] * rng.standard_normal(400)
+    )
+    errors = np.diff(shrinkage_rule(held).scores(held.features) - crossing(x) / 4)[:, 0]
+    assert errors.std() < 0.1

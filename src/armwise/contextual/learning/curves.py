@@ -8,7 +8,7 @@ import numpy as np
 from armwise.contextual.features import Floats, Integers
 
 KNOTS = 10
-WAVES = 4
+COSINES = 4
 # Each knot averages at least this many people, so that a stored rule holds nobody's own value.
 PEOPLE_PER_KNOT = 5
 
@@ -29,26 +29,23 @@ class Curves:
 
     @classmethod
     def of(cls, values: Floats, columns: Integers) -> Self:
-        """Curves for those of `columns` that take more than two values."""
-        if len(values) < KNOTS * PEOPLE_PER_KNOT:
+        if len(values) < KNOTS * PEOPLE_PER_KNOT or not len(columns):
             return cls.none()
-        ordered = np.sort(values[:, columns].T, axis=1)
-        varied = np.count_nonzero(np.diff(ordered, axis=1), axis=1) > 2
-        # Bins of exactly equal size, splitting a person if need be, mirror when a covariate is negated.
+        # Bins of equal size, splitting a person if need be, mirror if a covariate is negated.
         edges = np.linspace(0, len(values), KNOTS + 1)[:, None]
         shares = np.diff(np.clip(edges - np.arange(len(values)), 0, 1), axis=0) * KNOTS / len(values)
-        return cls(columns[varied], ordered[varied] @ shares.T)
+        return cls(columns, np.sort(values[:, columns].T, axis=1) @ shares.T)
 
     def expand(self, values: Floats) -> Floats:
-        """(people, 1 + p + WAVES·columns): a constant, the values themselves, then each column's cosines."""
-        expanded = np.empty((1 + values.shape[1] + WAVES * len(self.columns), len(values)))
+        """(people, 1 + p + COSINES·columns): a constant, the values, then each column's cosines."""
+        expanded = np.empty((1 + values.shape[1] + COSINES * len(self.columns), len(values)))
         expanded[0] = 1
         expanded[1 : 1 + values.shape[1]] = values.T
-        cosines = expanded[1 + values.shape[1] :].reshape(len(self.columns), WAVES, len(values))
-        for column, knots, waves in zip(self.columns, self.knots, cosines, strict=True):
-            waves[0] = np.cos(np.pi * _rank(expanded[1 + column], knots))
-            for k in range(1, WAVES):
-                waves[k] = 2 * waves[0] * waves[k - 1] - (waves[k - 2] if k > 1 else 1)
+        cosines = expanded[1 + values.shape[1] :].reshape(len(self.columns), COSINES, len(values))
+        for column, knots, terms in zip(self.columns, self.knots, cosines, strict=True):
+            terms[0] = np.cos(np.pi * _rank(expanded[1 + column], knots))
+            for k in range(1, COSINES):
+                terms[k] = 2 * terms[0] * terms[k - 1] - (terms[k - 2] if k > 1 else 1)
         return expanded.T
 
 

@@ -22,6 +22,8 @@ from armwise.errors import ArmwiseError
 
 # The fewest held-out people or clusters that give figures, and a verdict.
 FOR_FIGURES, FOR_VERDICT = 6, 15
+# The prior alone gives a covariate about even odds of mattering, so only near certainty is worth reporting.
+SURE = 0.95
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,7 +117,7 @@ def learn(
         rule=lesson.rule,
         best=int(lesson.choices.ranking[0]),
         shares=np.average(lesson.choices.personal(), axis=0, weights=teacher.weights[shuffled]),
-        moderators=lesson.fit.moderators(),
+        moderators=tuple(pair for pair in lesson.fit.moderators() if pair[1] > SURE),
         means=tuple(_estimate(arm_figure(whole, arm), sample) for arm in arms),
         differences=tuple(_estimate(arm_figure(whole, arm, control), sample, True) for arm in compared),
         value=worth.value,

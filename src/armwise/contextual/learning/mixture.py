@@ -15,10 +15,12 @@ SCALES = np.geomspace(0.01, 100, 24)
 SPREAD = 0.8
 
 
-def scale_prior(typical: float) -> Floats:
-    """Log prior over SCALES: a t distribution on log τ, whose tails let the data overrule it."""
+def scale_prior(typical: float, negligible: float = 0.0) -> Floats:
+    """Log prior over SCALES: the smallest with chance `negligible`, or else a t distribution on log τ."""
     weights = (1 + (np.log(SCALES / typical) / SPREAD) ** 2 / 4) ** -2.5
-    log_weights: Floats = np.log(weights / weights.sum())
+    weights *= (1 - negligible) / weights.sum()
+    weights[0] += negligible
+    log_weights: Floats = np.log(weights)
     return log_weights
 
 

@@ -4,9 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from armwise.contextual.features import Floats, Integers
+from armwise.contextual.features import Floats
 from armwise.contextual.learning.groups import sums_by
+from armwise.contextual.learning.noise import Noise
+from armwise.contextual.learning.rows import Rows
 from armwise.contextual.learning.terms import Terms
+from armwise.optimal import information
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,33 +27,24 @@ class Moments:
         return Moments(self.gram, score, self.squares - float(effects @ (self.score + score)), self.freedom)
 
 
-def moments_of(
-    terms: Terms,
-    people: Floats,
-    arms: Integers,
-    outcomes: Floats,
-    waves: Integers,
-    clusters: Integers | None = None,
-    correlation: float = 0.0,
-) -> Moments:
-    """`people` is `terms.people(values)`. With clusters these are generalised least squares' moments."""
-    intercepts = waves[:, None] == np.unique(waves)
+def moments_of(terms: Terms, people: Floats, outcomes: Floats, rows: Rows, noise: Noise) -> Moments:
+    """The moments of generalised least squares under `noise`. `people` is `terms.people(values)`."""
+    intercepts = rows.waves[:, None] == np.unique(rows.waves)
     columns = np.column_stack([people, outcomes, intercepts])
     person = np.concatenate([terms.person, np.arange(people.shape[1], columns.shape[1])])
     profiles = np.column_stack([terms.arm, np.ones((len(terms.arm), 1 + intercepts.shape[1]))])
+    profiles /= np.array(noise.sds)[:, None]
+    members = [rows.arms == arm for arm in range(len(profiles))]
     gram = np.zeros((len(person), len(person)))
-    for arm, profile in enumerate(profiles):
-        rows = columns[arms == arm]
-        gram += ((rows.T @ rows)[:, person] * profile)[person] * profile[:, None]
-    if clusters is not None and correlation > 0:
-        sizes = np.bincount(clusters)
-        sums = sum(
-            sums_by(clusters[arms == arm], columns[arms == arm], len(sizes))[:, person] * profile
-            for arm, profile in enumerate(profiles)
-        )
-        shared = sums * np.sqrt(correlation / (1 + correlation * np.maximum(sizes - 1, 0)))[:, None]
-        gram = (gram - shared.T @ shared) / (1 - correlation)
+    for own, profile in zip(members, profiles, strict=True):
+        gram += (information(columns[own])[:, person] * profile)[person] * profile[:, None]
+    if correlation := noise.correlation:
+        sizes = np.bincount(rows.units)
+        sums = np.zeros((len(sizes), len(person)))
+        for own, profile in zip(members, profiles, strict=True):
+            sums += sums_by(rows.units[own], columns[own], len(sizes))[:, person] * profile
+        gram = (gram - information(sums, correlation / (1 + correlation * (sizes - 1)))) / (1 - correlation)
     last = len(terms.person)
     kept, flat = slice(last + 1), slice(last + 1, None)
     gram = gram[kept, kept] - gram[kept, flat] @ np.linalg.solve(gram[flat, flat], gram[flat, kept])
-    return Moments(gram[:last, :last], gram[:last, last], gram[last, last], len(arms) - intercepts.shape[1])
+    return Moments(gram[:last, :last], gram[:last, last], gram[last, last], len(rows) - intercepts.shape[1])

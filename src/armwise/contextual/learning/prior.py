@@ -1,6 +1,6 @@
 """What the shrinkage learner expects before it sees data. Scales are in noise sds.
 
-The numbers were chosen on simulated trials other than the benchmark's, and regret is flat around them.
+The numbers were chosen on simulated trials other than the benchmark's.
 """
 
 from collections import defaultdict
@@ -16,8 +16,10 @@ from armwise.contextual.learning.terms import Block, Terms
 
 # The typical size of each kind of effect.
 COMMON, COMMON_CURVES, ARMS, STRAY_ARMS, INTERACTIONS = 0.5, 0.15, 0.15, 0.02, 0.15
+# The chance that arms tie on average. Without it, noise in their means would drown a weak crossover.
+TIED = 0.5
 # The chances that none, one, two, three or all of the covariates change which arm is best.
-NONE, ONE, TWO, THREE, ALL = 0.5, 0.15, 0.075, 0.075, 0.2
+NONE, ONE, TWO, THREE, ALL = 0.25, 0.2, 0.1, 0.1, 0.35
 # The chance that those covariates act through curves.
 CURVED = 0.25
 # Pairs and triples are sought among this many covariates: those that do best alone.
@@ -26,14 +28,14 @@ SHORTLIST = 5
 Candidate = tuple[Sequence[Block], float]
 
 
-def base_groups(terms: Terms) -> list[tuple[Integers, float, float]]:
-    """The terms that share a scale, that scale's typical value, and each term's sd as a multiple of it."""
+def base_groups(terms: Terms) -> list[tuple[Integers, float, float, float]]:
+    """Terms that share a scale: its typical value, its chance of being 0, and a term's sd as its multiple."""
     share = 1 / np.sqrt(max(len(terms.common), 1))
     groups = [
-        (_joined([block.straight for block in terms.common]), COMMON, share),
-        (_joined([block.curved for block in terms.common]), COMMON_CURVES, share),
-        (terms.modelled, ARMS, 1.0),
-        (terms.stray, STRAY_ARMS, 1.0),
+        (_joined([block.straight for block in terms.common]), COMMON, 0.0, share),
+        (_joined([block.curved for block in terms.common]), COMMON_CURVES, 0.0, share),
+        (terms.modelled, ARMS, TIED, 1.0),
+        (terms.stray, STRAY_ARMS, 0.0, 1.0),
     ]
     return [group for group in groups if len(group[0])]
 

@@ -5,11 +5,12 @@ from typing import Self
 
 import numpy as np
 
-from armwise.contextual.features import Floats, Integers
+from armwise.contextual.features import Floats
 from armwise.contextual.learning import prior
 from armwise.contextual.learning.groups import means_by
 from armwise.contextual.learning.mixture import SCALES, Mixture, Structures, scale_prior
 from armwise.contextual.learning.moments import Moments, moments_of
+from armwise.contextual.learning.noise import Noise
 from armwise.contextual.learning.rows import Rows
 from armwise.contextual.learning.rule import Rule, known_arms
 from armwise.contextual.learning.terms import Terms, terms_of
@@ -17,7 +18,6 @@ from armwise.optimal import whitener
 
 # A known noise sd enters as this many residuals of that size.
 CERTAIN = 1e9
-HIGHEST_CORRELATION = 0.95
 MOSTLY_NOISE = 0.7
 
 
@@ -64,7 +64,7 @@ class Fit:
     freedom: float
 
     def rule(self, rows: Rows) -> Rule:
-        coefficients = self.terms.coefficients(self.effects) * self.unit
+        coefficients = self.terms.transform @ self.terms.slopes(self.effects) * self.unit
         return Rule(self.terms.curves, coefficients, known_arms(rows)).levelled(rows)
 
     def moderators(self) -> tuple[tuple[int, float], ...]:
@@ -85,18 +85,19 @@ def shrink(rows: Rows, terms: Terms | None = None, sd: float | None = None) -> F
     unit = sd or float(np.abs(centred).max(initial=0.0)) or 1.0
     outcomes = centred / unit
 
-    def fit(correlation: float) -> Fit:
-        moments = moments_of(terms, people, rows.arms, outcomes, rows.waves, rows.clusters, correlation)
+    def fit(noise: Noise) -> Fit:
+        moments = moments_of(terms, people, outcomes, rows, noise)
         # Without a known sd, a trace of noise keeps an exact fit or a constant outcome from dividing by zero.
         extra = (CERTAIN, CERTAIN) if sd else (1e-9, 0.0)
         moments = replace(moments, squares=moments.squares + extra[0], freedom=moments.freedom + extra[1])
         return _fit(terms, moments, unit)
 
-    if rows.clusters is None or not len(rows):
-        return fit(0.0)
-    # A first fit that took people for independent would explain away their clusters' shared noise.
-    residuals = rows.outcomes - rows.received(fit(0.5).rule(rows).scores(rows.features))
-    return fit(_correlation(residuals - means_by(rows.waves, residuals), rows.clusters))
+    assumed = Noise.guess(rows)
+    first = fit(assumed)
+    if not len(rows):
+        return first
+    found = Noise.of(rows, outcomes - rows.received(people @ terms.slopes(first.effects)))
+    return first if found == assumed else fit(found)
 
 
 def _fit(terms: Terms, moments: Moments, unit: float) -> Fit:
@@ -130,28 +131,18 @@ def _base_sds(terms: Terms, moments: Moments) -> Floats:
     """Each group's scale in turn, given the others: the one that shrinks as its posterior does on average."""
     groups = prior.base_groups(terms)
     sds = np.empty(terms.base)
-    for chosen, typical, size in groups:
+    for chosen, typical, _, size in groups:
         sds[chosen] = 2 * typical * size
-    for chosen, typical, size in groups:
+    for chosen, typical, negligible, size in groups:
         others = np.delete(np.arange(terms.base), chosen)
         order = np.concatenate([others, chosen])
         rest = Base.of(moments.gram[np.ix_(order, order)], sds[others])
         white, scores = rest.split(moments.score[order, None])
         family = Structures.of(
-            rest.gram, np.arange(len(chosen))[None], np.array([size]), scale_prior(typical)
+            rest.gram, np.arange(len(chosen))[None], np.array([size]), scale_prior(typical, negligible)
         )
         squares = moments.squares - float(np.square(white).sum())
         weights = Mixture.of([family], scores, squares, moments.freedom).weights[0][0, :, 0]
         information = max(rest.gram.diagonal().mean() * size**2, 1.0)
         sds[chosen] = size * np.sqrt(np.average(SCALES**2, weights=weights / (1 + SCALES**2 * information)))
     return sds
-
-
-def _correlation(residuals: Floats, clusters: Integers) -> float:
-    """The mean product of two residuals from one cluster, over the mean square."""
-    sizes = np.bincount(clusters)
-    pairs, squares = sizes @ (sizes - 1), residuals @ residuals
-    if not (pairs and squares):
-        return 0.0
-    products = np.square(np.bincount(clusters, residuals)).sum() - squares
-    return float(np.clip(products / pairs / (squares / len(residuals)), 0, HIGHEST_CORRELATION))

@@ -4,15 +4,14 @@ Whatever the user's coding, the model is rewritten as person effects, arm effect
 arms, and their products. So units, reference levels and the order of columns play no part.
 """
 
-import math
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from armwise.contextual.features import Floats, Integers, Product
-from armwise.contextual.learning.curves import WAVES, Curves
-from armwise.optimal import span
+from armwise.contextual.learning.covariates import Covariate, covariates_of
+from armwise.contextual.learning.curves import COSINES, Curves
+from armwise.contextual.learning.groups import sums_by
 
 # Past this many interaction terms, curves would cost more time than they could repay.
 MOST_CURVED_TERMS = 1000
@@ -48,25 +47,21 @@ class Terms:
     def people(self, values: Floats) -> Floats:
         return self.curves.expand(values) @ self.transform
 
-    def coefficients(self, effects: Floats) -> Floats:
-        """From one effect per term to a (columns of `curves.expand`, arms) matrix."""
-        return self._loadings @ (effects[:, None] * self.arm.T)
-
-    @cached_property
-    def _loadings(self) -> Floats:
-        return self.transform[:, self.person]
+    def slopes(self, effects: Floats) -> Floats:
+        """From one effect per term to a (person columns, arms) matrix."""
+        return sums_by(self.person, effects[:, None] * self.arm.T, self.transform.shape[1])
 
 
 def terms_of(features: Product, covariates: Integers, flexible: bool) -> Terms:
     """The terms of the model in `features`; if `flexible`, also curves and stray arm effects."""
-    groups = _covariate_groups(features.values, covariates)
-    contrasts = {code: arm_contrasts(features.loadings[:, columns]) for code, (columns, _) in groups.items()}
-    numeric = [code for code, (_, coding) in groups.items() if coding.shape[1] == 1]
-    width = sum(coding.shape[1] * contrasts[code].shape[1] for code, (_, coding) in groups.items())
-    curves = Curves.none()
-    if flexible and width + WAVES * sum(contrasts[code].shape[1] for code in numeric) <= MOST_CURVED_TERMS:
-        curves = Curves.of(features.values, np.array([groups[code][0][0] for code in numeric], dtype=int))
-    transform, parts = _person_columns(features.values, covariates, groups, curves)
+    found = covariates_of(features.values, covariates)
+    contrasts = {each.code: arm_contrasts(features.loadings[:, each.columns]) for each in found}
+    width = sum(
+        (each.coding.shape[1] + COSINES * each.number) * contrasts[each.code].shape[1] for each in found
+    )
+    numbers = [each.columns[0] for each in found if each.number and flexible and width <= MOST_CURVED_TERMS]
+    curves = Curves.of(features.values, np.array(numbers, dtype=np.int64))
+    transform, parts = _person_columns(features.values, found, curves)
 
     person: list[Integers] = []
     arm: list[Floats] = []
@@ -92,61 +87,27 @@ def terms_of(features: Product, covariates: Integers, flexible: bool) -> Terms:
     )
 
 
-def _covariate_groups(values: Floats, covariates: Integers) -> dict[int, tuple[Integers, Floats]]:
-    """Each covariate's varying columns and their coding, leaving out any that repeats an earlier one."""
-    centred = values - values.mean(axis=0)
-    varying = np.ptp(values, axis=0) > 1e-12 * np.abs(values).max(axis=0)
-    groups, bases = {}, []
-    for code in np.unique(covariates[varying]).tolist():
-        columns = np.flatnonzero(varying & (covariates == code))
-        block = centred[:, columns]
-        white = span(block).basis
-        bases.append(block @ white)
-        groups[code] = columns, _coding(block, white)
-    if len(groups) < 2:
-        return groups
-    widths = np.array([basis.shape[1] for basis in bases])
-    starts, stacked = np.cumsum(widths) - widths, np.hstack(bases)
-    overlap = np.add.reduceat(np.add.reduceat((stacked.T @ stacked) ** 2, starts), starts, axis=1)
-    repeats = np.tril(overlap > np.maximum.outer(widths, widths) - 1e-9, -1).any(axis=1)
-    return {code: groups[code] for code, repeat in zip(groups, repeats, strict=True) if not repeat}
-
-
-def _coding(block: Floats, white: Floats) -> Floats:
-    """Scale a covariate so that unit coefficients give it an effect of unit variance.
-
-    A category is whitened over its levels: over people, a rare level would be expected to matter most.
-    """
-    rank = white.shape[1]
-    _, first = np.unique(block @ np.cos(np.arange(block.shape[1])), return_index=True)
-    if len(first) != rank + 1:
-        return white * math.sqrt(len(block) / rank)
-    levels = block[first] - block[first].mean(axis=0)
-    coding: Floats = span(levels).basis * np.sqrt(len(first) / rank)
-    return coding
-
-
 def _person_columns(
-    values: Floats, covariates: Integers, groups: dict[int, tuple[Integers, Floats]], curves: Curves
+    values: Floats, covariates: list[Covariate], curves: Curves
 ) -> tuple[Floats, list[Block]]:
     """The map from `curves.expand` to centred person columns, and which of those belong to each covariate."""
     expanded = curves.expand(values)
     centre = expanded.mean(axis=0)
     identity = np.eye(len(centre))
     identity[0, 1:] = -centre[1:]
-    first_wave = {int(covariates[c]): 1 + values.shape[1] + WAVES * i for i, c in enumerate(curves.columns)}
+    first_cosine = {
+        column: 1 + values.shape[1] + COSINES * i for i, column in enumerate(curves.columns.tolist())
+    }
     pieces, parts, count = [identity[:, :1]], [], 1
-    for code, (columns, coding) in groups.items():
-        straight = identity[:, 1 + columns] @ coding
-        curved = identity[:, :0]
-        if code in first_wave:
+    for covariate in covariates:
+        straight, curved = identity[:, 1 + covariate.columns] @ covariate.coding, identity[:, :0]
+        if first := first_cosine.get(covariate.columns[0]):
             # Amplitudes that fall as 1/k are those of a random walk along the ranks.
-            amplitudes = 1 / np.arange(1, WAVES + 1)
-            curved = identity[:, first_wave[code] : first_wave[code] + WAVES] * amplitudes
-            line, waves = (expanded @ straight)[:, 0], expanded @ curved
-            curved = (curved - straight * (line @ waves) / (line @ line)) * 2
+            curved = identity[:, first : first + COSINES] * 2 / np.arange(1, COSINES + 1)
+            line = expanded @ straight[:, 0]
+            curved = curved - np.outer(straight[:, 0], line @ expanded @ curved / (line @ line))
         middle, end = count + straight.shape[1], count + straight.shape[1] + curved.shape[1]
-        parts.append(Block(code, np.arange(count, middle), np.arange(middle, end)))
+        parts.append(Block(covariate.code, np.arange(count, middle), np.arange(middle, end)))
         pieces += [straight, curved]
         count = end
     return np.hstack(pieces), parts
