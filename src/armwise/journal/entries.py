@@ -75,7 +75,9 @@ class Journal:
     def open(cls, path: str | PathLike[str], layout: Layout) -> Self:
         journal = cls(path)
         if journal.path is None or not journal.path.is_file():
-            raise ArmwiseError(f"There is no file {path}. Check the name, or run `armwise {layout.job} start`.")
+            raise ArmwiseError(
+                f"There is no file {path}. Check the name, or run `armwise {layout.job} start`."
+            )
         with journal.reading():
             database.verify(journal.sql, journal.path, layout)
         return journal

@@ -1,0 +1,70 @@
+"""Numbers as people and spreadsheets write them."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+# What R, Stata, databases and spreadsheets write for no value. In a column of labels these are labels.
+NO_VALUE = frozenset({"", ".", "na", "n/a", "#n/a", "<na>", "nan", "null"})
+_NOT_PLAIN = re.compile(r"[^0-9eE+\-.]")
+_SPELLINGS = {
+    mark: re.compile(
+        rf"[+-]?(?:(?:[0-9]+|[1-9][0-9]{{0,2}}(?P<gap>[{other} '])[0-9]{{3}}(?:(?P=gap)[0-9]{{3}})*)"
+        rf"(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:[eE][+-]?[0-9]+)?"
+    )
+    for mark, other in (".,", ",.")
+}
+_SIGNS = {ord("−"): "-", ord("’"): "'"} | {0xFF10 + digit: str(digit) for digit in range(10)}
+
+
+def parse_number(text: str, mark: str) -> float | None:
+    """The finite number that `text` spells with this decimal mark, or None."""
+    if not text.isascii():
+        text = "".join(" " if unicodedata.category(c) == "Zs" else c for c in text.translate(_SIGNS))
+    found = _SPELLINGS[mark].fullmatch(text)
+    if found is None:
+        return None
+    value = float((text.replace(found["gap"], "") if found["gap"] else text).replace(mark, "."))
+    return value if math.isfinite(value) else None
+
+
+def is_number(text: str) -> bool:
+    return any(parse_number(text, mark) is not None for mark in ".,")
+
+
+def marks_shown(texts: Iterable[str]) -> set[str]:
+    """The decimal marks that some cell proves, by being a number with that mark only."""
+    fits = ([mark for mark in ".," if parse_number(text, mark) is not None] for text in texts)
+    return {marks[0] for marks in fits if len(marks) == 1}
+
+
+def parse_plain(texts: Sequence[str], mark: str) -> NDArray[np.float64] | None:
+    """The whole column at once, if each cell is blank or digits with this mark and no grouping."""
+    joined = "".join(texts)
+    if mark == ",":
+        if "." in joined:
+            return None
+        joined, texts = joined.replace(",", "."), [text.replace(",", ".") for text in texts]
+    if _NOT_PLAIN.search(joined):
+        return None
+    try:
+        values = np.array([text or "nan" for text in texts] if "" in texts else texts, dtype=float)
+    except ValueError:
+        return None
+    return None if np.isinf(values).any() else values
+
+
+def settle_mark(written: str, shown: set[str], custom: str | None) -> str | None:
+    """The decimal mark for a column of numbers like 1,234, in which only `written` appears.
+
+    `shown` holds the marks that other columns prove, and `custom` the one that goes with the file's
+    separator. Reading a mark as thousands multiplies by 1,000, so it needs proof. None means ask.
+    """
+    other = "," if written == "." else "."
+    if other in shown:
+        return other if written not in shown and custom != written else None
+    return written if written in shown or written == (custom or ".") else None

@@ -1,0 +1,203 @@
+"""A table that has been read: cells as the user gave them, converted only when a role asks."""
+
+import re
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from armwise.errors import ArmwiseError, warn
+from armwise.tables import numerals
+from armwise.tables.labels import ID_JOINER, Labels, as_names, as_text, match_labels
+
+Mask = NDArray[np.bool_]
+Cells = NDArray[Any]
+_ROUNDED_ID = re.compile(r"^\d(?:[.,]\d+)?[eE]\+\d\d$", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Table:
+    """Named columns, each of text or of numbers that were already typed as such."""
+
+    source: str
+    cells: dict[str, Cells]
+    # Where each row is in the user's own file, for messages.
+    lines: NDArray[np.intp]
+    # Every column of the source, read or not.
+    header: tuple[str, ...] = ()
+    # Per column: Stata's and SPSS's code → label, and the user's codes for no value.
+    value_labels: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    missing: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    # Columns that their source declares to be categories.
+    declared: frozenset[str] = frozenset()
+    # The decimal mark that the user gave, and the one that usually goes with the file's separator.
+    decimal: str | None = None
+    custom: str | None = None
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.cells
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(self.cells)
+
+    def take(self, rows: Any) -> Self:
+        cells = {name: column[rows] for name, column in self.cells.items()}
+        return replace(self, cells=cells, lines=self.lines[rows])
+
+    def without(self, name: str, codes: Collection[str]) -> Self:
+        """The table with these codes blanked in one column."""
+        if not codes:
+            return self
+        column = self.cells[name].copy()
+        hit = self.says(name, codes)
+        if column.dtype.kind in "iu":
+            column = column.astype(np.dtypes.StringDType())
+        column[hit] = np.nan if column.dtype.kind == "f" else ""
+        missing = {**self.missing, name: tuple(dict.fromkeys((*self.missing.get(name, ()), *codes)))}
+        return replace(self, cells={**self.cells, name: column}, missing=missing)
+
+    def texts(self, name: str) -> Labels:
+        """The cells as typed; for a column with value labels, the codes."""
+        column = self.cells[name]
+        if column.dtype.kind in "iu":
+            return np.array(list(map(str, column.tolist())), dtype=object)
+        if column.dtype.kind == "f":
+            distinct, places = np.unique(column, return_inverse=True)
+            return np.array([as_text(value) for value in distinct], dtype=object)[places]
+        texts = column.tolist()
+        tidy = str.strip if "".join(texts).isascii() else as_text
+        return np.array(list(map(tidy, texts)), dtype=object)
+
+    def labels(self, name: str) -> Labels:
+        texts = self.texts(name)
+        words = self.value_labels.get(name)
+        return np.array([words.get(text, text) for text in texts], dtype=object) if words else texts
+
+    def says(self, name: str, words: Iterable[str]) -> Mask:
+        """Which cells are one of these words, or codes for one, whatever the case or number format."""
+        words = list(words)
+        found = match_labels(self.texts(name), words) >= 0
+        if name in self.value_labels:
+            found |= match_labels(self.labels(name), words) >= 0
+        return found
+
+    def numbers(self, name: str, *, blank: bool = True, words: Collection[str] = ()) -> NDArray[np.float64]:
+        """The column as numbers, with NaN for no value and for any of `words`."""
+        values, wrong = self.parse(name, words)
+        advice = ", or leave the cell empty if there is no value." if blank else "."
+        self.refuse(wrong, name, f"is not a number. Fix it{advice}")
+        if not blank and np.isnan(values).any():
+            raise self.error(int(np.isnan(values).argmax()), name, "a number is needed here. Fill it in.")
+        return values
+
+    def parse(self, name: str, words: Collection[str] = ()) -> tuple[NDArray[np.float64], Mask]:
+        """The numbers that the column holds, and which cells hold something else."""
+        column = self.cells[name]
+        if column.dtype.kind in "fiu":
+            # Single precision is widened through its digits, or 0.1 would arrive as 0.10000000149.
+            values = (column.astype(str) if column.dtype == np.float32 else column).astype(float)
+            return values, np.isinf(values)
+        texts = column.tolist()
+        plain = numerals.parse_plain(texts, self.decimal or self.custom or ".")
+        if plain is not None and (self.decimal or self.custom or "," not in self._marks_shown):
+            return plain, np.zeros(len(self), dtype=bool)
+
+        places, distinct = pd.factorize(self.texts(name))
+        mark = self._decimal_mark(name, places, distinct)
+        parsed = np.array([numerals.parse_number(text, mark) for text in distinct], dtype=float)
+        empty = numerals.NO_VALUE | {word.casefold() for word in words}
+        wrong = np.isnan(parsed) & np.array([text.casefold() not in empty for text in distinct], dtype=bool)
+        return parsed[places], wrong[places]
+
+    def ids(self, names: str | Iterable[str], *, unique: bool = True) -> Labels:
+        """One key per row, from one column or several."""
+        names = as_names(names)
+        parts = [self.texts(name) for name in names]
+        for name, part in zip(names, parts, strict=True):
+            self._check_id_part(name, part, joined=len(names) > 1)
+        ids = parts[0]
+        for part in parts[1:]:
+            ids = ids + ID_JOINER + part
+        blank = ids == ID_JOINER * (len(names) - 1)
+        if blank.any():
+            raise self.error(int(blank.argmax()), names[0], "the id is blank. Fill it in, or delete the row.")
+        if unique and len(set(ids.tolist())) < len(ids):
+            again = int(pd.Index(ids).duplicated().argmax())
+            first = self.lines[(ids == ids[again]).argmax()]
+            raise self.error(
+                again,
+                names[0],
+                f'the id "{ids[again]}" is also in row {first}. Keep one row for each id, name more columns '
+                "in --id, or pick rows with --where.",
+            )
+        return ids
+
+    def error(self, row: int, name: str | None, problem: str) -> ArmwiseError:
+        column = "" if name is None else f', column "{name}"'
+        return ArmwiseError(f"{self.source}, row {self.lines[row]}{column}: {problem}")
+
+    def refuse(self, wrong: Mask, name: str, problem: str) -> None:
+        """Raise for the first row marked, quoting its cell."""
+        if wrong.any():
+            row = int(wrong.argmax())
+            text = self.take([row]).labels(name)[0]
+            more = f" The same goes for {wrong.sum() - 1:,} more." if wrong.sum() > 1 else ""
+            raise self.error(row, name, f'"{text[:80]}" {problem}{more}')
+
+    def tell_no_value(self, name: str, values: NDArray[np.float64]) -> None:
+        """Say when text such as NA was taken for an empty cell."""
+        texts = self.take(np.isnan(values)).texts(name)
+        marked = [text for text in texts if text and text.casefold() in numerals.NO_VALUE]
+        if marked:
+            cells = "1 cell" if len(marked) == 1 else f"{len(marked):,} cells"
+            warn(f'{self.source}, column "{name}": "{marked[0]}" is read as no value ({cells}).')
+
+    @cached_property
+    def _marks_shown(self) -> set[str]:
+        heads = (column[:200].tolist() for column in self.cells.values() if column.dtype.kind not in "fiu")
+        return numerals.marks_shown({text.strip() for head in heads for text in head})
+
+    def _decimal_mark(self, name: str, places: NDArray[np.intp], distinct: Any) -> str:
+        if self.decimal:
+            return self.decimal
+        marked = [text for text in distinct if "." in text or "," in text]
+        # The first cell that proves a mark decides; a cell with the other mark is then no number.
+        proven = next(filter(None, (numerals.marks_shown([text]) for text in marked)), None)
+        if proven:
+            return proven.pop()
+        doubtful = [text for text in marked if numerals.is_number(text)]
+        if not doubtful:
+            return "."
+        marks = {"." if "." in text else "," for text in doubtful}
+        mark = numerals.settle_mark(marks.pop(), self._marks_shown, self.custom)
+        if mark is None or marks:
+            raise self.error(
+                int((distinct[places] == doubtful[0]).argmax()),
+                name,
+                f'"{doubtful[0]}" could have a decimal mark or a thousands separator. '
+                'Say which mark is the decimal one: --decimal "." or --decimal ",".',
+            )
+        return mark
+
+    def _check_id_part(self, name: str, part: Labels, joined: bool) -> None:
+        text = "\n".join(part.tolist())
+        if "+" in text and (rounded := _ROUNDED_ID.search(text)):
+            self.refuse(
+                part == rounded[0],
+                name,
+                "is a long id that has been rounded as a number. Take it from its source again, as text.",
+            )
+        if joined and ID_JOINER in text:
+            self.refuse(
+                np.array([ID_JOINER in label for label in part]),
+                name,
+                f'holds "{ID_JOINER}", which joins the parts of an id. Use another character.',
+            )
