@@ -1,0 +1,186 @@
+"""The `Search` class: each method is one command, and one transaction on the search's file."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from os import PathLike
+from typing import Literal, Self, Unpack
+
+import pandas as pd
+
+from armwise.journal import Journal, new_seed
+from armwise.journal.runs import LAYOUT
+from armwise.results.base import ColumnReading
+from armwise.results.search import Recorded, SearchStatus
+from armwise.search import amending, arrays, export, intake, issuing, readings, status
+from armwise.search.earlier import record_earlier
+from armwise.search.items import Sources, read_catalog
+from armwise.search.ledger import Ledger
+from armwise.search.racing import Racing
+from armwise.search.settings import Settings, check_noise, checked, choose_kind
+from armwise.tables import Reading, Source, as_names, as_text, check_reading
+
+Names = str | Sequence[str] | None
+
+
+class Search:
+    """Find the best item: take a sheet from `next`, `record` its results, and repeat until `status` says done.
+
+    Make one with `Search.start` or `Search.open`. A call that is refused raises `ArmwiseError` and changes nothing.
+    """
+
+    def __init__(self, journal: Journal) -> None:
+        self.journal = journal
+
+    @classmethod
+    def start(
+        cls,
+        path: str | PathLike[str] | None,
+        *,
+        outcome: str,
+        items: Source | None = None,
+        levels: Source | Mapping[str, Sequence[object]] | None = None,
+        id: Names = None,
+        model: str | None = None,
+        factors: Names = None,
+        probes: Source | None = None,
+        descriptors: Source | list[Source] | None = None,
+        earlier: Source | None = None,
+        confidence: float | None = None,
+        tolerance: float = 0.0,
+        budget: float | None = None,
+        batch: int | None = None,
+        noise: float | str | None = None,
+        range: str | Sequence[float] | None = None,
+        cost: str | None = None,
+        totals: bool = False,
+        plate: int | None = None,
+        per_sheet: Names = None,
+        method: Literal["betting", "rage"] = "betting",
+        minimize: bool = False,
+        event: object = None,
+        categorical: Names = None,
+        seed: int | None = None,
+        **reading: Unpack[Reading],
+    ) -> Self:
+        """Begin a search in a new file, or in memory if `path` is None.
+
+        With neither `model` nor `factors` each item has its own mean, and the search ends with a certificate at
+        `confidence` (0.95). With `model` the certificate holds if the model does. With `factors` and a `budget`
+        it ends with the best pick found and an interval at `confidence` (0.9), but no certificate.
+        """
+        Journal.refuse_existing(path)
+        kind = choose_kind(model, as_names(factors), budget)
+        settings = checked(
+            Settings(
+                kind=kind,
+                outcome=outcome,
+                minimize=bool(minimize),
+                event=None if event is None else as_text(event),
+                confidence=(0.9 if kind == "factors" else 0.95) if confidence is None else confidence,
+                tolerance=tolerance,
+                budget=budget,
+                batch=batch,
+                noise=check_noise(noise, range),
+                cost=cost,
+                totals=bool(totals),
+                plate=plate,
+                per_sheet=as_names(per_sheet),
+                method=method,
+                seed=new_seed(seed),
+            )
+        )
+        described = (
+            descriptors if isinstance(descriptors, list) else [] if descriptors is None else [descriptors]
+        )
+        sources = Sources(
+            items, levels, probes, described, as_names(id), model, as_names(factors), as_names(categorical)
+        )
+        catalog, tables = read_catalog(sources, settings, **reading)
+        with Journal.create(path, LAYOUT) as journal:
+            journal.append("start", settings)
+            journal.append("catalog", catalog)
+            if earlier is not None:
+                tables.append(record_earlier(Ledger(journal), earlier, **reading))
+            check_reading(tables, reading)
+            search = cls(journal)
+            search._rehearse()
+        return search
+
+    @classmethod
+    def open(cls, path: str | PathLike[str]) -> Self:
+        return cls(Journal.open(path, LAYOUT))
+
+    def next(self, size: int | None = None, new: bool = False) -> pd.DataFrame:
+        """A sheet of runs to take, with an empty outcome column; no rows once the search has ended.
+
+        The same sheet comes back until some of it is recorded, unless `new` asks for another.
+        """
+        with self.journal.writing():
+            return issuing.next_sheet(Ledger(self.journal), self._racing, size, new)
+
+    def record(
+        self,
+        table: Source,
+        *,
+        correct: bool = False,
+        period: str | None = None,
+        trials: str | None = None,
+        cumulative: bool | None = None,
+        **reading: Unpack[Reading],
+    ) -> Recorded:
+        """Take in a filled sheet, or totals. Recording a result again changes nothing; changing it needs `correct`."""
+        with self.journal.writing():
+            ledger = Ledger(self.journal)
+            return intake.record(ledger, self._racing, table, correct, period, trials, cumulative, **reading)
+
+    def amend(
+        self,
+        *,
+        tolerance: float | None = None,
+        budget: float | None = None,
+        drop: str | int | Sequence[object] | None = None,
+        noise: float | str | None = None,
+        range: str | Sequence[float] | None = None,
+    ) -> SearchStatus:
+        """Raise the tolerance, change the budget, drop items, or declare noise that was left to be estimated."""
+        names = [] if drop is None else [drop] if isinstance(drop, str | int) else list(drop)
+        with self.journal.writing():
+            amending.amend(Ledger(self.journal), tolerance, budget, names, check_noise(noise, range))
+            return self.status()
+
+    def retract(self, entry: int) -> SearchStatus:
+        """Take back a recorded table, a sheet that has no results, or the latest amendment."""
+        with self.journal.writing():
+            amending.retract(Ledger(self.journal), entry)
+            return self.status()
+
+    def status(self) -> SearchStatus:
+        """Who leads and by how much, what that rests on, and what is left to do."""
+        with self.journal.reading():
+            ledger = Ledger(self.journal)
+            return status.race_status(ledger, self._racing) if self._racing else status.screen_status(ledger)
+
+    def export(self) -> pd.DataFrame:
+        """Every run with its result, or every period's totals, as they stand after corrections."""
+        with self.journal.reading():
+            return export.export(Ledger(self.journal))
+
+    def readings(self) -> list[ColumnReading]:
+        """How each column was read at the start."""
+        with self.journal.reading():
+            return readings.readings(Ledger(self.journal))
+
+    def arrays(self) -> arrays.Arrays:
+        """A copy of the search as plain arrays."""
+        with self.journal.reading():
+            return arrays.arrays(Ledger(self.journal))
+
+    @cached_property
+    def _racing(self) -> Racing | None:
+        ledger = Ledger(self.journal)
+        return None if ledger.initial.kind == "factors" else Racing(ledger.initial, ledger.catalog)
+
+    def _rehearse(self) -> None:
+        """Whatever the statistics would refuse is refused before the file is kept."""
+        if self._racing:
+            self._racing.is_done(Ledger(self.journal))

@@ -1,0 +1,60 @@
+"""`record`: read a table of results, and pass it on as single runs or as totals."""
+
+from dataclasses import asdict
+from typing import Unpack
+
+import numpy as np
+
+from armwise.errors import ArmwiseError
+from armwise.results.search import Recorded
+from armwise.search import screening
+from armwise.search.ledger import Ledger
+from armwise.search.matching import identifying
+from armwise.search.racing import Racing
+from armwise.search.recording import record_runs
+from armwise.search.sheets import COUNT, RUN, SD, SHARE, N
+from armwise.search.timeline import Timeline
+from armwise.search.totals import record_totals
+from armwise.tables import Reading, Source, Table, find_name, read_table
+
+
+def record(
+    ledger: Ledger,
+    racing: Racing | None,
+    source: Source,
+    correct: bool,
+    period: str | None,
+    trials: str | None,
+    cumulative: bool | None,
+    **reading: Unpack[Reading],
+) -> Recorded:
+    table = _read(ledger, source, [name for name in (period, trials) if name is not None], reading)
+    sized = N in table and RUN not in table and N not in ledger.catalog.probes.cells
+    if ledger.by_totals or trials is not None or sized:
+        entry, changes = record_totals(
+            ledger, racing, table, correct=correct, period=period, trials=trials, cumulative=cumulative
+        )
+    elif cumulative:
+        raise ArmwiseError(f'--cumulative is for totals. Give --trials, or the columns "{N}" and "{SD}".')
+    else:
+        entry, changes = record_runs(ledger, table, correct, period)
+    after = Ledger(ledger.journal)
+    late = Timeline(after).late & ledger.runs.blank if racing else np.arange(0)
+    return Recorded(
+        entry=entry,
+        **asdict(changes),
+        late=int(late.sum()),
+        measurements=after.measurements,
+        pending=int(after.pending.sum()),
+        done=racing.is_done(after) if racing else screening.is_done(after),
+    )
+
+
+def _read(ledger: Ledger, source: Source, named: list[str], reading: Reading) -> Table:
+    outcome, probes = ledger.settings.outcome, ledger.catalog.probes
+    needed = [outcome, *named]
+    if len({name.casefold() for name in needed}) < len(needed):
+        raise ArmwiseError(f'--period, --trials and the outcome "{outcome}" must each be a different column.')
+    optional = identifying(probes)
+    optional += [name for name in (RUN, COUNT, SHARE, N, SD) if not find_name(name, [*optional, *needed])]
+    return read_table(source, needed, optional=optional, what="the results", **reading)

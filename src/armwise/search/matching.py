@@ -1,0 +1,127 @@
+"""Which probe a row of a user's table speaks of."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from armwise.errors import ArmwiseError, listing
+from armwise.optimal import Indices, Mask, Matrix
+from armwise.search.catalog import Listing
+from armwise.tables import Column, Labels, Table, match_labels
+
+_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_DATE = re.compile(rf"\d+[-/.]\d+[-/.]\d+([ t][\d:]+)?|\d+[- ]{_MONTH}([- ]\d+)?|{_MONTH}[- ]\d+")
+_READ_AS_DATE = re.compile(rf"\d+([-/.]\d+){{1,2}}|\d+[- ]?{_MONTH}([- ]?\d+)?|{_MONTH}[- ]?\d+")
+
+
+def identifying(probes: Listing) -> list[str]:
+    """The columns that say which probe a row is."""
+    return list(dict.fromkeys([*probes.id_names, *probes.feature_names]))
+
+
+def locate(table: Table, probes: Listing) -> Indices:
+    """Each row's probe, found by its id or else by its settings; -1 where there is none."""
+    found = np.full(len(table), -1)
+    names = probes.feature_names or list(probes.cells)
+    by_settings = bool(names) and all(name in table for name in names)
+    if all(name in table for name in probes.id_names):
+        rows = np.flatnonzero(table.labels(probes.id_names[0]) != "")
+        found[rows] = match_labels(table.take(rows).ids(probes.id_names, unique=False), probes.ids)
+    elif by_settings:
+        rows = np.arange(0)
+    else:
+        raise ArmwiseError(
+            f"{table.source} does not say which item each row is. "
+            f"It needs the column {listing(probes.id_names)}, as on a sheet."
+        )
+    if by_settings and len(rows) < len(table):
+        others = np.delete(np.arange(len(table)), rows)
+        found[others] = _by_settings(table.take(others), probes, names)
+    return found
+
+
+def require(table: Table, probes: Listing) -> Indices:
+    """Each row's probe. Refuses a row that names none."""
+    found = locate(table, probes)
+    if (found < 0).any():
+        name = probes.id_names[0] if probes.id_names[0] in table else None
+        raise table.error(
+            int(found.argmin()),
+            name,
+            f"this is none of the search's items, which are {listing(probes.ids, 4)}. "
+            "Fix it, or leave the row out.",
+        )
+    return found
+
+
+def read_settings(table: Table, features: tuple[Column, ...]) -> Matrix:
+    """The rows' settings, coded like the items'. A level that no item has gets a code of its own."""
+    settings = np.empty((len(table), len(features)))
+    for place, column in enumerate(features):
+        values = column.read(table)
+        if column.levels is not None:
+            values = pd.factorize(np.concatenate([np.array(column.levels, dtype=object), values]))[0]
+        settings[:, place] = values[len(values) - len(table) :]
+    return settings
+
+
+def verify(table: Table, probes: Listing, expected: Indices) -> None:
+    """Refuse a row whose id or settings are not those that its run was given."""
+    distinct, which = np.unique(expected, return_inverse=True)
+    text = probes.text(distinct)
+    for name in (name for name in identifying(probes) if name in table):
+        issued, given = text[name][which], table.labels(name)
+        wrong = _changed(issued, given, set(text[name]))
+        if wrong.any():
+            row = int(wrong.argmax())
+            raise table.error(
+                row,
+                name,
+                f'"{given[row]}" is not what this run was given, which is "{issued[row]}". The table may come '
+                "from another search, or one of its columns was sorted alone. If something else was really "
+                "measured, empty the row's run number, and it is kept as an extra.",
+            )
+
+
+def _by_settings(table: Table, probes: Listing, names: list[str]) -> Indices:
+    if probes.features:
+        known, given = probes.settings.T, read_settings(table, probes.features).T
+    else:
+        known = np.array([probes.cells[name].codes for name in names], dtype=np.int64)
+        given = np.array([match_labels(table.labels(name), probes.cells[name].labels) for name in names])
+    index = pd.MultiIndex.from_arrays(list(known))
+    first = np.flatnonzero(~index.duplicated())
+    places = index[first].get_indexer(pd.MultiIndex.from_arrays(list(given)))
+    return np.where(places < 0, -1, first[places])
+
+
+def _changed(issued: Labels, given: Labels, others: set[str]) -> Mask:
+    wrong: Mask = (issued != given) & (given != "")
+    pairs = list(zip(issued[wrong], given[wrong], strict=True))
+    verdicts = {pair: not _resaved(*pair, pair[1] in others) for pair in set(pairs)}
+    wrong[wrong] = [verdicts[pair] for pair in pairs]
+    return wrong
+
+
+def _resaved(issued: str, given: str, names_another: bool) -> bool:
+    """Whether opening and saving in a spreadsheet can have turned one label into the other."""
+    issued, given = issued.casefold(), given.casefold()
+    was, now = _number(issued), _number(given)
+    if was == now or issued == given:
+        return True
+    if names_another:
+        return False
+    if _READ_AS_DATE.fullmatch(issued) and _DATE.fullmatch(given):
+        return True
+    if issued[:1] in "=+-@" and given.startswith("#"):
+        return True
+    # Long numbers come back rounded: to six digits in scientific notation, or else to about nine.
+    return bool(abs(was - now) <= abs(was) * (1e-5 if "e" in given else 1e-8 if was % 1 else 1e-14))
+
+
+def _number(label: str) -> float:
+    try:
+        return float(label.strip("$€£% ").replace(",", ".")) / (100 if label.endswith("%") else 1)
+    except ValueError:
+        return np.nan
