@@ -91,6 +91,11 @@ def test_a_full_arm_is_closed():
     assert chances[-1, 0] == 0
 
 
+def test_the_other_arms_keep_their_proportions_once_one_is_full():
+    arms, _ = one_by_one(shares_of([0.5, 0.1, 0.4]), 305, np.random.default_rng(6), room=[5, 999, 999])
+    np.testing.assert_allclose(np.bincount(arms), [5, 60, 240], atol=4)
+
+
 @given(st.integers(0, 2**32), st.integers(1, 40), st.integers(2, 5), st.integers(0, 2))
 def test_everyone_is_placed_whenever_they_can_be(seed, count, arms, spare):
     rng = np.random.default_rng(seed)

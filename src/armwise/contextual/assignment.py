@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from armwise.contextual.features import Features, Flags, Floats, Integers, as_features, equal_shares
+from armwise.contextual.learning.groups import sums_by
 from armwise.contextual.limits import as_capacity
 from armwise.contextual.policy import Policy, above, softmax
-from armwise.contextual.prices import prices
+from armwise.contextual.prices import SLACK, prices
 from armwise.contextual.rounding import draw_arms
 from armwise.errors import ArmwiseError, listing
 
@@ -96,14 +97,14 @@ class _Units:
     def merged(self, members: Integers) -> "_Units":
         """A cluster gets its members' mean chances, on the arms that are open to them all."""
         _, firsts, sizes = np.unique(members, return_index=True, return_counts=True)
-        available = _sums(self.available.astype(float), members, len(sizes)) == sizes[:, None]
+        available = sums_by(members, self.available.astype(float), len(sizes)) == sizes[:, None]
         if not available.any(axis=1).all():
             person = firsts[np.argmin(available.any(axis=1))] + 1
             raise ArmwiseError(
                 f"In the cluster of person number {person:,} of these, no arm is open to everyone, and a "
                 "cluster gets one arm. Change who is eligible, or leave someone out."
             )
-        planned = _sums(self.planned, members, len(sizes)) / sizes[:, None] * available
+        planned = sums_by(members, self.planned, len(sizes)) / sizes[:, None] * available
         planned += np.maximum(1 - planned.sum(axis=1, keepdims=True), 0.0) * equal_shares(available)
         return _Units(planned, available, self.strata[firsts], sizes.astype(float))
 
@@ -116,10 +117,14 @@ def _draw(
     tally = Tally(np.vstack([tally.planned, padding]), np.vstack([tally.given, padding]))
     if (room < units.sizes.sum()).any() and np.ptp(units.sizes):
         return _draw_in_turn(policy, units, tally, room, rng)
-    expected = _sums(units.planned, units.strata, count)
-    lowest = np.minimum(np.maximum(policy.lowest(units.available), KEPT * units.planned), units.planned)
-    places = np.floor(room / units.sizes.max(initial=1.0))
-    probabilities = _rationed(_tilted(units, lowest, tally, expected), lowest, units.available, places)
+    places, floors = np.floor(room / units.sizes.max(initial=1.0)), policy.lowest(units.available)
+    # Ration first too, or the coin would chase for ever an arm that is behind because it is full.
+    fitting = _rationed(units.planned, np.minimum(floors, units.planned), units.available, places)
+    if fitting is None:
+        return None
+    expected, lowest = sums_by(units.strata, fitting, count), np.clip(floors, KEPT * fitting, fitting)
+    tilted = _tilted(fitting, units.strata, lowest, tally, expected)
+    probabilities = _rationed(tilted, lowest, units.available, places)
     if probabilities is None:
         return None
     arms = draw_arms(probabilities, units.strata, rng)
@@ -147,20 +152,20 @@ def _draw_in_turn(
     return Assignment(arms, probabilities, units.planned, tally)
 
 
-def _tilted(units: _Units, lowest: Floats, tally: Tally, expected: Floats) -> Floats:
+def _tilted(planned: Floats, strata: Integers, lowest: Floats, tally: Tally, expected: Floats) -> Floats:
     """Lean toward the arms that are behind in each stratum. A large batch makes up the whole shortfall."""
     behind = tally.planned - tally.given
     if np.abs(behind).max(initial=0.0) < 1e-9:
-        return units.planned
+        return planned
     patience = PATIENCE * np.sqrt(np.maximum(tally.given.sum(axis=1, keepdims=True) / SETTLED, 1.0))
-    leaning = units.planned * np.exp(np.clip(behind / (patience + expected), -5, 5))[units.strata]
+    leaning = planned * np.exp(np.clip(behind / (patience + expected), -5, 5))[strata]
     spare = np.maximum(leaning / leaning.sum(axis=1, keepdims=True) - lowest, 0.0)
     return above(lowest, spare / np.maximum(spare.sum(axis=1, keepdims=True), 1e-300))
 
 
 def _rationed(probabilities: Floats, lowest: Floats, available: Flags, places: Floats) -> Floats | None:
     """The nearest chances whose expected totals fit. Floors hold if they can, and give way if they must."""
-    if (probabilities.sum(axis=0) <= places).all():
+    if (probabilities.sum(axis=0) <= places + SLACK * len(available) * (places > 0)).all():
         return probabilities
     available = available & (places > 0)
     if places.sum() < len(available) or not available.any(axis=1).all():
@@ -172,12 +177,6 @@ def _rationed(probabilities: Floats, lowest: Floats, available: Flags, places: F
         if price is not None:
             return above(floors, softmax(scores - price))
     return None
-
-
-def _sums(values: Floats, groups: Integers, count: int) -> Floats:
-    return np.column_stack([np.bincount(groups, column, minlength=count) for column in values.T]).astype(
-        float
-    )
 
 
 def _as_codes(codes: Integers, name: str, people: int) -> Integers:

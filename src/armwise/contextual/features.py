@@ -5,6 +5,7 @@ mostly zeros when each arm has its own coefficients. `Product` and `PerArm` neve
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -12,13 +13,14 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from armwise.errors import ArmwiseError
+from armwise.optimal import information
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 
-# Rows handled at once, so that the temporaries stay in cache.
-BLOCK = 2048
+# Numbers handled at once, so that the temporaries stay in cache.
+BLOCK = 1 << 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,10 +74,10 @@ class Features(ABC):
 
     def scores(self, forms: Floats) -> Floats:
         """(people, arms): each arm's quadratic form at each person's `values`."""
-        scores = np.empty((self.arms, len(self)))
-        for start in range(0, len(self), BLOCK):
-            values = self.values[start : start + BLOCK]
-            scores[:, start : start + BLOCK] = np.einsum("anp,np->an", values @ forms, values)
+        scores, stacked = np.empty((self.arms, len(self))), forms.reshape(-1, forms.shape[2])
+        for rows, columns in self._blocks():
+            halves = (stacked @ columns).reshape(*forms.shape[:2], -1)
+            np.einsum("apn,pn->an", halves, columns, out=scores[:, rows])
         return scores.T
 
     def quadratic(self, matrix: Floats) -> Floats:
@@ -87,11 +89,23 @@ class Features(ABC):
         return self.moment(np.eye(self.arms)[arms])
 
     def _moments_by_arm(self, weights: Floats) -> Floats:
-        moments = np.zeros((self.arms, self.values.shape[1], self.values.shape[1]))
-        for start in range(0, len(self), BLOCK):
-            values = self.values[start : start + BLOCK]
-            moments += (weights[start : start + BLOCK].T[:, :, None] * values).mT @ values
+        width = self.values.shape[1]
+        moments = np.zeros((self.arms, width, width))
+        if len(self) * moments.size > BLOCK * self.arms and np.count_nonzero(weights) <= len(self):
+            # With one arm a person, nearly all of the products below would be by zero.
+            for arm, column in enumerate(weights.T):
+                moments[arm] = information(self.values[column != 0], column[column != 0])
+            return moments
+        for rows, columns in self._blocks():
+            weighted = (weights[rows].T[:, None] * columns).reshape(self.arms * width, -1)
+            moments += (weighted @ self.values[rows]).reshape(moments.shape)
         return moments
+
+    def _blocks(self) -> Iterator[tuple[slice, Floats]]:
+        """Some rows, and their values with the people along the fast axis."""
+        step = max(128, BLOCK // (self.arms * self.values.shape[1]))
+        for first in range(0, len(self), step):
+            yield slice(first, first + step), np.ascontiguousarray(self.values[first : first + step].T)
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,18 +127,17 @@ class Dense(Features):
 
     def moment(self, weights: Floats) -> Floats:
         (used,) = weights.ravel().nonzero()
-        rows = self._rows.take(used, axis=0)
-        return (rows.T * weights.take(used)) @ rows
+        return information(self._rows.take(used, axis=0), weights.take(used))
 
     def forms(self, matrix: Floats) -> Floats:
         return matrix
 
     def scores(self, forms: Floats) -> Floats:
         rows = self._rows
-        scores = np.empty(len(rows))
-        for start in range(0, len(rows), BLOCK):
-            block = rows[start : start + BLOCK]
-            np.vecdot(block @ forms, block, out=scores[start : start + BLOCK])
+        scores, step = np.empty(len(rows)), max(256, BLOCK // rows.shape[1])
+        for first in range(0, len(rows), step):
+            block = rows[first : first + step]
+            np.vecdot(block @ forms, block, out=scores[first : first + step])
         return scores.reshape(self.available.shape)
 
     @property

@@ -46,15 +46,18 @@ class Candidates:
     harmless: Flags
 
     @classmethod
-    def of(cls, goal: Goal, base: Policy, limits: Floats) -> "Candidates":
-        """The pool must be in random order. `limits` caps each arm's share."""
-        policies = _policies(goal, base, limits)
+    def of(cls, goal: Goal, base: Policy, limits: Floats, personal: bool = True) -> "Candidates":
+        """The pool must be in random order. `limits` caps each arm's share.
+
+        Unless `personal`, the policy that treats everyone alike is the only candidate.
+        """
+        policies = _policies(goal, base, limits, personal)
         even, *chances = (policy.probabilities(goal.pool) for policy in [base, *policies])
         elasticity, measures = goal.elasticity(even), _gains(goal, goal, [even, *chances])
         if measures[0].max() >= WORTHWHILE * elasticity and len(goal.pool) >= TINY:
             # Accidents flatter a policy in sample as much as they cost it out of sample, and one planned on
             # half the pool pays double.
-            measures = np.minimum(measures, (measures + 2 * _held_out(goal, base, limits)) / 3)
+            measures = np.minimum(measures, (measures + 2 * _held_out(goal, base, limits, personal)) / 3)
         return cls(policies, chances, measures[0], measures[0] / elasticity, measures[1] >= 0)
 
     def policy(self, choice: int) -> Policy:
@@ -112,13 +115,13 @@ def optimal_policy(
     return within(candidates.policy(choice), people, places / size)
 
 
-def _policies(goal: Goal, base: Policy, limits: Floats) -> list[Policy]:
+def _policies(goal: Goal, base: Policy, limits: Floats, personal: bool) -> list[Policy]:
     """The best policy that treats everyone alike, then the stages toward the optimum."""
     *_, alike = Descent(goal, base, limits, personal=False).stages()
-    return [alike, *Descent(goal, base, limits, personal=True).stages()]
+    return [alike, *Descent(goal, base, limits, personal=True).stages()] if personal else [alike]
 
 
-def _held_out(goal: Goal, base: Policy, limits: Floats) -> Floats:
+def _held_out(goal: Goal, base: Policy, limits: Floats, personal: bool) -> Floats:
     """Plan on each half of the pool, and measure on the other.
 
     The halves are never pooled: each one's policy would make up for the other's accidents and be praised for
@@ -128,7 +131,8 @@ def _held_out(goal: Goal, base: Policy, limits: Floats) -> Floats:
     estimates = []
     for first in 0, 1:
         planned, judged = goal.take(slice(first, None, 2)), goal.take(slice(1 - first, None, 2))
-        chances = [policy.probabilities(judged.pool) for policy in [base, *_policies(planned, base, limits)]]
+        policies = [base, *_policies(planned, base, limits, personal)]
+        chances = [policy.probabilities(judged.pool) for policy in policies]
         quarters = [
             _gains(judged, judged.take(rows), [each[rows] for each in chances])
             for rows in (slice(0, None, 2), slice(1, None, 2))
@@ -147,4 +151,6 @@ def _gains(judged: Goal, enrolled: Goal, chances: list[Floats]) -> Floats:
 
 
 def _blends(by_stage: list[Floats]) -> Iterator[Floats]:
-    return (weight * by_stage[stage] + (1 - weight) * by_stage[0] for stage, weight in CANDIDATES)
+    for stage, weight in CANDIDATES:
+        if stage < len(by_stage):
+            yield weight * by_stage[stage] + (1 - weight) * by_stage[0]

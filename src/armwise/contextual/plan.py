@@ -29,6 +29,8 @@ SKETCH = 2_000
 EFFORT = 16_000_000
 # Chances that differ between people are harder to audit, so they must save this share of the people as well.
 PERSONAL = 0.05
+# They are not tried on a pool with fewer people than this for each feature.
+PER_FEATURE = 3
 # They also widen the reweighted intervals, which lean on no model. Those count this much beside the goal.
 REWEIGHTING = 0.25
 
@@ -117,9 +119,11 @@ def sketch_policy(
 
 def default_policy(goal: Goal, even: Policy, limits: Floats, focus: bool = False) -> tuple[Policy, float]:
     """The candidate that saves most people, net of what its complexity costs, and the goal's value then."""
-    candidates = Candidates.of(goal, even, limits)
+    candidates = Candidates.of(
+        goal, even, limits, len(goal.pool) >= max(TINY, PER_FEATURE * goal.pool.dimension)
+    )
     scores = candidates.savings - REWEIGHTING * np.log(candidates.unevenness(goal.pool.available))
-    scores[1:] -= PERSONAL if len(goal.pool) >= TINY else np.inf
+    scores[1:] -= PERSONAL
     if not focus:
         scores[~candidates.harmless] = -np.inf
     choice, value = first_best(scores), goal.value(goal.after(even.probabilities(goal.pool)))

@@ -28,7 +28,8 @@ def draw_arms(probabilities: Floats, strata: Integers, rng: np.random.Generator)
     for first in range(0, len(order), BLOCK):
         people = order[first : first + BLOCK]
         block = _as_integers(probabilities[people])
-        _cancel_pairs(block, strata[people], rng)
+        if len(people) > 1:
+            _cancel_pairs(block, strata[people], rng)
         arms[people], left = block.argmax(axis=0), block.max(axis=0) < ONE
         undecided.append(people[left])
         chances.append(block[:, left])

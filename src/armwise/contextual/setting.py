@@ -65,7 +65,7 @@ class Setting:
         given = held.features if pool is None else pool
         if not len(given):
             raise ArmwiseError("Planning needs people to plan for. Give a pilot, or a pool of people.")
-        whitening = whiten(given, held.features)
+        whitening = whiten(given, None if pool is None else held.features)
         white, in_hand = whitening(given), whitening(held.features)
         if not white.dimension:
             raise ArmwiseError(
