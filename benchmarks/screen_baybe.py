@@ -8,8 +8,10 @@ import argparse
 import json
 import time
 import warnings
+from functools import partial
 from pathlib import Path
 
+import botorch.optim
 import numpy as np
 import pandas as pd
 import torch
@@ -63,6 +65,8 @@ def main() -> None:
     parser.add_argument("--batches", nargs="+", type=int, default=BATCHES)
     options = parser.parse_args()
     torch.set_num_threads(1)
+    # Scoring 32 candidates at a time, not 2,048, gives the same choices faster and in far less memory.
+    botorch.optim.optimize_acqf_discrete = partial(botorch.optim.optimize_acqf_discrete, max_batch_size=32)
     warnings.simplefilter("ignore")
     options.out.touch()
     finished = [json.loads(line) for line in options.out.read_text().splitlines()]

@@ -3,13 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import ndtr, ndtri
 
-from armwise.bestarm.screen.batch import _fill
 from armwise.bestarm.screen.belief import Situation, believe, promise, survey
 from armwise.bestarm.screen.effects import factor_effects, importance
 from armwise.bestarm.screen.fitting import Fit
-from armwise.bestarm.screen.lookahead import Lookahead
+from armwise.bestarm.screen.lookahead import Lookahead, fill
 from armwise.bestarm.screen.posterior import Normal, Posterior
 from armwise.bestarm.screen.space import Runs, Space
 from armwise.optimal import Counts, Indices, Matrix, Vector, as_count, as_fraction
@@ -71,14 +70,14 @@ def appraise(
     fit = situation.fit()
     posteriors = fit.alternatives()
     ranking = _rank(situation, fit, posteriors, top)
-    lower, upper = origin + unit * _intervals(posteriors, ranking.beliefs, level)
+    means, lower, upper = origin + unit * _estimates(fit, posteriors, ranking, level)
     chances, regret, gain = _prospects(situation, fit, posteriors, ranking.contenders, size, rng)
     levels, effects = factor_effects(situation, fit.posterior)
     noise = fit.posterior.link.noise(np.mean([belief.mean[0] for belief in ranking.beliefs]))[0]
     known = unit or np.nan
     return Appraisal(
         items=ranking.rows,
-        means=origin + unit * ranking.means,
+        means=means,
         lower=lower if unit else lower - np.inf,
         upper=upper if unit else upper + np.inf,
         chances=chances[: len(ranking.rows)],
@@ -104,18 +103,24 @@ def _rank(situation: Situation, fit: Fit, posteriors: list[Posterior], top: int)
     return Ranking(finalists[order], means[order], beliefs, contenders)
 
 
-def _intervals(posteriors: list[Posterior], beliefs: list[Normal], level: float) -> Matrix:
-    """Central intervals of the posteriors' mixture, from a grid of each one's quantiles."""
+def _estimates(fit: Fit, posteriors: list[Posterior], ranking: Ranking, level: float) -> Matrix:
+    """Means, lower and upper limits on the median sheet, from a grid over each posterior in the mixture."""
     grid = np.linspace(-5, 5, 201)
     weights = np.tile(np.gradient(ndtr(grid)), len(posteriors))
     values = np.hstack(
         [
             posterior.link.outcome(mean[:, None] + np.sqrt(variance)[:, None] * grid)
-            for posterior, (mean, variance) in zip(posteriors, beliefs, strict=True)
+            for posterior, (mean, variance) in zip(posteriors, ranking.beliefs, strict=True)
         ]
     )
-    tails = [(1 - level) / 2, (1 + level) / 2]
-    return np.asarray(np.quantile(values, tails, axis=1, weights=weights, method="inverted_cdf"))
+    tails = np.array([[1 - level], [1 + level]]) / 2
+    reach = np.quantile(values, tails[:, 0], axis=1, weights=weights, method="inverted_cdf") - ranking.means
+    # A flat link hides the doubt about the sheets' common level, which is doubt about the outcome itself.
+    slides = fit.posterior.slides
+    drift = 0.0 if fit.family.binary else fit.posterior.kernel.shift / len(slides)
+    reach = np.sign(tails - 0.5) * np.sqrt(reach**2 + ndtri(tails) ** 2 * drift)
+    estimates = ranking.means + np.median(slides) + np.vstack([np.zeros(len(ranking.means)), reach])
+    return np.asarray(estimates.clip(0, 1) if fit.family.binary else estimates)
 
 
 def _prospects(
@@ -133,8 +138,7 @@ def _prospects(
     latent = belief.mean + deviations
     values = fit.posterior.link.outcome(latent)
     chances = np.bincount(latent.argmax(axis=1), minlength=len(rows)) / WORLDS
-    sheet = _fill(Lookahead(belief, len(rows), 1.0, rng), situation, rows, size, np.inf)
-    counts = np.bincount(sheet.rows, minlength=len(situation.items))[rows]
+    counts = fill(Lookahead(belief, len(rows), rng), situation, rows, size, np.inf).counts
     run = np.flatnonzero(counts)
     noises = belief.noise / counts[run]
     surprises = deviations[:, run] + np.sqrt(noises) * rng.standard_normal((WORLDS, len(run)))

@@ -1,27 +1,21 @@
 """Choose the next sheet."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
-from armwise.bestarm.screen.belief import Belief, Situation, believe, promise, survey
+from armwise.bestarm.screen.belief import Situation, believe, promise, survey
 from armwise.bestarm.screen.kernel import Kernel, kernel_prior
-from armwise.bestarm.screen.lookahead import Lookahead, Spread
+from armwise.bestarm.screen.lookahead import MOST_STEPS, Draft, Lookahead, Spread, fill
 from armwise.bestarm.screen.points import identify
 from armwise.bestarm.screen.space import Runs, Space
 from armwise.errors import ArmwiseError
 from armwise.optimal import Indices, Vector, as_count
 
-SHORTLIST = 300
-MOST_STEPS = 1536  # a larger sheet is filled with several replicates at a step
-MOST_GROUPS = 6  # settings of the per-sheet factors that get a trial sheet
-PATIENCE, LAST, DARING = 4.0, 1.0, 0.0
-
-
-@dataclass(frozen=True)
-class Sheet:
-    rows: Indices
-    worth: float  # comparable between sheets for one situation
+SHORTLIST = 300  # items beyond the sheet's size that get a joint belief
+MOST_GROUPS = 6  # settings of the per-sheet factors that get a draft
+DARING = 1.0
 
 
 def propose(
@@ -35,63 +29,54 @@ def propose(
     size = as_count(size, "size", least=1)
     if remaining is not None and np.isnan(remaining):
         raise ArmwiseError("remaining is NaN. Give the budget that is left, or None if there is no limit.")
-    # The margin lets a budget of 0.3 buy three runs at 0.1.
-    budget = np.inf if remaining is None else remaining * (1 + 1e-9)
+    budget = np.inf if remaining is None else with_margin(remaining)
     situation = Situation(space, runs)
-    rows = situation.candidates[space.costs[situation.candidates] <= budget]
-    if not len(rows):
-        return rows
-    results = situation.results
-    informed = results is not None and np.ptp(results.means) > 0
-    sheets = (_pursue if informed else _explore)(situation, rng.permutation(rows), size, budget, rng)
-    return rng.permutation(max(sheets, key=lambda sheet: sheet.worth).rows)
+    if situation.least_cost > budget:
+        return np.empty(0, np.int64)
+    informed = situation.results is not None and np.ptp(situation.results.means) > 0
+    drafts = (_pursue if informed else _explore)(situation, size, budget, rng)
+    draft = max(drafts, key=lambda draft: draft.worth)
+    return rng.permutation(np.repeat(draft.rows, draft.counts))
 
 
-def _explore(
-    situation: Situation, rows: Indices, size: int, budget: float, rng: np.random.Generator
-) -> list[Sheet]:
+def with_margin(budget: float) -> float:
+    """Slightly more, so that 0.3 buys three runs at 0.1 despite rounding."""
+    return budget * (1 + 1e-9)
+
+
+def _explore(situation: Situation, size: int, budget: float, rng: np.random.Generator) -> Iterator[Draft]:
     """While no result differs from another: the greedy D-optimal design under the prior."""
     kernel = Kernel(situation.factors, kernel_prior(situation.factors)[0])
-    tried = situation.tried[-MOST_STEPS:]
-    sheets = []
+    rows = rng.permutation(situation.candidates)
+    rows = rows[situation.space.costs[rows] <= budget]
+    tried, steps = situation.tried[-MOST_STEPS:], min(size, MOST_STEPS)
     for group in _groups(situation, rows, np.zeros(len(rows))):
-        shortlist = rows[group[: max(2000, 2 * size)]]
-        spread = Spread(kernel, situation.items[shortlist] + tried, min(size, MOST_STEPS) + len(tried))
+        shortlist = rows[group[: max(2000, 2 * steps)]]
+        spread = Spread(kernel, situation.items[shortlist] + tried, 2 * steps + len(tried))
         for position in range(len(tried)):
             spread.add(len(shortlist) + position, 1)
-        sheets.append(_fill(spread, situation, shortlist, size, budget))
-    return sheets
+        yield fill(spread, situation, shortlist, size, budget)
 
 
-def _pursue(
-    situation: Situation, rows: Indices, size: int, budget: float, rng: np.random.Generator
-) -> list[Sheet]:
+def _pursue(situation: Situation, size: int, budget: float, rng: np.random.Generator) -> Iterator[Draft]:
     """The sheet that most raises the expected value of the pick."""
-    fit = situation.fit()
-    alternatives = fit.alternatives()
-    affordable = np.zeros(len(situation.items), bool)
-    affordable[rows] = True
-    rows, beliefs = survey(fit.posterior, situation.items, rng.permutation(situation.candidates))
+    posterior = situation.fit().posterior
+    rows, beliefs = survey(posterior, situation.items, rng.permutation(situation.candidates))
     leaders = rows[np.argsort(-beliefs.mean, kind="stable")[:20]]
-    scores = (promise(beliefs) - np.log(situation.space.costs[rows]))[affordable[rows]]
-    rows = rows[affordable[rows]]
-    later = min(budget / (size * situation.space.costs[rows].mean()) - 1, 3)
-    sheets = []
+    costs = situation.space.costs[rows]
+    rows, scores = rows[costs <= budget], (promise(beliefs) - np.log(costs))[costs <= budget]
+    # A look one sheet ahead undervalues long shots that later sheets could follow up. Widening the belief by
+    # the number of those sheets makes up for it; the last sheet is chosen for the pick alone.
+    later = np.clip(budget / (size * costs.mean()) - 1, 0, 2)
     for group in _groups(situation, rows, scores):
-        count = min(SHORTLIST + size, 2 * MOST_STEPS)
-        # Half are drawn in proportion to their promise, or a huge table's shortlist would be all one family.
-        drawn = group[count // 2 :]
-        drawn = drawn[np.argsort(-scores[drawn] - rng.gumbel(size=len(drawn)))[: count // 2]]
-        shortlist = rows[np.concatenate([group[: count // 2], drawn])]
+        shortlist = rows[_shortlist(group, scores, SHORTLIST + min(size, MOST_STEPS), rng)]
         rivals = np.concatenate([shortlist, np.setdiff1d(leaders, shortlist)])
-        belief = believe(alternatives, situation.items[rivals] + situation.pending[-MOST_STEPS:])
-        if later > 0.01:
-            belief = Belief(belief.mean, belief.covariance * (1 + DARING * later), belief.noise)
-        lookahead = Lookahead(belief, len(rivals), LAST + PATIENCE * max(later, 0), rng)
+        belief = believe([posterior], situation.items[rivals] + situation.pending[-MOST_STEPS:])
+        belief = replace(belief, covariance=belief.covariance * (1 + DARING * later))
+        lookahead = Lookahead(belief, len(rivals), rng)
         for position, runs in enumerate(situation.pending_counts[-MOST_STEPS:]):
             lookahead.add(len(rivals) + position, runs)
-        sheets.append(_fill(lookahead, situation, shortlist, size, budget))
-    return sheets
+        yield fill(lookahead, situation, shortlist, size, budget)
 
 
 def _groups(situation: Situation, rows: Indices, scores: Vector) -> list[Indices]:
@@ -102,20 +87,8 @@ def _groups(situation: Situation, rows: Indices, scores: Vector) -> list[Indices
     return [order[labels == label] for label in labels[firsts]]
 
 
-def _fill(
-    chooser: Lookahead | Spread, situation: Situation, rows: Indices, size: int, budget: float
-) -> Sheet:
-    """Add the run with the most gain for its cost, again and again. `rows` are the chooser's first points."""
-    costs, measured = situation.space.costs[rows], situation.measured[rows]
-    success = (1 + measured) / (1 + measured + situation.failed[rows])
-    step = -(-size // MOST_STEPS)
-    counts, worth = np.zeros(len(rows), np.int64), 0.0
-    while size and costs.min() <= budget:
-        gains = chooser.gains()[: len(rows)] * success
-        choice = int(np.where(costs <= budget, gains / costs, -np.inf).argmax())
-        runs = int(min(step, size, budget / costs[choice]))
-        chooser.add(choice, runs)
-        counts[choice] += runs
-        worth += gains[choice]
-        size, budget = size - runs, budget - runs * costs[choice]
-    return Sheet(np.repeat(rows, counts), worth)
+def _shortlist(ranked: Indices, scores: Vector, count: int, rng: np.random.Generator) -> Indices:
+    """The best, and as many drawn in proportion to their promise: in a huge table the best are all kin."""
+    best, others = ranked[: count // 2], ranked[count // 2 :]
+    drawn = others[np.argsort(-scores[others] - rng.gumbel(size=len(others)))[: count // 2]]
+    return np.concatenate([best, drawn])

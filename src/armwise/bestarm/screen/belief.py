@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from armwise.bestarm.screen.fitting import Fit, fit
 from armwise.bestarm.screen.points import Points, locate
@@ -35,13 +36,14 @@ class Situation:
         rows = workable if len(workable) else space.allowed
         rows = rows[np.argsort(space.costs[rows], kind="stable")]
         self.candidates: Indices = np.sort(rows[np.unique(self.items.ids[rows], return_index=True)[1]])
+        self.least_cost = float(space.costs[rows[0]])
 
     def fit(self) -> Fit:
         assert self.results is not None
         if len(self.results) > MOST_RESULTS:
             warn(
-                f"There are results for {len(self.results):,} settings. The model uses {MOST_RESULTS:,} of them: "
-                "the best, and an even spread of the others."
+                f"There are {len(self.results):,} results, not counting replicates. The model uses "
+                f"{MOST_RESULTS:,} of them: the best, and an even spread of the others."
             )
         return fit(self.factors, self.results[self.results.thin(MOST_RESULTS)], self.space.binary)
 
@@ -63,11 +65,16 @@ def survey(posterior: Posterior, items: Points, rows: Indices) -> tuple[Indices,
     return rows, posterior.marginals(items[rows])
 
 
+def excess_ratio(behind: NDArray[np.floating]) -> NDArray[np.floating]:
+    """E[(Z − u)⁺] / φ(u) for a standard normal Z and u ≥ 0, to within 8%, at a tenth of the exact cost."""
+    return 1 / (1 + behind * (0.8 + behind))
+
+
 def promise(beliefs: Normal) -> Vector:
-    """The log of each item's expected excess over the highest mean, to within a few percent."""
+    """The log of each item's expected excess over the highest mean, up to a constant."""
     sd = np.sqrt(beliefs.variance)
     behind = (beliefs.mean.max() - beliefs.mean) / sd
-    return np.asarray(np.log(sd / (1 + behind * (1.1 + behind))) - behind**2 / 2)
+    return np.asarray(np.log(sd * excess_ratio(behind)) - behind**2 / 2)
 
 
 def believe(posteriors: list[Posterior], points: Points) -> Belief:

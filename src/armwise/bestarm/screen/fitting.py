@@ -6,15 +6,17 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from armwise.bestarm.screen.kernel import Kernel, kernel_prior
-from armwise.bestarm.screen.links import Curve, Link, Probit
+from armwise.bestarm.screen.links import NO_CEILING, Curve, Link, Probit
 from armwise.bestarm.screen.points import Factor
 from armwise.bestarm.screen.posterior import Normal, Posterior
 from armwise.bestarm.screen.results import Results
 from armwise.optimal import Matrix, Vector, whitener
 
 MOST_FITTED = 500  # results that the parameters are learned from
-STEPS = 12
-DRAWS = 8
+MOST_STEPS = 16
+DRAWS = 16  # of the parameters, to average over
+CEILING_ODDS = 4.0  # prior odds of a ceiling against none, per unit of the outcomes' range
+NUDGE = 1e-5  # for finite differences
 
 
 @dataclass(frozen=True)
@@ -22,11 +24,14 @@ class Family:
     """Turns a vector of parameters, the kernel's and then the link's, into the two."""
 
     factors: list[Factor]
-    link: type[Link]
+    binary: bool
     split: int
 
-    def __call__(self, parameters: Vector) -> tuple[Kernel, Link]:
-        return Kernel(self.factors, parameters[: self.split]), self.link(parameters[self.split :])
+    def kernel(self, parameters: Vector) -> Kernel:
+        return Kernel(self.factors, parameters[: self.split])
+
+    def link(self, parameters: Vector, ceiling: float = NO_CEILING) -> Link:
+        return Probit() if self.binary else Curve(parameters[self.split :], ceiling)
 
 
 @dataclass(frozen=True)
@@ -40,66 +45,97 @@ class Fit:
 
     def alternatives(self) -> list[Posterior]:
         """Posteriors at other plausible parameters. The draws are fixed, so that a pick needs no seed."""
-        results = self.posterior.results
-        if len(results) > 2 * MOST_FITTED or not DRAWS:
-            return [self.posterior]
-        steps = np.random.default_rng(0).standard_normal((DRAWS // 2, len(self.parameters)))
-        steps /= np.sqrt((steps**2).mean(axis=0))
-        models = [self.family(self.parameters + self.spread @ step) for step in (*steps, *-steps)]
-        return [Posterior(results, kernel, link, self.posterior.sites_for(link)) for kernel, link in models]
+        posterior, family = self.posterior, self.family
+        # Each costs a factorisation, and more results leave less doubt.
+        pairs = int(np.clip(DRAWS * MOST_FITTED**2 / len(posterior.results) ** 2, 2, DRAWS)) // 2
+        steps = np.random.default_rng(0).standard_normal((pairs, len(self.parameters)))
+        steps = steps / np.sqrt((steps**2).mean(axis=0)) @ self.spread.T
+        draws = self.parameters + np.vstack([steps, -steps])
+        return [
+            posterior.moved(family.kernel(draw), family.link(draw, ceiling), posterior.slides, pace=1.0)
+            for draw, ceiling in zip(draws, self._ceilings(len(draws)), strict=True)
+        ]
+
+    def _ceilings(self, count: int) -> Vector:
+        """Evenly spaced quantiles of the belief about a ceiling that the best items have reached.
+
+        Among items tied at a ceiling the pick is merely the luckiest, and its estimate would be too high.
+        """
+        posterior = self.posterior
+        top = posterior.means(posterior.results.points).max()
+        spacing = np.sqrt(posterior.link.noise(top)[0]) / 8
+        ceilings = np.append(posterior.link.outcome(top) + spacing * np.arange(-16, 5), NO_CEILING)
+        links = [self.family.link(self.parameters, ceiling) for ceiling in ceilings]
+        evidence = np.array([posterior.tilt(link, posterior.slides).log_mass.sum() for link in links])
+        evidence[:-1] += np.log(CEILING_ODDS * spacing)
+        weights = np.exp(evidence - evidence.max())
+        return np.quantile(ceilings, (np.arange(count) + 0.5) / count, weights=weights, method="inverted_cdf")
 
 
 def fit(factors: list[Factor], results: Results, binary: bool) -> Fit:
     """Climb the marginal likelihood times the prior by damped Newton steps, refreshing the sites at each."""
-    link_type = Probit if binary else Curve
-    (kernel_mean, kernel_covariance), (link_mean, link_sds) = kernel_prior(factors), link_type.prior(results)
-    family = Family(factors, link_type, len(kernel_mean))
+    kernel_mean, kernel_covariance = kernel_prior(factors)
+    link_mean, link_sds = (Probit if binary else Curve).prior(results)
+    family = Family(factors, binary, len(kernel_mean))
     centre = np.concatenate([kernel_mean, link_mean])
     covariance = block_diag(kernel_covariance, np.diag(link_sds**2))
-    precision, reach = np.linalg.inv(covariance), np.sqrt(covariance.diagonal())
+    precision, reach = np.linalg.inv(covariance), 0.7 * np.sqrt(covariance.diagonal())
 
-    parameters = centre
-    posterior = _settle(results[results.thin(MOST_FITTED)], *family(parameters), sweeps=2)
-    for _ in range(STEPS):
+    parameters, slides = centre, np.zeros(results.sheets.max() + 1)
+    posterior = _settle(results[results.thin(MOST_FITTED)], family, parameters, slides, sweeps=2)
+    for _ in range(MOST_STEPS):
         kernel_slope, kernel_curvature = _kernel_scores(posterior, family.split)
-        link_slope, link_curvature = _link_scores(posterior, link_type, parameters[family.split :])
+        link_slope, link_curvature = _link_scores(posterior, family, parameters)
         slope = np.concatenate([kernel_slope, link_slope]) - precision @ (parameters - centre)
         spread = whitener(block_diag(kernel_curvature, link_curvature) + precision)
         step = 0.7 * spread @ (slope @ spread)
-        parameters = parameters + np.clip(step, -0.7 * reach, 0.7 * reach)
-        kernel, link = family(parameters)
-        posterior = Posterior(posterior.results, kernel, link, posterior.damped_sites(link))
+        parameters = parameters + np.clip(step, -reach, reach)
+        # A chance cannot be added to, so a binary sheet's shift stays on the latent scale.
+        slides = slides if binary else _next_slides(posterior)
+        posterior = posterior.moved(family.kernel(parameters), family.link(parameters), slides)
         if step @ slope < 0.05:
             break
     if len(results) > MOST_FITTED:
-        posterior = _settle(results, kernel, link, sweeps=4)
+        posterior = _settle(results, family, parameters, slides, sweeps=3)
     return Fit(family, parameters, spread, posterior)
 
 
-def _settle(results: Results, kernel: Kernel, link: Link, sweeps: int) -> Posterior:
-    posterior = Posterior(results, kernel, link, Normal(*link.start(results)))
+def _settle(results: Results, family: Family, parameters: Vector, slides: Vector, sweeps: int) -> Posterior:
+    kernel, link = family.kernel(parameters), family.link(parameters)
+    posterior = Posterior(results, kernel, link, Normal(*link.start(results)), slides)
     for _ in range(sweeps):
-        posterior = Posterior(results, kernel, link, posterior.damped_sites(link))
+        posterior = posterior.moved(kernel, link, slides)
     return posterior
 
 
 def _kernel_scores(posterior: Posterior, size: int) -> tuple[Vector, Matrix]:
     """The gradient of the log marginal likelihood, and the average information, which costs only n² each."""
-    weights = posterior.weights
+    weights, results = posterior.weights, posterior.results
     inverse = posterior.whitener @ posterior.whitener.T
     traces, pushes = np.empty(size), np.empty((size, len(weights)))
-    for position, derivative in posterior.kernel.derivatives(posterior.results.points, posterior.same_sheet):
+    for position, derivative in posterior.kernel.derivatives(results.points, results.sheets):
         traces[position] = np.vdot(inverse, derivative)
         pushes[position] = derivative @ weights
     return (pushes @ weights - traces) / 2, pushes @ inverse @ pushes.T / 2
 
 
-def _link_scores(posterior: Posterior, link_type: type[Link], parameters: Vector) -> tuple[Vector, Matrix]:
+def _link_scores(posterior: Posterior, family: Family, parameters: Vector) -> tuple[Vector, Matrix]:
     """The gradient, by finite differences at fixed cavities, and the outer product of the results' scores."""
-    step = 1e-5
-    moves = step * np.eye(len(parameters) + 1, len(parameters), k=-1)
+    nudged = parameters + NUDGE * np.eye(len(parameters))[family.split :]
     masses = np.array(
-        [link_type(parameters + move).tilt(posterior.results, *posterior.cavities).log_mass for move in moves]
+        [posterior.tilt(family.link(p), posterior.slides).log_mass for p in (parameters, *nudged)]
     )
-    scores = (masses[1:] - masses[0]) / step
+    scores = (masses[1:] - masses[0]) / NUDGE
     return scores.sum(axis=1), scores @ scores.T
+
+
+def _next_slides(posterior: Posterior) -> Vector:
+    """A damped Newton step for each sheet's slide, under a prior that ties it to the sheet's latent shift."""
+    slides, variance = posterior.slides, posterior.kernel.shift
+    here, there = (posterior.tilt(posterior.link, slides + move).log_mass for move in (0, NUDGE))
+    scores = (there - here) / NUDGE
+    slope, curvature, pull = (
+        np.bincount(posterior.results.sheets, x, len(slides)) for x in (scores, scores**2, posterior.weights)
+    )
+    tie = 10 / variance
+    return np.asarray(slides + 0.6 * (slope - tie * (slides - variance * pull)) / (curvature + tie))

@@ -1,7 +1,7 @@
-"""The prior covariance of the items' latent values: main effects, all interactions, and each item's own quirk.
+"""The prior covariance of the items' latent values: main effects, all interactions, and each item's quirk.
 
-k(x, x′) = Σ a_f·e_f + b·Π(1 − w_f + w_f·e_f) + c·[x = x′], where e_f in [0, 1] is the likeness of two levels
-of factor f. The latent scale is such that the outcomes seen so far span about one unit.
+k(x, x′) = 1 + Σ a_f·e_f + b·Π(1 − w_f + w_f·e_f) + c·[x = x′], where e_f in [0, 1] is the likeness of two
+levels of factor f. The latent scale is such that the outcomes seen so far span about one unit.
 """
 
 from collections.abc import Iterator
@@ -13,11 +13,10 @@ from armwise.bestarm.screen.points import Factor, Points
 from armwise.optimal import Indices, Matrix, Vector
 
 LEVEL_VARIANCE = 1.0  # of the mean of all items
-MAIN, PRODUCT, QUIRK, SHIFT, WEIGHT, LENGTH = 0.1, 0.08, 0.003, 0.0002, 1.3, 0.8
 
 
 class Kernel:
-    """The covariance at given `parameters`: log a, logit w, log lengths, then log b, c and a sheet's variance."""
+    """Its `parameters` are log a, logit w, and the logs of the lengths, b, c and a sheet's variance."""
 
     def __init__(self, factors: list[Factor], parameters: Vector) -> None:
         count = len(factors)
@@ -38,11 +37,11 @@ class Kernel:
         total += product
         return np.asarray(total)
 
-    def derivatives(self, points: Points, same_sheet: Matrix) -> Iterator[tuple[int, Matrix]]:
+    def derivatives(self, points: Points, sheets: Indices) -> Iterator[tuple[int, Matrix]]:
         """Each parameter's position, and the derivative by it of the covariance of runs at these points."""
         count = len(self.factors)
         tables = [self._likeness(f, points, points) for f in range(count)]
-        product = np.full(same_sheet.shape, self.product)
+        product = np.full((len(points), len(points)), self.product)
         for weight, (likeness, _, rows) in zip(self.weights, tables, strict=True):
             product *= (1 - weight + weight * likeness)[rows]
         length_positions = {f: 2 * count + i for i, f in enumerate(self.lengths)}
@@ -55,7 +54,7 @@ class Kernel:
                 yield length_positions[f], (main * slope)[rows] + product * (share * slope)[rows]
         yield -3, product
         yield -2, self.quirk * (points.ids[:, None] == points.ids)
-        yield -1, self.shift * same_sheet
+        yield -1, self.shift * (sheets[:, None] == sheets)
 
     def _likeness(self, f: int, points: Points, others: Points) -> tuple[Matrix, Matrix, Indices]:
         """e_f and its derivative by the log length, for each level among `points`; and each point's row."""
@@ -76,11 +75,11 @@ def kernel_prior(factors: list[Factor]) -> tuple[Vector, Matrix]:
     """Mean and covariance of the normal prior on a kernel's parameters."""
     count, placed = len(factors), len(_placed(factors))
     sizes = [count, count, placed, 1, 1, 1]
-    weight = logit(min(0.4, WEIGHT / count))
-    mean = np.repeat([np.log(MAIN / count), weight, *np.log([LENGTH, PRODUCT, QUIRK, SHIFT])], sizes)
+    weight = logit(min(0.4, 1.4 / count))
+    mean = np.repeat([np.log(0.08 / count), weight, *np.log([0.8, 0.08, 0.003, 0.0002])], sizes)
     covariance = np.diag(np.repeat([0.9, 0.6, 0.6, 1.0, 1.2, 2.0], sizes) ** 2)
     # The variances share a scale, and a factor with a large main effect tends to interact.
-    scale = np.repeat([0.7, 0, 0, 0.7, 0.5, 0], sizes)
+    scale = np.repeat([0.9, 0, 0, 0.9, 0.7, 0], sizes)
     heredity = np.vstack([0.9 * np.eye(count), 0.7 * np.eye(count), np.zeros((placed + 3, count))])
     return mean, covariance + np.outer(scale, scale) + heredity @ heredity.T
 

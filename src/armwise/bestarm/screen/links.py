@@ -13,7 +13,8 @@ from armwise.bestarm.screen.results import Results
 from armwise.optimal import Matrix, Vector
 
 _LOG_ROOT_TAU = np.log(2 * np.pi) / 2
-BEND, BEND_SD, TOP, TOP_SD, NOISE, FLOOR = 0.5, 0.6, 0.0, 0.4, 0.06, 0.15
+NO_CEILING = 100.0  # the outcomes span about one unit
+NOISE = 0.07
 
 
 class Tilted(NamedTuple):
@@ -25,33 +26,37 @@ class Tilted(NamedTuple):
 
 
 class Curve:
-    """A rising piecewise-linear link with a flat floor, and normal noise added after it.
+    """A rising piecewise-linear link from a flat floor to a flat ceiling, with normal noise added after it.
 
     Its parameters are the floor; the log slopes near the floor and at the top, against 1 between; the log sd
     of the noise at the top; and the log ratio to that of the noise at the floor.
     """
 
-    def __init__(self, parameters: Vector) -> None:
+    def __init__(self, parameters: Vector, ceiling: float) -> None:
         floor, low, high, noise, quiet = parameters
-        floor = min(floor, 0.5)
-        self.heights = floor + (1 - floor) * np.array([0, 0.1, 0.3, 0.75])
-        self.slopes = np.array([0, *np.exp([low, low / 2, 0, high])])
+        floor = min(floor, 0.5, ceiling - 0.1)
+        bends = floor + (1 - floor) * np.array([0, 0.1, 0.3, 0.65, 0.85])
+        rising = np.count_nonzero(bends < ceiling - 1e-3)
+        self.heights = np.append(bends[:rising], ceiling)
+        self.slopes = np.array([0, *np.exp([low, low / 2, 0, 0.3 * high, high])[:rising], 0])
         knots = np.cumsum([0, *(np.diff(self.heights) / self.slopes[1:-1])])
-        self.knots = knots - knots[2]
-        self.edges = np.array([-1e3, *self.knots, 1e3])
+        # The curve passes through (0, bends[2]) whatever its shape, which keeps the parameters apart.
+        self.knots = knots - (1 - floor) * (0.1 * np.exp(-low) + 0.2 * np.exp(-low / 2))
+        self.edges = np.array([-1e6, *self.knots, 1e6])
         self.intercepts = np.array([floor, *(self.heights - self.slopes[1:] * self.knots)])
-        self.noises = 1e-6 + np.exp(2 * (noise + quiet * np.array([1, 0.9, 0.6, 0.2, 0])))
+        nearness_to_floor = np.array([1, 0.9, 0.6, 0.25, 0.1, 0, 0])[: rising + 2]
+        self.noises = 1e-6 + np.exp(2 * (noise + quiet * nearness_to_floor))
 
     @staticmethod
     def prior(results: Results) -> tuple[Vector, Vector]:
         """Means and sds of the parameters' normal priors."""
-        floor = np.quantile(results.means, FLOOR)
+        floor = min(np.quantile(results.means, 0.15), 0.06)
         noise = np.log(NOISE * np.sqrt(np.median(results.counts)))
-        return np.array([floor, -BEND, TOP, noise, -0.1]), np.array([0.15, BEND_SD, TOP_SD, 0.8, 0.5])
+        return np.array([floor, -0.4, -0.2, noise, -0.1]), np.array([0.15, 0.6, 0.8, 0.8, 0.5])
 
     def start(self, results: Results) -> tuple[Vector, Vector]:
         """Rough latent observations and their variances."""
-        latent = np.interp(results.means, [*self.heights, self.outcome(np.array(9.0))], [*self.knots, 9.0])
+        latent = np.interp(results.means, self.heights, self.knots)
         return latent, self.noises[-1] / results.counts + 0.02 * (results.means < self.heights[1])
 
     def outcome(self, latent: Matrix) -> Matrix:
@@ -67,7 +72,7 @@ class Curve:
 
     def noise(self, latent: float) -> tuple[float, float]:
         """The variance of one run at this latent value: in the outcome, and carried to the latent scale."""
-        piece = max(int(np.searchsorted(self.knots, latent)), 1)
+        piece = np.clip(np.searchsorted(self.knots, latent), 1, len(self.knots) - 1)
         return self.noises[piece], self.noises[piece] / self.slopes[piece] ** 2
 
     def tilt(self, results: Results, mean: Vector, variance: Vector) -> Tilted:
@@ -89,13 +94,10 @@ class Curve:
 
 
 class Probit:
-    """Binary outcomes, with chance Φ(3·latent): the factor gives the kernel's priors a fitting scale."""
+    """Binary outcomes, with chance Φ(2·latent): the factor gives the kernel's priors a fitting scale."""
 
-    STRETCH = 3.0
+    STRETCH = 2.0
     NODES, WEIGHTS = np.polynomial.hermite_e.hermegauss(20)
-
-    def __init__(self, parameters: Vector) -> None:
-        """There are none."""
 
     @staticmethod
     def prior(results: Results) -> tuple[Vector, Vector]:

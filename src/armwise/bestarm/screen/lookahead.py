@@ -1,14 +1,17 @@
-"""What one more run would add to a sheet that is partly chosen."""
+"""Fill a sheet greedily, by what one more run would add to those already on it."""
+
+from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg.blas import dger
 
-from armwise.bestarm.screen.belief import Belief
+from armwise.bestarm.screen.belief import Belief, Situation, excess_ratio
 from armwise.bestarm.screen.kernel import Kernel
 from armwise.bestarm.screen.points import Points
-from armwise.optimal import Vector
+from armwise.optimal import Counts, Indices, Vector
 
 FUTURES = 128
-SHARP = 1.0
+MOST_STEPS = 1536  # a larger sheet is filled with several replicates at a step
 
 
 class Spread:
@@ -37,14 +40,12 @@ class Lookahead:
     """Values a run by its knowledge gradient: how much it raises the expected highest posterior mean.
 
     It follows many futures, each a possible set of results for the runs already on the sheet. In each, a
-    further run matters if it could swap the item with that future's leader. Only the first `rivals` points
-    can lead. `patience` is how many runs one is imagined to count for, since later sheets can repeat it.
+    further run matters if it could swap the item with that future's leader. Only the belief's first `rivals`
+    points can lead.
     """
 
-    def __init__(self, belief: Belief, rivals: int, patience: float, rng: np.random.Generator) -> None:
-        self.rivals, self.rng, self.patience = rivals, rng, patience
-        self.noise = belief.noise / patience**SHARP
-        self.gain_noise = belief.noise / patience
+    def __init__(self, belief: Belief, rivals: int, rng: np.random.Generator) -> None:
+        self.rivals, self.noise, self.rng = rivals, belief.noise, rng
         self.covariance = belief.covariance.copy()
         self.means = np.tile((belief.mean - belief.mean.max())[:rivals].astype(np.float32), (FUTURES, 1))
 
@@ -60,15 +61,42 @@ class Lookahead:
         seconds = gaps.argmin(axis=1)
         gaps[futures, leaders] = gaps[futures, seconds]
         swings[futures, leaders] = np.abs(variances[leaders] - covariance[leaders, seconds])
-        swings *= ((variances + self.gain_noise) ** -0.5).astype(np.float32)
+        swings *= ((variances + self.noise) ** -0.5).astype(np.float32)
         swings += np.float32(1e-9)
         behind = gaps / swings
-        # φ(u) / (1 + 1.1u + u²) is within 6% of the normal loss function. The cap keeps it from underflowing.
-        gains = swings * np.exp(-0.5 * np.minimum(behind, 9) ** 2) / (1 + behind * (1.1 + behind))
+        # Without the cap, every gain would underflow to zero once the contest is settled.
+        gains = swings * np.exp(-0.5 * np.minimum(behind, 9) ** 2) * excess_ratio(behind)
         return np.asarray(gains.mean(axis=0), float) / np.sqrt(2 * np.pi)
 
     def add(self, point: int, runs: float) -> None:
         column = self.covariance[point] / np.sqrt(max(self.covariance[point, point], 0) + self.noise / runs)
-        self.covariance -= np.outer(column, column)
+        dger(-1.0, column, column, a=self.covariance.T, overwrite_a=True)
         surprises = self.rng.standard_normal(FUTURES // 2)
-        self.means += np.outer(np.r_[surprises, -surprises], column[: self.rivals]).astype(np.float32)
+        surprises = np.concatenate([surprises, -surprises]).astype(np.float32)
+        self.means += surprises[:, None] * column[: self.rivals].astype(np.float32)
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A sheet: how often to run each of these items, and its summed gains."""
+
+    rows: Indices
+    counts: Counts
+    worth: float
+
+
+def fill(chooser: Lookahead | Spread, situation: Situation, rows: Indices, size: int, budget: float) -> Draft:
+    """Add the run with the most gain for its cost, again and again. `rows` are the chooser's first points."""
+    costs, measured = situation.space.costs[rows], situation.measured[rows]
+    success = (1 + measured) / (1 + measured + situation.failed[rows])
+    step = -(-size // MOST_STEPS)
+    counts, worth = np.zeros(len(rows), np.int64), 0.0
+    while size and costs.min() <= budget:
+        gains = chooser.gains()[: len(rows)] * success
+        choice = int(np.where(costs <= budget, gains / costs, -np.inf).argmax())
+        runs = int(min(step, size, budget / costs[choice]))
+        chooser.add(choice, runs)
+        counts[choice] += runs
+        worth += gains[choice]
+        size, budget = size - runs, budget - runs * costs[choice]
+    return Draft(rows, counts, worth)

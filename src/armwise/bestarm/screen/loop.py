@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from armwise.bestarm.screen.appraisal import Appraisal, appraise, pick
-from armwise.bestarm.screen.batch import propose
+from armwise.bestarm.screen.batch import propose, with_margin
+from armwise.bestarm.screen.belief import Situation
 from armwise.bestarm.screen.space import Runs, Space, with_blanks
 from armwise.errors import ArmwiseError
 from armwise.optimal import Counts, as_count, as_vector
@@ -34,20 +35,17 @@ class Screen:
     ) -> None:
         self.space = Space(items, numeric, descriptors, costs, per_sheet, binary)
         self.budget = float(as_vector([budget], "budget")[0])
-        if self.budget < self.space.costs.min():
-            raise ArmwiseError(
-                f"A budget of {budget:g} buys no run: the cheapest costs {self.space.costs.min():g}."
-            )
         self.batch = as_count(batch, "batch", least=1)
-        self.runs = earlier or Runs(self.space.settings[:0], [], [])
         self.spent = 0.0
         self._rng = np.random.default_rng(seed)
-        self._best: int | None = None
+        self._keep(earlier or Runs(self.space.settings[:0], [], []))
+        if self.done:
+            raise ArmwiseError(f"A budget of {budget:g} buys no run: one costs {self._least_cost:g}.")
 
     @property
     def done(self) -> bool:
         """Whether the budget is spent."""
-        return bool(self.space.costs.min() > (self.budget - self.spent) * (1 + 1e-9))
+        return self._least_cost > with_margin(self.budget - self.spent)
 
     @property
     def best(self) -> int | None:
@@ -88,10 +86,16 @@ class Screen:
             np.r_[old.counts, counts[rows]],
             np.r_[old.sds, sds],
         )
-        self.runs, self._best = runs, None
+        self._keep(runs)
         self.spent += float(counts @ self.space.costs)
 
     def appraise(self, top: int = 5, level: float = 0.9) -> Appraisal | None:
         """The pick and the runners-up with intervals, the factors' effects, and the worth of another sheet."""
         # A generator of its own, so that looking changes no later sheet.
         return appraise(self.space, self.runs, self.batch, np.random.default_rng(0), top, level)
+
+    def _keep(self, runs: Runs) -> None:
+        """Take these as the runs so far, unless they are refused."""
+        self._least_cost = Situation(self.space, runs).least_cost
+        self.runs = runs
+        self._best: int | None = None

@@ -74,7 +74,7 @@ def _places(space: Space, column: int, values: Vector) -> Matrix | None:
     table = space.descriptors[column]
     if not np.isin(values, np.arange(len(table))).all():
         raise ArmwiseError(
-            f"descriptors[{column}] has {len(table)} rows, so that factor's codes must be 0 to {len(table) - 1}."
+            f"descriptors[{column}] has {len(table)} rows, so the codes must be 0 to {len(table) - 1}."
         )
     table = table[values.astype(int)]
     table = table[:, np.ptp(table, axis=0) > 0]

@@ -1,9 +1,10 @@
 """The Gaussian process given the results, at one value of its parameters, by expectation propagation.
 
-Each result is stood in for by a *site*: a normal observation of its latent value, chosen so that the posterior
-has the mean and variance that it would have under the result's true likelihood.
+Each result is stood in for by a *site*: a normal observation of its latent value, chosen so that the
+posterior has the mean and variance that it would have under the result's true likelihood.
 """
 
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ import numpy as np
 from scipy.linalg.blas import dtrmm
 
 from armwise.bestarm.screen.kernel import Kernel
-from armwise.bestarm.screen.links import Link
+from armwise.bestarm.screen.links import Link, Tilted
 from armwise.bestarm.screen.points import Points
 from armwise.bestarm.screen.results import Results
 from armwise.optimal import Matrix, Vector, whitener
@@ -27,10 +28,14 @@ class Normal(NamedTuple):
 
 
 class Posterior:
-    def __init__(self, results: Results, kernel: Kernel, link: Link, sites: Normal) -> None:
-        self.results, self.kernel, self.link, self.sites = results, kernel, link, sites
-        self.same_sheet = (results.sheets[:, None] == results.sheets).astype(float)
-        covariance = kernel(results.points, results.points) + kernel.shift * self.same_sheet
+    """A sheet's shift is a random effect on the latent scale. It moves the link's floor and bends as well, so
+    each result sees the link slid along the diagonal by its sheet's entry in `slides`.
+    """
+
+    def __init__(self, results: Results, kernel: Kernel, link: Link, sites: Normal, slides: Vector) -> None:
+        self.results, self.kernel, self.link, self.sites, self.slides = results, kernel, link, sites, slides
+        covariance = kernel(results.points, results.points)
+        covariance += kernel.shift * (results.sheets[:, None] == results.sheets)
         covariance.flat[:: len(results) + 1] += sites.variance
         self.whitener = whitener(covariance)
         self.weights = self.whitener @ (sites.mean @ self.whitener)
@@ -42,21 +47,24 @@ class Posterior:
         variance = np.maximum(1 / precision - self.sites.variance, 1e-8)
         return Normal(self.sites.mean - self.weights / precision, variance)
 
-    def sites_for(self, link: Link) -> Normal:
-        """One sweep of expectation propagation: the sites that this link asks for, given the cavities."""
+    def tilt(self, link: Link, slides: Vector) -> Tilted:
         mean, variance = self.cavities
-        tilted = link.tilt(self.results, mean, variance)
+        slides = slides[self.results.sheets]
+        tilted = link.tilt(replace(self.results, means=self.results.means - slides), mean - slides, variance)
+        return tilted._replace(mean=tilted.mean + slides)
+
+    def moved(self, kernel: Kernel, link: Link, slides: Vector, pace: float = 0.7) -> "Posterior":
+        """The posterior at other parameters, after one sweep of expectation propagation.
+
+        The sites go only `pace` of the way, since over many sweeps they would overshoot together.
+        """
+        (mean, variance), tilted, old = self.cavities, self.tilt(link, slides), self.sites
         # A result that widens the belief would need a negative variance. It gets a huge one instead.
         learned = np.clip(1 - tilted.variance / variance, 1e-3, 1 - 1e-7)
-        return Normal(mean + (tilted.mean - mean) / learned, variance * (1 / learned - 1))
-
-    def damped_sites(self, link: Link) -> Normal:
-        """Most of the way to `sites_for`. All sites move at once, and would overshoot together."""
-        old, new = self.sites, self.sites_for(link)
-        precision = 0.3 / old.variance + 0.7 / new.variance
-        return Normal(
-            (0.3 * old.mean / old.variance + 0.7 * new.mean / new.variance) / precision, 1 / precision
-        )
+        new = Normal(mean + (tilted.mean - mean) / learned, variance * (1 / learned - 1))
+        kept, taken = (1 - pace) / old.variance, pace / new.variance
+        sites = Normal((kept * old.mean + taken * new.mean) / (kept + taken), 1 / (kept + taken))
+        return Posterior(self.results, kernel, link, sites, slides)
 
     def means(self, points: Points) -> Vector:
         return np.concatenate([self._cross(block) @ self.weights for block in self._blocks(points)])
