@@ -1,4 +1,4 @@
-"""Time the design solver: beside cvxpy, against one pass over the candidates, and on awkward and small problems."""
+"""Time the design solver beside cvxpy, against one pass over X, and on awkward and small problems."""
 
 import tracemalloc
 from functools import partial

@@ -35,10 +35,13 @@ def targets_for(X, rng):
 
 def problem(rng):
     X, criterion = candidates(rng), str(rng.choice(["D", "A", "I", "G", "G", "G", "XY"]))
+    targets = None if criterion in "DA" or rng.random() < 0.2 else targets_for(X, rng)
+    columns = np.eye(X.shape[1])
     if criterion not in "DA" and rng.random() < 0.15:
-        X = X @ rng.normal(size=(X.shape[1], X.shape[1] + 2))
+        columns = rng.normal(size=(X.shape[1], X.shape[1] + 2))
     if rng.random() < 0.3:
-        X = X * 10 ** rng.uniform(-6, 6, X.shape[1])
+        columns = columns * 10 ** rng.uniform(-6, 6, columns.shape[1])
+    X, targets = X @ columns, None if targets is None else targets @ columns
     made = X[rng.integers(len(X), size=rng.choice([1, 3, 50]))]
     options = {
         "costs": 10 ** rng.uniform(-1, 2, len(X)),
@@ -46,7 +49,6 @@ def problem(rng):
         "information": made.T @ made * 10 ** rng.uniform(-3, 2),
         "start": rng.dirichlet(np.full(len(X), 0.05)),
     }
-    targets = None if criterion in "DA" or rng.random() < 0.2 else targets_for(X, rng)
     return partial(
         solve, X, criterion, targets, **{name: options[name] for name in options if rng.random() < 0.2}
     )

@@ -70,6 +70,13 @@ def test_many_targets_are_tracked_until_the_worst_is_found():
     assert values[0] < values[1]
 
 
+def test_g_is_no_worse_than_d_on_a_fine_grid():
+    grid = factorial(3, np.linspace(-1, 1, 11))
+    first, second = np.triu_indices(4)
+    X = grid[:, first] * grid[:, second]
+    assert exact_design(X, 14, "G", effort=0.3).value <= exact_design(X, 14).variances(X).max() * (1 + 1e-9)
+
+
 def test_runs_to_match_a_straight_line():
     grid = np.linspace(-1, 1, 101)
     design = exact_design(np.c_[np.ones(101), grid], 20)

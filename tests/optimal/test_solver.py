@@ -155,6 +155,11 @@ def test_only_differences_need_to_be_estimable_for_xy():
     assert solve([[1.0, -1.0]], "XY", np.eye(2)).value == pytest.approx(1)
 
 
+def test_items_that_differ_by_rounding_errors_are_one_item():
+    items = np.array([[0.3, 0.3], [0.1 + 0.2, 0.3], [1.3, 1.3]])
+    assert solve([[1.0, 1.0]], "XY", items).value == pytest.approx(1)
+
+
 def test_information_in_hand_can_supply_a_direction():
     design = checked(np.array([[1.0, 0.0]]), "A", information=np.diag([0.0, 4.0]))
     assert design.value == pytest.approx(1.25)

@@ -115,7 +115,7 @@ def triangle(rows: Matrix, transform: Matrix | None = None) -> Matrix:
         )
     if transform is not None:
         rows = rows @ transform
-    return np.linalg.qr(rows, mode="r") if len(rows) > rows.shape[1] else rows
+    return np.triu(lapack.dgeqrf(rows)[0][: rows.shape[1]]) if len(rows) > rows.shape[1] else rows
 
 
 def pivots(rows: Matrix) -> Indices:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from armwise.errors import ArmwiseError
-from armwise.optimal.algebra import information, invert, squared_norms, triangle
+from armwise.optimal.algebra import information, invert, squared_norms
 from armwise.optimal.arrays import Indices, Matrix, Vector, as_count, as_matrix
 from armwise.optimal.exchange import improve
 from armwise.optimal.local_search import Layout
@@ -32,6 +32,11 @@ class ExactDesign:
     efficiency: float
     _problem: Problem = field(repr=False)
     _rows: Matrix = field(repr=False)
+
+    @property
+    def spare(self) -> int:
+        """The degrees of freedom that are left for estimating the noise."""
+        return len(self._rows) - len(invert(self._rows, self._rows.shape[1]).singular)
 
     def variances(self, rows: Matrix) -> Vector:
         """The variance of the prediction at each row in the candidates' span, for noise of variance 1.
@@ -119,8 +124,8 @@ def _layout(sizes: Indices, made: Matrix, most: Indices) -> Layout:
     turns = np.concatenate([(np.arange(size) + 0.5) / size for size in sizes])
     blocks = np.repeat(np.arange(len(sizes)), sizes)[np.argsort(turns, kind="stable")]
     if len(sizes) == 1:
-        return Layout(blocks, np.empty((1, 0)), triangle(made), most)
+        return Layout(blocks, np.empty((1, 0)), made, most)
     roots = np.sqrt(np.r_[sizes, len(made)] if len(made) else sizes)[:, None]
     effects = np.linalg.qr(roots, mode="complete")[0][:, 1:] / roots * np.linalg.norm(roots)
     held = np.hstack([made, np.tile(effects[-1], (len(made), 1))])
-    return Layout(blocks, effects[: len(sizes)], triangle(held), most)
+    return Layout(blocks, effects[: len(sizes)], held, most)

@@ -9,12 +9,12 @@ from armwise.optimal.arrays import Indices
 from armwise.optimal.local_search import Layout, LocalSearch
 from armwise.optimal.problem import Problem
 from armwise.optimal.targets import Listed
-from armwise.optimal.working_set import Solution
+from armwise.optimal.working_set import Solution, optimise
 
 _WORK = (
     4e8  # In LocalSearch's units: a second or two. Counting work, not time, keeps a seed's result the same.
 )
-_STUCK = 30  # Shakes without progress before half of the runs are replaced.
+_STUCK = 15  # Shakes without progress before most of the runs are replaced.
 
 
 def improve(
@@ -30,8 +30,8 @@ def improve(
     if solution.rate(least * len(runs)) > 1 - 2e-5:
         return best
     if problem.minimax:
-        # A maximum has far more local optima than the average that shares its approximate optimum.
-        runs = improve(*_averaged(problem, solution), layout, runs, rng, effort / 2)
+        # A maximum has far more local optima than a smooth loss, so start from the best for one of those.
+        runs = improve(*_smoother(problem, solution), layout, runs, rng, effort / 2)
         if (loss := problem.exact_loss(layout.rows(problem.settings(runs)))) < least:
             best, least = runs, loss
     search = LocalSearch(problem, solution, layout, runs, rng)
@@ -47,7 +47,8 @@ def improve(
             if (loss := problem.exact_loss(layout.rows(search.settings[trial]))) < least:
                 best, least = search.pool[trial], loss
         # No list beats the approximate optimum, so patience is in proportion to what is left to gain.
-        patience = min(2000 * (1 - solution.rate(least * len(runs))), 200)
+        # Ties, as in a factorial grid, make for many more local optima.
+        patience = min(2000 * (1 - solution.rate(least * len(runs))), 200) * (4 if search.tied else 1)
         if idle >= round(effort * patience) or search.work > effort * _WORK:
             return best
         if trial_merit < merit * (1 - 1e-9):
@@ -55,13 +56,16 @@ def improve(
         if trial_merit < merit * (1 + 1e-9):
             current, merit = trial, trial_merit
         if stuck > _STUCK:
-            trial, merit = search.shake(current, len(runs) // 2 + 1), np.inf
+            trial, merit = search.shake(current, len(runs)), np.inf
         else:
-            trial = search.shake(current, int(rng.integers(1, 4)))
+            trial = search.shake(current, int(rng.integers(1, 7)))
 
 
-def _averaged(problem: Problem, solution: Solution) -> tuple[Problem, Solution]:
-    """The targets' mean variance under the solution's focus: a problem with the same solution and bound."""
+def _smoother(problem: Problem, solution: Solution) -> tuple[Problem, Solution]:
+    """A problem with the same approximate optimum: D, or the targets' mean variance under the focus."""
+    if problem.equivalent:
+        determinant = replace(problem, criterion="D", targets=None)
+        return determinant, optimise(determinant, 1e-5, None)
     assert problem.targets is not None
     targets = Listed(triangle(problem.targets.take(solution.keys) * np.sqrt(solution.focus)[:, None]))
     return replace(problem, criterion="I", targets=targets), solution._replace(

@@ -1,7 +1,7 @@
 """Descend from a list of runs to one that no single replacement or trade between blocks improves."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from armwise.optimal import moves
 from armwise.optimal.algebra import dots, information, squared_norms, triangle, whitener
 from armwise.optimal.arrays import Counts, Indices, Matrix, Vector
 from armwise.optimal.problem import Problem
+from armwise.optimal.restricted import determinant_loss
 from armwise.optimal.rounding import RIDGE
 from armwise.optimal.selection import diverse
 from armwise.optimal.working_set import Solution, gains_at
@@ -46,7 +47,7 @@ class LocalSearch:
     def __init__(
         self, problem: Problem, solution: Solution, layout: Layout, runs: Indices, rng: np.random.Generator
     ) -> None:
-        self.problem, self.layout, self.rng = problem, layout, rng
+        self.problem, self.layout, self.rng = problem, replace(layout, held=triangle(layout.held)), rng
         # The jitter spreads a choice over tied candidates.
         gains = gains_at(problem, solution) * rng.uniform(0.999, 1, len(layout.caps))
         allowed = np.flatnonzero(layout.caps)
@@ -55,6 +56,7 @@ class LocalSearch:
             self.pool = np.union1d(self.pool, runs)
         gains = gains[self.pool]
         self.near = gains >= 0.99 * np.sort(gains)[-min(len(gains), 128 + 4 * len(runs))]
+        self.tied = np.count_nonzero(gains > 0.99 * gains.max()) > max(2 * len(runs), len(gains) // 2)
         self.caps = layout.caps[self.pool]
         self.settings = problem.settings(self.pool)
         self.ridge = RIDGE * len(runs) * np.eye(layout.held.shape[1])
@@ -123,7 +125,7 @@ class LocalSearch:
 
     def _losses(self, factor: Matrix) -> Vector:
         if self.targets is None:
-            return np.exp(2 * np.log(factor.diagonal()).sum(keepdims=True) / self.problem.rank)
+            return determinant_loss(factor, self.problem.rank)
         self.work += self.targets.size
         return squared_norms(self.targets, factor[: self.problem.rank])
 

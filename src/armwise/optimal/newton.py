@@ -70,7 +70,7 @@ def _advance(problem: Restricted, point: _Point, least: float) -> _Point:
     direction = _linearise(curvature, slopes / losses[:, None], np.log(losses / losses.max()), primal, dual)
     step, dual_step = direction(-dual)
     length = _reach(primal, step, dual, dual_step)
-    now, hoped = primal @ dual, (primal + length * step) @ (dual + length * dual_step)
+    now, hoped = float(primal @ dual), float((primal + length * step) @ (dual + length * dual_step))
     aim = max(now * (hoped / now) ** 3, least) / len(primal)
     step, dual_step = direction((aim - length * step * dual_step) / primal - dual)
     length = 0.99 * _reach(primal, step, dual, dual_step)

@@ -132,7 +132,9 @@ def _targets(criterion: str, wanted: Matrix, space: Span, basis: Matrix) -> List
             )
         return None if criterion == "D" else Listed(basis)
     if criterion == "XY":
+        noise = 1e-14 * np.abs(wanted).max(axis=0)
         wanted = wanted - wanted[0]
+        wanted[(np.abs(wanted) <= noise).all(axis=1)] = 0  # A copy that differs only by rounding errors.
     outside = np.flatnonzero(~space.contains(wanted))
     if len(outside):
         what = "The difference between target 0 and target" if criterion == "XY" else "Target"

@@ -61,7 +61,7 @@ class Restricted:
         factor = self.whitener(weights)
         rows = self.rows @ factor
         if self.targets is None:
-            loss = np.exp(2 * np.log(factor.diagonal()).sum(keepdims=True) / len(factor))
+            loss = determinant_loss(factor, len(factor))
             return Expansion(loss, dots(rows, rows)[None] * (loss / len(factor)), rows, None)
         targets = self.targets @ factor
         cross = targets @ rows.T
@@ -69,6 +69,12 @@ class Restricted:
             return Expansion(dots(targets, targets), np.square(cross), rows, cross)
         loss = np.array([np.vdot(targets, targets)])
         return Expansion(loss, np.einsum("ij,ij->j", cross, cross)[None], rows, cross)
+
+
+def determinant_loss(factor: Matrix, rank: int) -> Vector:
+    """The one loss of D, from the information's whitener."""
+    loss: Vector = np.exp(2 * np.log(factor.diagonal()).sum(keepdims=True) / rank)
+    return loss
 
 
 def lower_bound(loss: float, gains: Vector, spent: float, upper: Vector | None) -> float:
@@ -84,8 +90,8 @@ def lower_bound(loss: float, gains: Vector, spent: float, upper: Vector | None) 
 def spread(scores: Vector, upper: Vector | None) -> Vector:
     """Weights in proportion to positive scores, except where the upper bounds cut them."""
     if upper is None:
-        return scores / scores.sum()
+        return scores / float(scores.sum())
     order = np.argsort(upper / scores)
     room = 1 - (upper[order].cumsum() - upper[order])
     rates = room / scores[order][::-1].cumsum()[::-1]
-    return np.minimum(scores * rates.max(), upper)
+    return np.minimum(scores * float(rates.max()), upper)

@@ -42,7 +42,7 @@ def apportion(problem: Problem, solution: Solution, runs: int) -> Counts:
     else:
         due = shares * runs >= 1
         due[needed] = True
-        counts[due] = np.ceil(shares[due] * max(runs - np.count_nonzero(due), 0))
+        counts[due] = np.ceil(shares[due] * max(runs - int(due.sum()), 0))
         counts[needed] = np.maximum(counts[needed], 1)
         np.minimum(counts, most, out=counts)
         left = runs - int(counts.sum())
@@ -81,7 +81,7 @@ def _top_up(counts: Counts, left: int, quotas: Vector, most: Counts) -> None:
     while left > 0:
         short = np.flatnonzero((counts < most) & (counts < quotas))
         if not len(short):  # Rounding errors in quotas of many billions.
-            short = quotas.argmax(keepdims=True)
+            short = quotas.argmax(axis=0, keepdims=True)
         short = short[np.argsort(counts[short] - quotas[short])[:left]]
         counts[short] += 1
         left -= len(short)

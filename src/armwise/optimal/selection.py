@@ -22,7 +22,7 @@ def first_targets(problem: Problem) -> Indices:
     else:
         keys = diverse(*targets.above(np.eye(problem.rank), 0.0), room)
     sizes = np.abs(targets.take(keys)).max(axis=1)
-    return keys[sizes > 1e-30 * sizes.max()]
+    return np.compress(sizes > 1e-30 * sizes.max(), keys)
 
 
 def first_candidates(problem: Problem, keys: Indices, start: Vector | None) -> tuple[Indices, Mask]:

@@ -77,7 +77,7 @@ def _farthest(points: Matrix, level: float) -> tuple[Indices, Indices]:
     partners = [np.empty(0, dtype=np.int64)]
     first = 0
     while first < len(points) and (reach := np.count_nonzero(lengths >= np.sqrt(level) - lengths[first])):
-        last = first + max(64, BLOCK // reach)
+        last = first + max(64, BLOCK // int(reach))
         distances = left[first:last] @ right[: min(reach, last)].T
         partners.append(distances.argmax(axis=1))
         level = max(level, (distances[np.arange(len(distances)), partners[-1]] + squares[first:last]).max())
