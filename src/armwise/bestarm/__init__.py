@@ -1,5 +1,7 @@
 """Finding the best item, on arrays: a race that ends in a certificate, and a screen within a budget."""
 
+from armwise.bestarm.baselines import LinGapE, Oracle, Static
+from armwise.bestarm.bounds import Hardness, hardness
 from armwise.bestarm.ending import Verdict, verdict
 from armwise.bestarm.engine import propose, settle
 from armwise.bestarm.evidence import Evidence, amend, begin, observe
@@ -13,6 +15,9 @@ from armwise.bestarm.status import Standings, forecast, standings
 
 __all__ = [
     "Evidence",
+    "Hardness",
+    "LinGapE",
+    "Oracle",
     "OutsideSpan",
     "Problem",
     "Race",
@@ -20,11 +25,13 @@ __all__ = [
     "Screen",
     "Sheet",
     "Standings",
+    "Static",
     "Verdict",
     "amend",
     "begin",
     "deal",
     "forecast",
+    "hardness",
     "least_skew",
     "observe",
     "pose",

@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from armwise.bestarm.bounds import hardness
+from armwise.bestarm.problem import pose
 from armwise.errors import ArmwiseError
 from armwise.optimal import (
     Counts,
     Matrix,
     Vector,
-    as_fraction,
     as_matrix,
     as_vector,
     information,
@@ -32,12 +32,12 @@ class _Baseline:
     """Running totals per probe, from which every baseline estimates θ by least squares."""
 
     def __init__(self, items: ArrayLike, probes: ArrayLike | None, delta: float, noise: Noise) -> None:
+        problem = pose(items, probes, delta=delta, noise=noise, method="rage")
+        if problem.noise.largest_sd is None:
+            raise ArmwiseError('A baseline cannot estimate the noise. Give its sd, or "binary".')
+        self.delta, self.sd = problem.delta, problem.noise.largest_sd
         self.items = as_matrix(items, "items")
-        self.probes = self.items if probes is None else as_matrix(probes, "probes", self.items.shape[1])
-        self.delta = as_fraction(delta, "delta")
-        self.sd = 0.5 if noise == "binary" else noise
-        if not 0 < self.sd < np.inf:
-            raise ArmwiseError(f'noise is {noise!r}. Give a positive standard deviation, or "binary".')
+        self.probes = self.items if probes is None else as_matrix(probes, "probes")
         self.counts = np.zeros(len(self.probes))
         self.gram = np.zeros((self.items.shape[1],) * 2)
         self.score = np.zeros(self.items.shape[1])

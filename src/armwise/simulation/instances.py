@@ -73,6 +73,18 @@ def binary_moments(rates: Array, counts: ArrayLike, rng: np.random.Generator) ->
     return Moments(shares, np.sqrt(variances * n / (n - 1)), skews)
 
 
+def bounded_moments(
+    means: Array, sd: float, bounds: tuple[float, float], counts: ArrayLike, rng: np.random.Generator
+) -> Moments:
+    """As for Gaussian noise, but each sample mean is beta distributed, so that it stays within `bounds`."""
+    low, width = bounds[0], bounds[1] - bounds[0]
+    shares = np.clip((means - low) / width, 1e-9, 1 - 1e-9)
+    n = np.maximum(counts, 1)
+    concentration = n * np.maximum(shares * (1 - shares) * (width / sd) ** 2, 1.01) - 1
+    drawn = low + width * rng.beta(shares * concentration, (1 - shares) * concentration)
+    return gaussian_moments(means, sd, counts, rng)._replace(means=np.where(counts, drawn, np.nan))
+
+
 def _at_least(counts: NDArray[np.int64], least: int) -> Array:
     return np.where(counts >= least, counts, np.nan)
 

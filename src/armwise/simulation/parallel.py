@@ -10,9 +10,11 @@ from threadpoolctl import threadpool_limits
 
 from armwise.errors import ArmwiseError, ArmwiseWarning
 from armwise.optimal import as_count
+from armwise.report.progress import track
 
 T = TypeVar("T")
 Task = Callable[[np.random.Generator], T]
+Row = dict[str, str | float]  # What a run reports, on its way into a table.
 
 # Enough for workers to finish together, and few enough that sending a task costs little.
 _BATCHES_PER_WORKER = 8
@@ -45,7 +47,7 @@ def repeat_each(
         finished = Parallel(jobs, batch_size=1, return_as="generator")(
             delayed(_run)(tasks[number], seed, batch) for number, batch in batches
         )
-        for batch, (number, _) in zip(finished, batches, strict=True):
+        for batch, (number, _) in zip(track(finished, label, len(batches)), batches, strict=True):
             results[number] += batch
     return results
 

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from armwise.simulation.instances import Array, Instance
+from armwise.simulation.instances import Array, Moments
 
 
 class Searcher(Protocol):
@@ -16,11 +16,19 @@ class Searcher(Protocol):
     def done(self) -> bool: ...
 
     @property
-    def best(self) -> int: ...
+    def best(self) -> int | None: ...
 
     def ask(self, size: int | None = None) -> NDArray[Any]: ...
 
     def tell(self, counts: NDArray[Any], means: Array, sds: Array, skews: Array) -> object: ...
+
+
+class Truth(Protocol):
+    """What a search is run on, such as an `Instance`."""
+
+    def measure(self, counts: NDArray[Any], rng: np.random.Generator) -> Moments: ...
+
+    def regret(self, item: int) -> float: ...
 
 
 @dataclass(frozen=True)
@@ -32,22 +40,27 @@ class Finish:
     best: int
     regret: float
     done: bool
+    cost: float
 
 
 def run_search(
     searcher: Searcher,
-    instance: Instance,
+    instance: Truth,
     rng: np.random.Generator,
     *,
     size: int | None = None,
     limit: float = np.inf,
+    costs: Array | None = None,
 ) -> Finish:
     """Ask, measure and tell in sheets of `size`, until the search is done or `limit` is spent."""
-    measurements = sheets = 0
+    measurements, sheets, cost = 0, 0, 0.0
     while not searcher.done and measurements < limit:
         counts = searcher.ask(size)
+        if not counts.any():
+            break
         searcher.tell(counts, *instance.measure(counts, rng))
         measurements += int(counts.sum())
+        cost += float(counts.sum() if costs is None else counts @ costs)
         sheets += 1
-    best = int(searcher.best)
-    return Finish(measurements, sheets, best, instance.regret(best), searcher.done)
+    best = int(searcher.best or 0)
+    return Finish(measurements, sheets, best, instance.regret(best), searcher.done, cost)
