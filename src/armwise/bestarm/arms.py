@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from armwise.bestarm.belief import HEAVY_TAILED, Belief, shrink
+from armwise.bestarm.belief import Belief, shrink
 from armwise.bestarm.geometry import Contrasts
 from armwise.optimal import Indices, Mask, Matrix, Vector
 
@@ -23,7 +23,7 @@ class Arms:
         if seen.any():
             weights = 1 / (1 / precisions[seen] + 1 / precisions[seen].mean())
             centre = weights @ means[seen] / weights.sum()
-        effects, variances = shrink((means - centre) * precisions, precisions, HEAVY_TAILED)
+        effects, variances = shrink((means - centre) * precisions, precisions, outliers=True)
         return self._independent(centre + effects, variances)
 
     def fit(self, means: Vector, precisions: Vector, origin: int | None = None) -> Belief:
@@ -35,10 +35,13 @@ class Arms:
 
     def rivals(self, belief: Belief, items: Indices, ranking: Indices) -> Indices:
         # One rival for all, so that its runs serve every bet and it is on every sheet.
-        return np.where(items == ranking[0], ranking[1], ranking[0])
+        rivals: Indices = np.where(items == ranking[0], ranking[1], ranking[0])
+        return rivals
 
-    def survey(self, items: Indices, usable: Mask, runs: int) -> Vector:
-        return np.bincount(items, minlength=self.size) * (runs / len(items))
+    def survey(self, items: Indices, costs: Vector, usable: Mask, runs: int) -> Vector:
+        counts = np.zeros(self.size)
+        counts[items] = runs / len(items)
+        return counts
 
     def design(
         self,
@@ -56,10 +59,8 @@ class Arms:
             share = _rival_share(allowed, variances[own] * costs[own], variances[rival] * costs[rival])
             runs[own] = np.maximum(runs[own], variances[own] / (allowed - share))
             runs[rival] = max(runs[rival], variances[rival] / share)
-        return runs * (resize(runs.sum()) / runs.sum())
-
-    def width(self, probes: int) -> int:
-        return 2
+        total = float(runs.sum())
+        return runs * (resize(total) / total)
 
     def contrasts(self, items: Indices, rivals: Indices, probes: Indices, precisions: Matrix) -> Contrasts:
         """Compare each pair within the sheets that hold both, and weigh the sheets by their precision."""

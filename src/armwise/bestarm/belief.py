@@ -7,13 +7,11 @@ import numpy as np
 from armwise.optimal import Indices, Matrix, Vector
 
 SCALES = 12
-FLOOR = 0.1
 GRID = np.linspace(0, 1, SCALES)
+# The chances of an effect's own scale (a column), given the scale that most effects share (a row).
 ALIKE = np.eye(SCALES)
-# Given the scale that most effects share (a row), a few are far larger. Without them, one outstanding item
-# among thousands would be shrunk into the crowd.
-_LARGER = np.triu(0.6 ** (np.arange(SCALES) - np.arange(SCALES)[:, None]), 1)
-HEAVY_TAILED = (ALIKE + 0.05 * _LARGER) / (1 + 0.05 * _LARGER.sum(1, keepdims=True))
+_LARGER = 0.05 * np.triu(0.6 ** (np.arange(SCALES) - np.arange(SCALES)[:, None]), 1)
+A_FEW_LARGER = (ALIKE + _LARGER) / (1 + _LARGER.sum(1, keepdims=True))
 
 
 @dataclass(frozen=True)
@@ -40,24 +38,27 @@ class Belief:
         """The same for every pair, as an (items, rivals) matrix."""
         origin = self.shared[rivals[0]]
         rows, columns = self.shared[items] - origin, self.shared[rivals] - origin
-        squares = -2 * rows @ columns.T
+        # Just short of 2, so that rounding errors cannot make two close items look exactly comparable.
+        squares = (1e-13 - 2) * rows @ columns.T
         squares += (self.own[items] + np.einsum("ij,ij->i", rows, rows))[:, None]
         squares += self.own[rivals] + np.einsum("ij,ij->i", columns, columns)
         spreads: Matrix = np.sqrt(np.maximum(squares, 1e-200, out=squares), out=squares)
         return spreads
 
 
-def shrink(scores: Vector, precisions: Vector, kinship: Matrix) -> tuple[Vector, Vector]:
-    """Posterior means and variances of effects around 0 whose prior scale is unknown.
+def shrink(scores: Vector, precisions: Vector, outliers: bool) -> tuple[Vector, Vector]:
+    """Posterior means and variances of effects around 0, from independent estimates `scores / precisions`.
 
-    Each effect has an independent estimate, `scores / precisions`. `kinship` gives the chances of an effect's
-    own scale (columns) for each shared one (rows). The grid of scales comes from the data, so units cancel.
+    Their prior scale is integrated over a grid that comes from the data, so units cancel. `outliers` lets a
+    few effects be far larger, so that one outstanding item among thousands is not shrunk into the crowd.
+    Without it, rotating effects of equal precision changes nothing.
     """
     seen = precisions > 1e-14 * precisions.max()
     if not seen.any():
         return np.zeros(len(scores)), np.ones(len(scores))
-    smallest = FLOOR / precisions[seen].mean()
-    largest = 4 * ((scores[seen] / precisions[seen]) ** 2 + 1 / precisions[seen]).max()
+    smallest = 0.05 / precisions[seen].mean()
+    squares = (scores[seen] / precisions[seen]) ** 2 + 1 / precisions[seen]
+    kinship, largest = (A_FEW_LARGER, 4 * squares.max()) if outliers else (ALIKE, 2 * squares.sum())
     priors = (smallest * (largest / smallest) ** GRID)[:, None]
     variances = priors / (1 + priors * precisions)
     means = variances * scores
@@ -68,4 +69,4 @@ def shrink(scores: Vector, precisions: Vector, kinship: Matrix) -> tuple[Vector,
     chances = np.exp(chances - chances.max())
     weights = fits * (kinship.T @ (chances[:, None] / by_shared)) / chances.sum()
     mean = (weights * means).sum(0)
-    return mean, (weights * (variances + (means - mean) ** 2)).sum(0)
+    return mean, (weights * (variances + outliers * (means - mean) ** 2)).sum(0)

@@ -11,7 +11,11 @@ from armwise.bestarm.stakes import Needs
 from armwise.optimal import Counts, Vector
 
 SMALLEST_BLOCK = 4  # On smaller sheets, an intercept each would take most of the information.
-FRAC, GROW, MINSTEP, HI, LO, FIRST, PERRANK, EXPLORE = 0.35, 1.0, 0.15, 0.7, 0.08, 16, 2, 0.02
+FIRST_ROUND = 16  # The fewest runs to begin with.
+PACE = 0.32  # The share of the way to the finish that a round goes.
+PATIENCE = 30  # The number of rounds by which every round doubles the total.
+REVISITS = 0.02  # The share of a round's cost that goes to probes which no bet needs.
+PLAIN_LEAST = 10  # The fewest runs for a t statistic, however symmetric the outcomes look.
 
 
 def propose(evidence: Evidence, rng: np.random.Generator, size: int | None, funds: float) -> Round:
@@ -20,86 +24,95 @@ def propose(evidence: Evidence, rng: np.random.Generator, size: int | None, fund
     drift = problem.drift and (size is None or size >= SMALLEST_BLOCK)
     if not evidence.tally.counts.any():
         wanted = _survey(evidence, funds) + checks.extra_runs(evidence, 0, rng)
-        return Round(fit_counts(wanted, np.ceil(wanted.clip(0, 1)), problem.costs, size, funds, rng), drift)
+        return Round(fit_counts(wanted, np.floor(wanted.clip(0, 2)), problem.costs, size, funds, rng), drift)
     nominee = stakes.choose_nominee(evidence)
     bets, needs = stakes.choose_bets(evidence, nominee)
     if problem.budget:
-        pick = int(evidence.ranking[0]) if nominee is None else nominee
-        needs = stakes.within_budget(evidence, needs, pick, funds / problem.budget)
+        needs = stakes.within_budget(evidence, needs, nominee, funds / problem.budget)
     wanted = _design(evidence, needs, size, funds)
     least = _least(evidence, bets, wanted)
-    # Failures must not leave a probe short of what its bets need.
-    losses = evidence.tally.failed.sum() / evidence.tally.counts.sum()
-    floors = np.ceil(least * (1 + min(3 * losses, 2))) * (wanted > 0)
-    if floors @ problem.costs > funds / 2 and wanted @ problem.costs < floors @ problem.costs:
-        floors = np.zeros(len(floors))  # The budget is better spent on the pick than on a certificate.
     extra = _revisits(evidence, wanted, rng) + checks.extra_runs(evidence, wanted.sum(), rng)
+    floors = _floors(evidence, wanted, least, funds)
+    if problem.plain and size and len(needs.items):
+        # Items are compared within sheets, so their rival needs several runs on each.
+        rival, total = needs.rivals[0], np.maximum(wanted, floors).sum()
+        wanted[rival] = max(wanted[rival], (total > size) * total / (1 + np.sqrt(size)))
     counts = fit_counts(wanted + extra, floors + extra, problem.costs, size, funds, rng)
     return _write(evidence, counts, drift, nominee, bets, least)
 
 
 def _survey(evidence: Evidence, funds: float) -> Vector:
-    """The first round. Nothing is known to bet on, so it is small."""
+    """The first round. With nothing to bet on it is small, and has replicates if the noise is in doubt."""
     problem, entrants = evidence.problem, evidence.entrants
-    each = PERRANK if problem.noise.sd else 5
-    runs = max(each * min(problem.geometry.rank, len(entrants) + 1 if problem.plain else np.inf), FIRST)
-    share = funds / 3 / problem.costs[evidence.usable].mean()
-    return problem.geometry.survey(entrants, evidence.usable, int(max(min(runs, share), 1)))
+    replicates = 1 if problem.noise.sd else 2
+    parameters = len(entrants) if problem.plain else problem.geometry.rank
+    affordable = funds / 3 / problem.costs[evidence.usable].mean()
+    runs = min(max(2 * replicates * parameters, FIRST_ROUND), affordable)
+    replicates = replicates if runs >= 2 * parameters else 1
+    points = max(int(runs / replicates), 1)
+    return replicates * problem.geometry.survey(entrants, problem.costs, evidence.usable, points)
 
 
 def _design(evidence: Evidence, needs: Needs, size: int | None, funds: float) -> Vector:
-    """Go part of the way to the finish: what is learnt meanwhile makes the rest of it cheaper."""
+    """Go part of the way to the finish, since what is learnt meanwhile makes the rest of it cheaper."""
     problem, seen = evidence.problem, evidence.tally.counts.sum()
     if not len(needs.items):
         return np.zeros(problem.geometry.size)
-    pace = min(FRAC, GROW / (needs.wanted / needs.held).max())
-    # Without a least step, a tie between two losers would starve an unlucky best item.
-    steps = np.maximum(pace * needs.wanted, np.minimum(FRAC * needs.wanted, MINSTEP * needs.held))
+    # All pairs advance together, so that they share runs, and none more than doubles its precision. Each also
+    # has a pace of its own: otherwise a tie between two losers would starve an unlucky best item.
+    together = min(PACE, (needs.held / needs.wanted).min()) * needs.wanted
+    steps = np.maximum(together, np.minimum(PACE * needs.wanted, 0.4 * needs.held))
     affordable = funds / problem.costs[evidence.usable].mean()
-    most = min(HI * seen + FIRST / 2, max(affordable / 2, 0.12 * seen))
+    fewest = max(0.05, min(evidence.rounds / PATIENCE, 1) ** 4) * evidence.measurements
+    most = min(seen + FIRST_ROUND / 2, max(affordable / 2, 0.12 * seen))
 
     def resize(runs: float) -> float:
-        return float(max(min(max(runs, LO * evidence.measurements), most), size or 1))
+        return float(max(min(max(runs, fewest), most), size or 1))
 
-    runs = problem.geometry.design(
+    return problem.geometry.design(
         needs.items, needs.rivals, steps, evidence.variances, problem.costs, evidence.usable, resize
     )
-    if problem.plain and size and runs.sum() + np.count_nonzero(runs) > size:
-        # Items are compared within sheets, so their rival needs several runs on each.
-        rival = needs.rivals[0]
-        runs[rival] = max(runs[rival], np.maximum(runs, runs > 0).sum() / (1 + np.sqrt(size)))
-    return runs
 
 
 def _least(evidence: Evidence, bets: Bets, wanted: Vector) -> Vector:
     """How many runs make each probe's mean near enough normal for the bets that lean on it."""
     if not evidence.noise.unknown:
         return np.ones(len(wanted))
-    least = np.maximum(10, 25 * squared_skews(evidence.tally))
-    if not evidence.problem.plain and wanted.any():
-        probes, variances = np.flatnonzero(wanted), evidence.variances
-        precisions = (wanted / variances)[None, probes]
-        some = slice(None, None, len(bets.items) // 2000 + 1)
-        contrasts = evidence.problem.geometry.contrasts(
-            bets.items[some], bets.rivals[some], probes, precisions
-        )
-        parts = contrasts.loads(wanted[None, probes]) * variances[probes]
-        shares = np.zeros(len(wanted))
-        shares[probes] = (parts / np.maximum(parts.sum(1, keepdims=True), 1e-300)).max(0)
-        least *= np.minimum(1, 2 * shares)
+    least = np.maximum(PLAIN_LEAST, 25 * squared_skews(evidence.tally))
+    if not evidence.problem.plain:
+        least *= np.minimum(1, 2 * _reliance(evidence, bets, wanted))
     return np.maximum(np.ceil(least - 1e-6), 1)
 
 
+def _reliance(evidence: Evidence, bets: Bets, wanted: Vector) -> Vector:
+    """The largest share of a bet's variance that each probe would carry."""
+    probes, shares = np.flatnonzero(wanted), np.zeros(len(wanted))
+    if len(probes):
+        counts, variances = wanted[None, probes], evidence.variances[probes]
+        geometry = evidence.problem.geometry
+        for block in bets.blocks(len(probes)):
+            contrasts = geometry.contrasts(bets.items[block], bets.rivals[block], probes, counts / variances)
+            parts = contrasts.loads(counts) * variances
+            parts /= np.maximum(parts.sum(1, keepdims=True), 1e-300)
+            shares[probes] = np.maximum(shares[probes], parts.max(0))
+    return shares
+
+
+def _floors(evidence: Evidence, wanted: Vector, least: Vector, funds: float) -> Vector:
+    """The runs that the bets need, and as many more as are likely to fail."""
+    problem, tally = evidence.problem, evidence.tally
+    floors: Vector = np.ceil(least * (1 + min(tally.failed.sum() / tally.counts.sum(), 2))) * (wanted > 0)
+    if floors @ problem.costs > max(funds / 2, float(wanted @ problem.costs)):
+        return np.zeros(len(floors))  # The budget is better spent on the pick than on a certificate.
+    return floors
+
+
 def _revisits(evidence: Evidence, wanted: Vector, rng: np.random.Generator) -> Vector:
-    """Runs that no bet needs: for probes left behind, in case the best was ruled out, and for constant ones."""
+    """Runs for probes left behind, in case the best was ruled out, and for items that have yet to vary."""
+    costs = evidence.problem.costs
     runs = np.where(evidence.constant & (wanted > 0) & evidence.problem.plain, evidence.tally.counts, 0.0)
     idle = np.flatnonzero(evidence.usable & (wanted == 0))
-    visits = (
-        int(EXPLORE * (wanted @ evidence.problem.costs) / evidence.problem.costs[idle].mean())
-        if len(idle)
-        else 0
-    )
-    if visits:
+    if len(idle) and (visits := int(REVISITS * (wanted @ costs) / costs[idle].mean())):
         runs[idle] += rng.multinomial(visits, np.full(len(idle), 1 / len(idle)))
     return runs
 
@@ -110,17 +123,10 @@ def _write(
     probes, tally, bounds = np.flatnonzero(counts), evidence.tally, evidence.noise.bounds
     if evidence.noise.unknown:
         # A variance of zero so far says nothing of how rare and how large the exceptions are.
-        least = least * (
-            tally.varied if evidence.problem.plain else tally.freedom.sum() >= 10 and tally.varied.any()
-        )
+        gauged = tally.varied.any() and tally.freedom.sum() >= PLAIN_LEAST
+        least = least * (tally.varied if evidence.problem.plain else gauged)
     guesses = evidence.belief.probe_values[probes]
-    return Round(
-        counts,
-        drift,
-        nominee,
-        bounds,
-        least[probes].astype(np.int64),
-        guesses if bounds is None else guesses.clip(*bounds),
-        evidence.variances[probes],
-        bets,
-    )
+    guesses = guesses if bounds is None else guesses.clip(*bounds)
+    # A few lost runs should not void a bet.
+    terms = np.ceil(0.8 * least[probes]).astype(np.int64), guesses, evidence.variances[probes]
+    return Round(counts, drift, nominee, bounds, *terms, bets)

@@ -3,11 +3,11 @@
 import numpy as np
 from scipy import special
 
-from armwise import optimal
 from armwise.bestarm.evidence import Evidence
 from armwise.bestarm.linear import Linear
+from armwise.bestarm.moments import Cells
 from armwise.bestarm.noise import squared_skews
-from armwise.optimal import Vector
+from armwise.optimal import Indices, Matrix, Vector
 
 LEVEL = (
     1e-3  # Each test's false alarms per look. A search looks once a round, for a few dozen rounds at most.
@@ -42,7 +42,8 @@ def extra_runs(evidence: Evidence, runs: float, rng: np.random.Generator) -> Vec
         return extra
     usable = np.flatnonzero(evidence.usable)
     visits = max(int(runs / 10), 2) if tally.counts.any() else max(problem.geometry.rank // 2, 10)
-    chosen = rng.choice(usable, min(visits // 2, len(usable)), replace=False)
+    thrift = 1 / problem.costs[usable]
+    chosen = rng.choice(usable, min(visits // 2, len(usable)), replace=False, p=thrift / thrift.sum())
     extra[chosen] = visits // len(chosen)
     if tally.counts.any():
         leaders = problem.geometry.direct[evidence.ranking[:4]]
@@ -52,8 +53,9 @@ def extra_runs(evidence: Evidence, runs: float, rng: np.random.Generator) -> Vec
 
 def unconfirmed(evidence: Evidence, item: int) -> bool:
     """Whether this item could be measured directly to test the model, and has hardly been."""
-    probe = evidence.problem.geometry.direct[item]
-    return bool(evidence.problem.check and probe >= 0 and evidence.tally.counts[probe] < CONFIRMATIONS)
+    problem, probe = evidence.problem, evidence.problem.geometry.direct[item]
+    confirms = problem.check and problem.method == "betting" and probe >= 0
+    return bool(confirms and evidence.tally.counts[probe] < CONFIRMATIONS)
 
 
 def beaten_directly(evidence: Evidence, item: int) -> bool:
@@ -73,44 +75,41 @@ def beaten_directly(evidence: Evidence, item: int) -> bool:
 
 def lacks_fit(evidence: Evidence) -> bool:
     """Whether the probes' means stray from the model by more than their noise explains (an F test)."""
-    geometry, history = evidence.problem.geometry, evidence.history
-    if not isinstance(geometry, Linear) or not history:
+    geometry = evidence.problem.geometry
+    if not isinstance(geometry, Linear) or not evidence.measurements:
         return False
     variances = _cautious_variances(evidence)
-    rows, outcomes, roots, probes = [], [], [], []
-    for cells in history:
-        weights = cells.counts / variances[cells.probes]
-        sheet, column = np.nonzero(weights)
-        table = np.column_stack([geometry.probes[cells.probes[column]], cells.means[sheet, column]])
-        if geometry.drift:
-            shares = weights / np.maximum(weights.sum(1, keepdims=True), 1e-300)
-            table -= np.column_stack([shares @ geometry.probes[cells.probes], (shares * cells.means).sum(1)])[
-                sheet
-            ]
-        rows.append(table[:, :-1])
-        outcomes.append(table[:, -1])
-        roots.append(np.sqrt(weights[sheet, column]))
-        probes.append(cells.probes[column])
-    root, probe = np.concatenate(roots), np.concatenate(probes)
-    design, response = np.vstack(rows) * root[:, None], np.concatenate(outcomes) * root
-    precisions = np.bincount(probe, root**2, geometry.size)
+    parts = zip(*(_weighted_rows(geometry, cells, variances) for cells in evidence.history), strict=True)
+    table, roots, probes = map(np.concatenate, parts)
+    coefficients, _, rank, _ = np.linalg.lstsq(table[:, :-1], table[:, -1], rcond=1e-10)
+    precisions = np.bincount(probes, roots**2, geometry.size)
     seen = precisions > 0
-    freedom = np.count_nonzero(seen) - geometry.drift - optimal.span(design).rank if len(probe) else 0
+    freedom = np.count_nonzero(seen) - geometry.drift - rank
     if freedom < 1:
         return False
-    residuals = response - design @ np.linalg.lstsq(design, response, rcond=1e-10)[0]
-    misfit = (
-        np.bincount(probe, root * residuals, geometry.size)[seen] ** 2 / precisions[seen]
-    ).sum() / freedom
+    sums = np.bincount(probes, roots * (table[:, -1] - table[:, :-1] @ coefficients), geometry.size)
+    misfit = (sums[seen] ** 2 / precisions[seen]).sum() / freedom
     # Skewed outcomes have long tails, which spread the statistic as fewer degrees of freedom would.
     tails = (_squared_skews(evidence)[seen] / evidence.tally.counts[seen]).mean()
     return bool(special.fdtrc(freedom / (1 + tails), _freedom(evidence), misfit) < LEVEL)
 
 
+def _weighted_rows(geometry: Linear, cells: Cells, variances: Vector) -> tuple[Matrix, Vector, Indices]:
+    """Each cell's features and mean, less its sheet's, over its standard error; one over that; its probe."""
+    weights, features = cells.counts / variances[cells.probes], geometry.probes[cells.probes]
+    sheet, column = np.nonzero(weights)
+    table = np.column_stack([features[column], cells.means[sheet, column]])
+    if geometry.drift:
+        shares = weights / np.maximum(weights.sum(1, keepdims=True), 1e-300)
+        table -= np.column_stack([shares @ features, (shares * cells.means).sum(1)])[sheet]
+    roots = np.sqrt(weights[sheet, column])
+    return table * roots[:, None], roots, cells.probes[column]
+
+
 def _cautious_variances(evidence: Evidence) -> Vector:
     """No probe gets credit for a small variance that a few runs may have shown by luck."""
     counts, variances = evidence.tally.counts, evidence.variances
-    return np.maximum(variances, counts @ variances / counts.sum() * (counts < 30))
+    return np.where(counts < 30, variances.clip(np.average(variances, weights=counts)), variances)
 
 
 def _squared_skews(evidence: Evidence) -> Vector:

@@ -35,12 +35,12 @@ def verdict(evidence: Evidence) -> Verdict:
     won = not len(evidence.open_against(best)) and not checks.unconfirmed(evidence, best)
     if objection := _objection(evidence, best, won):
         return Verdict(best, False, objection)
-    if problem.budget is None or problem.method == "rage":
-        if won:
-            return Verdict(best, True, "certified")
-    elif won and (_spent(evidence) or not len(stakes.doubts(evidence, best).items)):
-        return Verdict(best, True, "certified")
-    return Verdict(best, won, None if won else _dead_end(evidence))
+    if not won:
+        return Verdict(best, False, _dead_end(evidence))
+    presses_on = problem.budget is not None and problem.method == "betting" and not _spent(evidence)
+    return Verdict(
+        best, True, None if presses_on and len(stakes.doubts(evidence, best).items) else "certified"
+    )
 
 
 def _pick(evidence: Evidence) -> int:
@@ -59,9 +59,9 @@ def _objection(evidence: Evidence, best: int, won: bool) -> Reason | None:
     broken = ((tally.failed >= MOST_FAILURES) & (tally.counts == 0) & evidence.usable).any()
     if (won or broken) and checks.uneven_failures(evidence):
         return "failures"
-    if evidence.problem.check or (won and evidence.problem.method == "betting"):
-        if checks.lacks_fit(evidence) or (won and checks.beaten_directly(evidence, best)):
-            return "misfit"
+    tested = evidence.problem.check or (won and evidence.problem.method == "betting")
+    if tested and (checks.lacks_fit(evidence) or (won and checks.beaten_directly(evidence, best))):
+        return "misfit"
     return None if len(evidence.standing) else "contradiction"
 
 

@@ -19,9 +19,9 @@ from armwise.optimal import Indices, Mask, Vector
 class Evidence:
     """An item is ruled out when its `wealth`, which starts at δ, reaches 1.
 
-    `accounts` holds, for each nominee, the wealth that every item has set aside to bet on that nominee's being
-    within the tolerance. `level` is how far the tally's means have been lifted since the first sheet, and
-    `shifts` how far each labelled sheet lay above that first one.
+    `accounts` holds, for each nominee, the wealth that every item has set aside to bet on that nominee's
+    being within the tolerance. `level` is how far the tally's means have been lifted since the first sheet,
+    and `shifts` how far each labelled sheet lay above that first one.
     """
 
     problem: Problem
@@ -81,10 +81,10 @@ class Evidence:
         return self.noise.unknown & self.usable & (self.tally.counts >= 10) & ~self.tally.varied
 
     def open_against(self, item: int) -> Indices:
-        """The other items that have yet to be shown worse than this one, or better by at most the tolerance."""
+        """The other items that could still be the best, and beat this one by more than the tolerance."""
         others = self.entrants[self.entrants != item]
-        wealth = self.wealth + self.accounts.get(item, 0.0)
-        return others[wealth[others] < 1]
+        wealth: Vector = self.wealth + self.accounts.get(item, 0.0)
+        return others.compress(wealth[others] < 1).astype(np.int64)
 
 
 def begin(problem: Problem) -> Evidence:
@@ -95,7 +95,7 @@ def begin(problem: Problem) -> Evidence:
 
 
 def observe(evidence: Evidence, sheets: Sequence[Sheet], spend: bool = True) -> Evidence:
-    """Take in results that settle no bet, but steer later ones. Without `spend` they are not this search's."""
+    """Take in results that steer later bets but settle none. Without `spend` they use no budget."""
     for sheet in sheets:
         cells = gather(evidence, [sheet])
         known = None if sheet.label is None else evidence.shifts.get(sheet.label)
@@ -112,7 +112,7 @@ def amend(
     drop: Sequence[int] = (),
     noise: NoiseOption = None,
 ) -> Evidence:
-    """Raise the tolerance, change the budget, declare the noise, or drop items. Dropping restarts the wealth."""
+    """Raise the tolerance, change the budget, declare the noise, or drop items, which restarts the race."""
     problem = evidence.problem
     if tolerance is not None:
         if as_amount(tolerance, "tolerance") < problem.tolerance:

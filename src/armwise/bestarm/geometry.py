@@ -52,7 +52,7 @@ class Geometry(Protocol):
     def rivals(self, belief: Belief, items: Indices, ranking: Indices) -> Indices:
         """For each item, the one in `ranking` (best first) to bet on against it."""
 
-    def survey(self, items: Indices, usable: Mask, runs: int) -> Vector:
+    def survey(self, items: Indices, costs: Vector, usable: Mask, runs: int) -> Vector:
         """About this many runs, to learn about all the items alike."""
 
     def design(
@@ -66,9 +66,6 @@ class Geometry(Protocol):
         resize: Callable[[float], float],
     ) -> Vector:
         """The cheapest runs that estimate each pair with its precision, their total changed by `resize`."""
-
-    def width(self, probes: int) -> int:
-        """The `k` of the contrasts of a round with this many probes."""
 
     def contrasts(self, items: Indices, rivals: Indices, probes: Indices, precisions: Matrix) -> Contrasts:
         """Estimates from cell means of these (sheets, probes) precisions, free of each sheet's intercept."""

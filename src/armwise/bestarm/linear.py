@@ -1,17 +1,17 @@
 """A linear model: items and probes are vectors, and a measurement of one says something of the others."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 from armwise import optimal
-from armwise.bestarm.belief import ALIKE, Belief, shrink
+from armwise.bestarm.belief import Belief, shrink
 from armwise.bestarm.geometry import Contrasts
 from armwise.errors import ArmwiseError
 from armwise.optimal import Indices, Mask, Matrix, Vector
 
 SHORTLIST = 128  # Rivals are sought among this many leaders, and as many spread down the ranking.
-ROUGH = 0.05  # A design rests on guessed gaps, so solving it more closely than this buys nothing.
 
 
 class OutsideSpan(ArmwiseError):
@@ -51,9 +51,11 @@ class Linear:
         self.items, self.probes = (items - centre) @ basis, (probes - centre) @ basis
         self.direct = direct
         self.size, self.rank = len(probes), space.rank + self.drift
+        # A design rests on guessed gaps, so a close solution buys little, and for a large one it is slow.
+        self.slack = 0.3 if self.rank > 16 and self.size > 10 * self.rank else 0.05
 
     def believe(self, means: Vector, precisions: Vector) -> Belief:
-        return self._regress(means, precisions, lambda scores, sizes: shrink(scores, sizes, ALIKE))
+        return self._regress(means, precisions, partial(shrink, outliers=False))
 
     def fit(self, means: Vector, precisions: Vector, origin: int | None = None) -> Belief:
         def invert(scores: Vector, sizes: Vector) -> tuple[Vector, Vector]:
@@ -102,13 +104,14 @@ class Linear:
             scores = belief.values[shortlist] - belief.values[block, None]
             scores /= belief.spreads_between(block, shortlist)
             scores[block[:, None] == shortlist] = -np.inf
-            rivals[first : first + 512] = shortlist[scores.argmax(1)]
+            rivals[first : first + 512] = shortlist[_rounded(scores).argmax(1)]
         return rivals
 
-    def survey(self, items: Indices, usable: Mask, runs: int) -> Vector:
-        targets = self.items[items] - self.items[items].mean(0)
-        ones = np.ones(self.size)
-        return self._solve(targets, ones, ones, usable, lambda _: runs)
+    def survey(self, items: Indices, costs: Vector, usable: Mask, runs: int) -> Vector:
+        targets = self._with_constant(self.items[items] - self.items[items].mean(0), 0.0)
+        probes = self._with_constant(self.probes, 1.0)
+        design = optimal.solve(probes[usable], "I", targets, self.slack, costs=costs[usable])
+        return self._runs(design, runs, usable)
 
     def design(
         self,
@@ -121,20 +124,15 @@ class Linear:
         resize: Callable[[float], float],
     ) -> Vector:
         unit = variances.mean()
-        targets = (self.items[rivals] - self.items[items]) * np.sqrt(precisions * unit)[:, None]
-        return self._solve(targets, variances / unit, costs, usable, resize)
+        targets = _rounded((self.items[rivals] - self.items[items]) * np.sqrt(precisions * unit)[:, None])
+        probes = self._with_constant(self.probes, 1.0) / _rounded(np.sqrt(variances / unit))[:, None]
+        prices = costs[usable]
+        design = optimal.solve(
+            probes[usable], "G", self._with_constant(targets, 0.0), self.slack, costs=prices
+        )
+        return self._runs(design, resize(design.value / float(design.shares @ prices)), usable)
 
-    def _solve(
-        self,
-        targets: Matrix,
-        variances: Vector,
-        costs: Vector,
-        usable: Mask,
-        resize: Callable[[float], float],
-    ) -> Vector:
-        probes = (self._with_constant(self.probes, 1.0) / np.sqrt(variances)[:, None])[usable]
-        design = optimal.solve(probes, "G", self._with_constant(targets, 0.0), ROUGH, costs=costs[usable])
-        total = resize(design.value / (design.shares @ costs[usable]))
+    def _runs(self, design: optimal.Design, total: float, usable: Mask) -> Vector:
         runs = np.zeros(self.size)
         runs[usable] = design.counts(max(round(total), self.rank), exchange=False)
         return runs
@@ -142,10 +140,7 @@ class Linear:
     def pair_design(self, items: Indices, usable: Mask) -> optimal.Design:
         """The XY design for these items, over the usable probes."""
         probes, targets = self._with_constant(self.probes, 1.0), self._with_constant(self.items[items], 1.0)
-        return optimal.solve(probes[usable], "XY", targets, tol=0.01)
-
-    def width(self, probes: int) -> int:
-        return probes
+        return optimal.solve(probes[usable], "XY", targets, tol=1e-3)
 
     def contrasts(self, items: Indices, rivals: Indices, probes: Indices, precisions: Matrix) -> Contrasts:
         """Weighted least squares."""
@@ -163,6 +158,11 @@ class Linear:
         return np.column_stack([rows, np.full(len(rows), constant)]) if self.drift else rows
 
 
+def _rounded(values: Matrix) -> Matrix:
+    """Grids of factors tie exactly. Rounding keeps the outcome's units from breaking those ties."""
+    return values.astype(np.float32).astype(np.float64)
+
+
 def _affords_intercept(probes: Matrix, whole: optimal.Span) -> bool:
     """Whether there is a blank control, or an intercept at most doubles any variance under equal shares."""
     leverage = len(probes) * np.square(probes.mean(0) @ whole.basis).sum()
@@ -172,7 +172,8 @@ def _affords_intercept(probes: Matrix, whole: optimal.Span) -> bool:
 def _split(rows: Matrix) -> tuple[Matrix, Matrix]:
     """The pseudo-inverse of rows whose scale is about 1, and the projector on what they leave unseen.
 
-    `optimal.span` would not do: it rescales columns, and so takes a column of rounding errors for a direction.
+    `optimal.span` would not do: it rescales columns, and so takes a column of rounding errors for a
+    direction.
     """
     left, sizes, right = np.linalg.svd(rows, full_matrices=False)
     kept = sizes > 1e-10
@@ -181,4 +182,5 @@ def _split(rows: Matrix) -> tuple[Matrix, Matrix]:
 
 
 def _within(targets: Matrix, unseen: Matrix) -> Mask:
-    return optimal.squared_norms(targets, unseen) <= 1e-16 * np.einsum("ij,ij->i", targets, targets)
+    within: Mask = optimal.squared_norms(targets, unseen) <= 1e-16 * np.einsum("ij,ij->i", targets, targets)
+    return within

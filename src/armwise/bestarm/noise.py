@@ -78,8 +78,7 @@ class Noise:
             rates = (tally.counts * np.clip(tally.means, 0, 1) + prior * rate) / (tally.counts + prior)
             variances: Vector = rates * (1 - rates)
             return variances
-        variances = (tally.squares + 3 * self._pooled_variance(tally)) / (tally.freedom + 3)
-        return variances
+        return (tally.squares + 3 * self._pooled_variance(tally)) / (tally.freedom + 3)
 
     def _pooled_variance(self, tally: Tally) -> float:
         if self.largest_sd is not None:
@@ -87,7 +86,7 @@ class Noise:
         if tally.varied.any() and tally.freedom.sum() >= 1:
             return float(tally.squares.sum() / tally.freedom.sum()) or 1.0
         means = tally.means[tally.counts > 0]
-        return float(means.var()) or 1.0 if len(means) else 1.0
+        return float(means.var()) if len(means) and means.var() else 1.0
 
 
 BINARY = Noise(bounds=(0.0, 1.0), binary=True)

@@ -7,12 +7,11 @@ from scipy import special
 
 from armwise.bestarm.evidence import Evidence
 from armwise.bestarm.geometry import Contrasts
-from armwise.bestarm.moments import Cells
+from armwise.bestarm.moments import Cells, Tally
 from armwise.bestarm.rounds import Bets, Round
 from armwise.optimal import Matrix, Vector
 
-BLOCK = 1 << 19  # The most weights held at once.
-ACCOUNT_SHARE = 0.5  # The share of an item's wealth that opens its account for a nominee.
+ACCOUNT_SHARE = 2 / 3  # The share of an item's wealth that opens its account for a nominee.
 
 
 @dataclass(frozen=True)
@@ -26,7 +25,6 @@ class Terms:
 
 def settle_bets(evidence: Evidence, round: Round, cells: Cells) -> Evidence:
     """Multiply each wealth by its bet's payoff. A bet that the results cannot settle is returned."""
-    geometry = evidence.problem.geometry
     bets = _live(evidence, round.bets)
     if not (len(bets.items) and len(cells.probes)):
         return evidence
@@ -41,9 +39,7 @@ def settle_bets(evidence: Evidence, round: Round, cells: Cells) -> Evidence:
         wealth[opening] -= account[opening]
         purses = np.where(on_account, account[bets.items], wealth[bets.items])
     terms = _terms(round, cells)
-    step = max(1, BLOCK // (len(cells.counts) * geometry.width(len(cells.probes))))
-    for first in range(0, len(purses), step):
-        block = slice(first, first + step)
+    for block in bets.blocks(len(cells.counts) * (2 if evidence.problem.plain else len(cells.probes))):
         purses[block] *= _factors(evidence, round, cells, terms, bets[block], purses[block])
     wealth[bets.items[~on_account]] = purses[~on_account]
     if round.nominee is not None and on_account.any():
@@ -95,8 +91,8 @@ def _factors(
 def capped_payoffs(scores: Vector, slopes: Vector, goals: Vector) -> Vector:
     """min(1, exp(slope·(Z − top))), divided by its mean for a standard normal Z.
 
-    This is a likelihood ratio that buys no wealth beyond what is needed: `top` is set so that the largest payoff
-    is exp(goal), and what that saves raises all the others. The mean is exactly 1 whatever `top` is.
+    This is a likelihood ratio that buys no wealth beyond what is needed: `top` is set so that the largest
+    payoff is exp(goal), and what that saves raises all the others. The mean is exactly 1 whatever `top` is.
     """
     slopes = np.clip(slopes, 1e-6, 30)
     tops = np.minimum(goals / slopes + slopes / 2, np.sqrt(2 * goals) + goals / slopes)
@@ -125,9 +121,28 @@ def _t_scores(evidence: Evidence, cells: Cells, terms: Terms, contrasts: Contras
     doubt = (shares**2 / freedom[contrasts.columns]).sum(1) + borrowed**2 / max(
         evidence.tally.freedom.sum(), 1
     )
-    tails = special.stdtr(1 / np.maximum(doubt, 1e-9), -np.abs(leads) / np.sqrt(total))
-    scores: Vector = -special.ndtri(np.maximum(tails, 1e-300)) * np.sign(leads) * varied
-    return scores
+    ratios = leads / np.sqrt(total) * varied
+    tails = special.stdtr(1 / np.maximum(doubt, 1e-9), -np.abs(ratios))
+    scores: Vector = -special.ndtri(np.maximum(tails, 1e-300)) * np.sign(ratios)
+    return _allow_for_skew(scores, evidence.tally, cells, contrasts, shares)
+
+
+def _allow_for_skew(
+    scores: Vector, tally: Tally, cells: Cells, contrasts: Contrasts, shares: Matrix
+) -> Vector:
+    """Hall's cubic correction to a t statistic, made only where it lowers the score.
+
+    A long tail misleads exactly when the sample has missed it, so the sample's skew is tripled.
+    """
+    probes, fresh = cells.probes, cells.aligned
+    scale = (tally.squares[probes] + fresh.squares) ** 1.5 / np.sqrt(
+        tally.counts[probes] + fresh.counts + 1e-9
+    )
+    of_means = (tally.cubes[probes] + fresh.cubes) / np.maximum(scale * np.sqrt(fresh.counts), 1e-300)
+    signs = np.sign(contrasts.weights.sum(0))
+    skews = 3 * np.maximum(-(signs * shares**1.5 * of_means[contrasts.columns]).sum(1), 0)
+    changes: Vector = np.minimum(skews**2 * scores**3 / 27 - skews * (1 + 2 * scores**2) / 6, 0)
+    return scores + changes
 
 
 def bounded_log_payoffs(
@@ -149,7 +164,7 @@ def bounded_log_payoffs(
     worst = np.minimum(weights * (low - guesses), weights * (high - guesses))
     rates = np.minimum(rates, 0.75 / np.maximum(-worst.min((0, 2)), 1e-200))
     weights, worst = weights * rates[:, None], worst * rates[:, None]
-    # Two bounds on the sum of logs that need only moments: the chord of the logarithm, and a parabola under it.
+    # Two bounds on the sum of logs that need only moments: the chord of the logarithm, and a parabola.
     share = (means - low) / (high - low)
     chord = share * np.log1p(weights * (high - guesses)) + (1 - share) * np.log1p(weights * (low - guesses))
     worst = np.minimum(worst, -1e-4)

@@ -32,8 +32,8 @@ class Race:
     """Find the best of some items: `ask` what to measure, `tell` the results, until `done`.
 
     With probability at least 1 − `delta`, no item is ever certified that falls short of the best by more than
-    `tolerance`. `items` is an (items, d) matrix or a number of plain arms; `probes`, (probes, d), are what can
-    be measured, by default the items. `noise` is None (estimate it), a known sd, "binary", or a range
+    `tolerance`. `items` is an (items, d) matrix or a number of plain arms; `probes`, (probes, d), are what
+    can be measured, by default the items. `noise` is None (estimate it), a known sd, "binary", or a range
     (low, high). See `pose` for the other options.
     """
 
@@ -103,7 +103,7 @@ class Race:
         if self.done:
             self._adopt(observe(self.evidence, [sheet]))
             return
-        current = self._round(None if self._open else max(int(sheet.counts.sum()), 1))
+        current = self._round(max(int(sheet.counts.sum()), 1))
         asked = current.remaining if current.asked is None else current.asked[1]
         runs = sheet.counts + sheet.failed
         if asked.sum() < current.remaining.sum() > runs.sum():
@@ -124,7 +124,7 @@ class Race:
         drop: Sequence[int] = (),
         noise: NoiseOption = None,
     ) -> None:
-        """Close the open round, then raise the tolerance, change the budget, drop items or declare the noise."""
+        """Close the open round. Then raise the tolerance, change the budget, drop items or set the noise."""
         evidence = self.evidence
         if self._open:
             evidence = engine.settle(evidence, self._open.round, self._open.sheets)

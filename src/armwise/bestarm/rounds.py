@@ -32,6 +32,11 @@ class Bets:
     def __getitem__(self, which: Any) -> "Bets":
         return Bets(*(values[which] for values in vars(self).values()))
 
+    def blocks(self, width: int) -> list[slice]:
+        """Slices so short that `width` numbers for each bet take little memory."""
+        step = max(1, (1 << 19) // width)
+        return [slice(first, first + step) for first in range(0, len(self.items), step)]
+
     def __add__(self, other: "Bets") -> "Bets":
         return Bets(*map(np.concatenate, zip(vars(self).values(), vars(other).values(), strict=True)))
 

@@ -71,7 +71,8 @@ def least_skew(means: ArrayLike, sds: ArrayLike) -> Vector:
     """The least skew of an outcome that is never negative, sd/mean − mean/sd, or 0 if that is larger."""
     centre, spread = np.asarray(means, dtype=float), np.asarray(sds, dtype=float)
     ratio = np.divide(spread, centre, out=np.ones(len(centre)), where=(centre > 0) & (spread > centre))
-    return ratio - 1 / ratio
+    skews: Vector = ratio - 1 / ratio
+    return skews
 
 
 def deal(remaining: Counts, size: int | None, rng: np.random.Generator) -> Counts:
@@ -107,4 +108,6 @@ def _as_runs(values: ArrayLike, name: str, size: int | None = None) -> Vector:
 def _where_defined(values: ArrayLike, name: str, defined: Mask) -> Vector:
     if np.shape(values) != defined.shape:
         raise ArmwiseError(f"{name} has shape {np.shape(values)}, but counts has {len(defined)} entries.")
-    return as_vector(np.where(defined, values, 0.0), name)
+    numbers = np.array(values, dtype=None if isinstance(values, np.ndarray) else object)
+    numbers[~defined] = 0
+    return as_vector(numbers, name)

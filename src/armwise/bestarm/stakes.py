@@ -1,4 +1,8 @@
-"""Choosing the bets, and how precisely each pair should be measured. All past data may be used here."""
+"""Choosing the bets, and how precisely each pair should be measured.
+
+All past data may be used here, and a poor choice costs only measurements. A score is a rival's posterior lead
+in sds. The curves' constants minimise the simulated cost of two items whose gap may have any scale.
+"""
 
 from dataclasses import dataclass
 
@@ -11,7 +15,6 @@ from armwise.bestarm.rounds import Bets
 from armwise.optimal import Indices, Mask, Vector
 
 SURE = 3.7  # Under a budget, how many sds must part the pick from the rest before the search stops early.
-B0, B1, B2, EK, EC, G2, OPEN, HYST = -1.2, 0.8, 0.2, 1.0, 1.0, 0.5, 1.0, 0.5
 
 
 @dataclass(frozen=True)
@@ -33,16 +36,16 @@ def choose_nominee(evidence: Evidence) -> int | None:
     if not tolerance or len(evidence.entrants) < 2:
         return None
     leader, second = evidence.ranking[:2]
-    if nominee is not None and belief.values[leader] - belief.values[nominee] <= HYST * tolerance:
+    if nominee is not None and belief.values[leader] - belief.values[nominee] <= tolerance / 4:
         return nominee
     # Until the tolerance matters beside the uncertainty, nominees would change too often to be worth it.
-    useful = OPEN * belief.spreads(np.array([second]), leader)[0] <= tolerance
+    useful = 0.8 * belief.spreads(np.array([second]), leader)[0] <= tolerance
     return int(leader) if useful else None
 
 
 def choose_bets(evidence: Evidence, nominee: int | None) -> tuple[Bets, Needs]:
     """A bet against every item still open, and what it would take to close all but the favourite."""
-    favourite = int(evidence.ranking[0]) if nominee is None else nominee
+    favourite = _favourite(evidence, nominee)
     items = evidence.open_against(favourite)
     if evidence.wealth[favourite] < 1:
         items = np.append(items, favourite)
@@ -56,12 +59,16 @@ def choose_bets(evidence: Evidence, nominee: int | None) -> tuple[Bets, Needs]:
     return bets, needs
 
 
+def _favourite(evidence: Evidence, nominee: int | None) -> int:
+    return int(evidence.ranking[0]) if nominee is None else nominee
+
+
 def _own_bets(evidence: Evidence, items: Indices, rivals: Indices) -> tuple[Bets, Needs]:
     """Stake little until the rival looks ahead. The rest is kept for a lead too small to have shown yet."""
     belief = evidence.belief
     spreads = belief.spreads(items, rivals)
     scores = (belief.values[rivals] - belief.values[items]) / spreads
-    stakes = np.clip(special.expit(B0 + B1 * scores + B2 * scores * np.abs(scores)), 1e-6, 0.99)
+    stakes = np.clip(special.expit(0.65 * scores + 0.03 * scores * np.abs(scores) - 0.5), 1e-6, 0.99)
     bets = Bets(items, rivals, np.zeros(len(items)), _effects(scores, spreads), stakes)
     return bets, _needs(bets, evidence.wealth[items], scores, spreads)
 
@@ -81,7 +88,7 @@ def _margin_bets(evidence: Evidence, items: Indices, nominee: int) -> tuple[Bets
 
 def _effects(scores: Vector, spreads: Vector) -> Vector:
     """About the mean lead, given that it is large enough to be found."""
-    effects: Vector = EK * spreads * (scores + np.sqrt(scores**2 + 4 * EC)) / 2
+    effects: Vector = 0.85 * spreads * (scores + np.sqrt(scores**2 + 5.2)) / 2
     return effects
 
 
@@ -92,7 +99,7 @@ def _needs(bets: Bets, purses: Vector, scores: Vector, spreads: Vector) -> Needs
 def _to_gain(items: Indices, rivals: Indices, logs: Vector, scores: Vector, spreads: Vector) -> Needs:
     """Log wealth grows by lead²/2 per unit of precision."""
     held = spreads**-2
-    return Needs(items, rivals, held * 2 * logs / (np.maximum(scores, 0) ** 2 + G2), held)
+    return Needs(items, rivals, held * 2 * logs / (np.maximum(scores, 0) ** 2 + 0.55), held)
 
 
 def _merge(first: Needs, second: Needs, take_second: Mask) -> Needs:
@@ -110,9 +117,9 @@ def doubts(evidence: Evidence, pick: int) -> Needs:
     return _to_gain(others[order], np.full(len(order), pick), logs, scores[order], spreads[order])
 
 
-def within_budget(evidence: Evidence, needs: Needs, pick: int, left: float) -> Needs:
+def within_budget(evidence: Evidence, needs: Needs, nominee: int | None, left: float) -> Needs:
     """Aim at the best final pick. As the share of the budget `left` falls, attend to ever fewer rivals."""
-    unsure = doubts(evidence, pick)
+    unsure = doubts(evidence, _favourite(evidence, nominee))
     extra = needs[np.flatnonzero(~np.isin(needs.items, unsure.items))]
     both = Needs(*map(np.concatenate, zip(vars(unsure).values(), vars(extra).values(), strict=True)))
     return both[np.arange(min(len(both.items), int(3 * len(evidence.entrants) ** left)))]

@@ -7,7 +7,6 @@ import numpy as np
 from armwise.bestarm import checks, stakes
 from armwise.bestarm.ending import verdict
 from armwise.bestarm.evidence import Evidence
-from armwise.bestarm.linear import Linear
 from armwise.bestarm.problem import Problem
 from armwise.optimal import Counts, Mask, Vector
 
@@ -20,8 +19,8 @@ TIGHTEST_AT = (
 class Standings:
     """`lead` is that of `best` over `runner_up`, positive if it is better.
 
-    Its interval holds at every look at once, whichever pair leads. An item's `lower` and `upper` do so for that
-    item alone. `progress` runs from 0 to 1 as the evidence against an item grows. `remaining` is a rough
+    Its interval holds at every look at once, whichever pair leads. An item's `lower` and `upper` do so for
+    that item alone. `progress` runs from 0 to 1 as the evidence against an item grows. `remaining` is a rough
     number of measurements. If `exact` is false, the guarantee rests on averages being near normal.
     """
 
@@ -57,6 +56,7 @@ def standings(evidence: Evidence) -> Standings:
     if result.certified and runner_up is not None:
         low = max(low, min(0.0 - problem.tolerance, lead))
     wealth = _for_twins(evidence, evidence.wealth)
+    with_account = _for_twins(evidence, evidence.wealth + evidence.accounts.get(best, 0.0))
     bottom, top = evidence.noise.bounds or (-np.inf, np.inf)
     return Standings(
         best=best,
@@ -67,7 +67,7 @@ def standings(evidence: Evidence) -> Standings:
         lower=np.fmax(estimates - margins, bottom),
         upper=np.fmin(estimates + margins, top),
         standing=evidence.allowed & (wealth < 1),
-        progress=np.clip(1 - np.log(wealth + 1e-300) / np.log(problem.delta), 0, 1),
+        progress=np.clip(1 - np.log(with_account + 1e-300) / np.log(problem.delta), 0, 1),
         tied=not result.certified and runner_up is not None and _looks_tied(evidence, lead, high - low),
         remaining=0.0 if result.done else _remaining(evidence),
         measurements=evidence.measurements,
@@ -140,11 +140,11 @@ def _lead(evidence: Evidence, best: int, other: int) -> tuple[float, float, floa
             variance += loads @ variances[cells.probes[contrasts.columns[0]]] / loads.sum() ** 2
     if not precision:
         values = evidence.belief.values
-        return values[best] - values[other] if evidence.tally.counts.any() else np.nan, -np.inf, np.inf
+        return float(values[best] - values[other]) if evidence.tally.counts.any() else np.nan, -np.inf, np.inf
     pairs = len(evidence.entrants) * (len(evidence.entrants) - 1) / 2
     radius = float(_radius(np.array(variance), TIGHTEST_AT / 4 * variance / precision, problem.delta / pairs))
     radius = radius if _knows_noise(evidence) else np.inf
-    return total / precision, (total - radius) / precision, (total + radius) / precision
+    return float(total / precision), float((total - radius) / precision), float((total + radius) / precision)
 
 
 def _looks_tied(evidence: Evidence, lead: float, width: float) -> bool:
@@ -161,7 +161,8 @@ def _remaining(evidence: Evidence) -> float | None:
     _, needs = stakes.choose_bets(evidence, stakes.choose_nominee(evidence))
     runs = 1.0
     if len(needs.items):
-        pairs = needs.items, needs.rivals, needs.wanted
+        # Needs are cautious, and capped payoffs finish early: in simulations searches take about this share.
+        pairs = needs.items, needs.rivals, 0.6 * needs.wanted
         runs = problem.geometry.design(
             *pairs, evidence.variances, problem.costs, evidence.usable, float
         ).sum()
@@ -182,9 +183,9 @@ def forecast(problem: Problem) -> float | None:
     if len(items) < 2:
         return 0.0
     # The last of many tied items to be cleared takes longer than the first.
-    effective = min(len(items), geometry.rank**2) if isinstance(geometry, Linear) else len(items)
-    precision = (2 * np.log(2 / problem.delta) + np.log(effective) / 2) / problem.tolerance**2
+    crowd = min(np.log(len(items) / 2), geometry.rank * np.log(2))
+    precision = 2 * (np.log(2 / problem.delta) + crowd) / problem.tolerance**2
     everyone = np.ones(geometry.size, dtype=bool)
     pairs = items[1:], np.full(len(items) - 1, items[0]), np.full(len(items) - 1, precision)
     runs = geometry.design(*pairs, np.full(geometry.size, sd**2), problem.costs, everyone, float)
-    return float(min(runs @ problem.costs, np.inf if problem.budget is None else problem.budget))
+    return min(float(runs @ problem.costs), np.inf if problem.budget is None else problem.budget)

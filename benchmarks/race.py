@@ -1,0 +1,129 @@
+"""The measurements that a certificate costs at δ = 0.05, beside RAGE and the lower bound."""
+
+from functools import partial
+
+import numpy as np
+from scipy import special
+
+from armwise.bestarm import Race
+from armwise.bestarm.bounds import hardness
+from armwise.simulation import instances
+from armwise.simulation.parallel import repeat
+from armwise.simulation.races import run_search
+from benchmarks.common import geometric_mean, mean_and_error, parser, print_table
+
+DELTA = 0.05
+# Each instance with the mean count that the authors' RAGE code took on it. The sphere's is in units of ρ*.
+POSTER = {
+    "benchmark, d = 5": (lambda _: instances.benchmark(5), 795_838),
+    "benchmark, d = 10": (lambda _: instances.benchmark(10), 903_680),
+    "benchmark, d = 20": (lambda _: instances.benchmark(20), 1_072_655),
+    "benchmark, d = 6, ω = 0.1": (lambda _: instances.benchmark(6, 0.1), 7_752),
+    "duplicate arms, n = 100": (partial(instances.duplicate_arms, 100), 2_015),
+    "many arms, n = 100": (partial(instances.many_arms, 100), 1_188),
+    "sphere, n = 100": (partial(instances.sphere, 100), None),
+    "transductive, D = 20": (lambda _: instances.transductive(20), 33_923),
+    "transductive, D = 40": (lambda _: instances.transductive(40), 49_656),
+}
+SPHERE_RAGE = 115
+PLAIN = {
+    "10 plain arms": lambda _: instances.plain_arms(),
+    "8 click rates": lambda _: instances.click_rates(),
+}
+
+
+def trial(make, size, options, rng):
+    """One search's measurements, rounds and whether it failed to certify the best."""
+    instance = make(rng)
+    race = Race(instance.items, instance.probes, DELTA, **{"noise": instance.noise, **options}, seed=rng)
+    end = run_search(race, instance, rng, size=size)
+    return end.measurements, race.rounds, end.regret > 0 or not race.certified
+
+
+def trials(args, make, runs=None, size=None, **options):
+    task = partial(trial, make, size, options)
+    return np.array(repeat(task, runs or args.runs, seed=args.seed, jobs=args.jobs)).T
+
+
+def mean_hardness(args, make):
+    """The mean ρ* and lower bound over the same instances that the trials draw."""
+
+    def task(rng):
+        instance = make(rng)
+        found = hardness(instance.items, instance.theta, instance.probes, instance.noise, tol=1e-3)
+        return found.rho, found.lower_bound(DELTA)
+
+    runs = args.runs if isinstance(make, partial) else 1
+    return np.mean(repeat(task, runs, seed=args.seed, jobs=args.jobs), axis=0)
+
+
+def poster_rows(args):
+    savings, multiples = [], []
+    for name, (make, published) in POSTER.items():
+        rho, bound = mean_hardness(args, make)
+        published = published or SPHERE_RAGE * rho
+        rage, _, rage_wrong = trials(args, make, min(args.runs, 200), method="rage")
+        cost, rounds, wrong = trials(args, make)
+        savings.append(published / cost.mean())
+        multiples.append(cost.mean() / bound)
+        ours = f"{rage.mean():,.0f} ({rage.mean() / published:.2f})"
+        summary = mean_and_error(cost), savings[-1], multiples[-1], f"{rounds.mean():.0f}, {rounds.max():.0f}"
+        yield name, published, ours, *summary, f"{rage_wrong.sum():.0f}, {wrong.sum():.0f}"
+    yield "Geometric mean", None, None, None, geometric_mean(savings), geometric_mean(multiples), None, None
+
+
+def equal_split(instance, power=0.8):
+    """The fixed size at which Bonferroni z-tests of the best against each other item all succeed this often.
+
+    This flatters the method: it takes the true gaps and variances, which no real test knows in advance.
+    """
+    values, rng = instance.values, np.random.default_rng(0)
+    variances = (
+        values * (1 - values) if instance.noise == "binary" else np.full(len(values), instance.noise**2)
+    )
+    others = np.arange(len(values)) != instance.best
+    errors = rng.standard_normal((100_000, len(values))) * np.sqrt(variances)
+    spreads = np.sqrt(variances[instance.best] + variances[others])
+    critical = -special.ndtri(DELTA / others.sum())
+    shortfalls = critical * spreads - (errors[:, [instance.best]] - errors[:, others])
+    roots = (shortfalls / (values[instance.best] - values[others])).max(1)
+    return len(values) * np.quantile(roots, power) ** 2
+
+
+def plain_rows(args):
+    for name, make in PLAIN.items():
+        rage = trials(args, make, min(args.runs, 200), method="rage")[0].mean()
+        cost, rounds, wrong = trials(args, make)
+        summary = mean_and_error(cost), cost.mean() / mean_hardness(args, make)[1], f"{rounds.mean():.0f}"
+        yield name, equal_split(make(None)), rage, *summary, int(wrong.sum())
+
+
+def overhead_rows(args):
+    """What the default of unknown noise, and sheets of 96 with an intercept each, add to the cost."""
+    large = {name: make for name, (make, published) in POSTER.items() if (published or 0) > 30_000}
+    for name, make in {**large, **PLAIN}.items():
+        known = trials(args, make)[0]
+        cells = [trials(args, make, noise=None)[0]]
+        if name in PLAIN:
+            cells.append(trials(args, make, size=96)[0])
+        extra = [mean_and_error(100 * (cost - known) / known.mean()) + "%" for cost in cells]
+        yield name, known.mean(), known.max() / np.median(known), *[*extra, None][:2]
+
+
+def main():
+    options = parser(__doc__, runs=1000)
+    options.add_argument("--only", choices=["poster", "plain", "overhead"])
+    args = options.parse_args()
+    if args.only in (None, "poster"):
+        header = ["Instance", "Authors' RAGE", "RAGE here (ratio)", "Betting", "Saving", "× bound"]
+        print_table([*header, "Rounds: mean, most", "Errors: RAGE, betting"], poster_rows(args))
+    if args.only in (None, "plain"):
+        header = ["Instance", "Equal split", "RAGE", "Betting", "× bound", "Rounds", "Errors"]
+        print_table(header, plain_rows(args))
+    if args.only in (None, "overhead"):
+        header = ["Instance", "Declared noise", "Longest run / median", "Noise not declared", "Sheets of 96"]
+        print_table(header, overhead_rows(args))
+
+
+if __name__ == "__main__":
+    main()

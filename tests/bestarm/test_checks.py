@@ -1,0 +1,67 @@
+import numpy as np
+import pytest
+
+from armwise.bestarm import Race
+from armwise.simulation.instances import gaussian_moments
+from tests.bestarm.helpers import at_most, factorial, finished
+
+LEVELS, FEATURES = factorial()
+ADDITIVE = FEATURES @ np.array([0, 1, 2, 3, 0.5, 1, 2, -1, 0.4, 1.5])
+
+
+@pytest.mark.parametrize("size", [None, 24])
+def test_a_true_model_is_seldom_rejected(size):
+    races = [finished(ADDITIVE, seed, FEATURES, check=True, size=size) for seed in range(30)]
+    assert sum(race.reason == "misfit" for race in races) <= at_most(0.02, 30)
+    assert all(race.standings().measured[race.best] >= 4 for race in races if race.certified)
+
+
+def test_an_interaction_ends_the_search_uncertified():
+    means = ADDITIVE + 6.0 * ((LEVELS[:, 0] == 0) & (LEVELS[:, 1] < 2))
+    assert {finished(means, seed, FEATURES, check=True).reason for seed in range(10)} == {"misfit"}
+
+
+def test_a_winner_that_only_the_model_likes_is_caught_by_measuring_it():
+    means = ADDITIVE - 8.0 * (ADDITIVE.max() == ADDITIVE)
+    for seed in range(10):
+        race = finished(means, seed, FEATURES, check=True)
+        assert race.reason == "misfit"
+
+
+def with_failures(rates, seed=0):
+    race, rng = Race(3, seed=seed), np.random.default_rng(seed)
+    while not race.done:
+        asked = race.ask()
+        failed = rng.binomial(asked, rates)
+        race.tell(
+            asked - failed, *gaussian_moments(np.array([0.2, 0, 0]), 1, asked - failed, rng), failed=failed
+        )
+    return race
+
+
+def test_even_failures_do_not_stand_in_the_way():
+    assert all(with_failures(0.2, seed).certified for seed in range(15))
+
+
+@pytest.mark.parametrize("rates", [[0.4, 0.05, 0.05], [0, 0, 1]])
+def test_uneven_failures_withhold_the_certificate(rates):
+    race = with_failures(rates)
+    assert (race.reason, race.certified) == ("failures", False)
+    assert race.standings().uneven_failures
+
+
+def test_a_lost_plate_is_not_blamed_on_its_items():
+    race = Race(3, noise=1.0, seed=0)
+    race.tell([50, 50, 50], [1, 0, 0])
+    race.tell([0, 0, 0], [0, 0, 0], failed=[90, 6, 0])
+    assert not race.standings().uneven_failures
+
+
+def test_results_that_rule_out_every_item_are_a_contradiction():
+    race = Race(2, noise=1.0, budget=10**9, seed=0)
+    while not race.certified:
+        race.tell([200, 200], [0.15, 0])
+    assert race.standings().standing.tolist() == [True, False]
+    for _ in range(3):
+        race.tell([1000, 1000], [0, 1])
+    assert (race.reason, race.certified, race.best) == ("contradiction", False, 1)

@@ -1,0 +1,86 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+from armwise import ArmwiseError
+from armwise.bestarm import Sheet, deal, least_skew
+from armwise.bestarm.counts import fit_counts
+from armwise.bestarm.moments import Cells
+
+
+def test_runs_and_their_moments_give_the_same_sheet():
+    outcomes = np.random.default_rng(0).lognormal(size=9)
+    sheet = Sheet.from_runs([0] * 9 + [1, 1], [*outcomes, 4.0, np.nan], 3)
+    nan = np.nan
+    moments = [outcomes.mean(), 4, nan], [outcomes.std(ddof=1), nan, nan], [stats.skew(outcomes), nan, nan]
+    same = Sheet.of([9, 1, 0], *moments, failed=[0, 1, 0])
+    for name in ("counts", "means", "squares", "cubes", "failed"):
+        np.testing.assert_allclose(getattr(sheet, name), getattr(same, name))
+
+
+def test_pooled_sheets_have_the_moments_of_all_their_runs():
+    rng = np.random.default_rng(0)
+    probes, outcomes = rng.integers(3, size=60), rng.lognormal(size=60)
+    parts = [Sheet.from_runs(probes[part], outcomes[part], 3) for part in np.split(np.arange(60), [2, 25])]
+    pooled, whole = Cells.gather(parts).pooled(), Sheet.from_runs(probes, outcomes, 3)
+    np.testing.assert_allclose(pooled.parts, [whole.counts, whole.means, whole.squares, whole.cubes])
+
+
+def test_aligned_sheets_match_a_two_way_fit():
+    rng = np.random.default_rng(0)
+    probes, sheets = rng.integers(6, size=120), np.arange(120) // 24
+    outcomes = probes + 10.0 * sheets**2 + rng.standard_normal(120)
+    cells = Cells.gather([Sheet.from_runs(probes[sheets == s], outcomes[sheets == s], 6) for s in range(5)])
+    design = np.column_stack([np.eye(6)[probes], np.eye(5)[sheets, 1:]])
+    assert cells.aligned.squares.sum() == pytest.approx(np.linalg.lstsq(design, outcomes)[1][0])
+    assert cells.freedom.sum() == pytest.approx(120 - 10)
+
+
+def test_a_round_is_dealt_in_proportion_and_in_full():
+    rng, counts = np.random.default_rng(0), np.array([200, 0, 57, 30, 1])
+    remaining = counts.copy()
+    for _ in range(3):
+        sheet = deal(remaining, 96, rng)
+        assert sheet.sum() == 96
+        assert np.abs(sheet - counts / 3).max() < 1.5
+        remaining -= sheet
+    assert not remaining.any()
+
+
+@pytest.mark.parametrize("funds", [np.inf, 500, 37.5, 2, 0.5])
+def test_counts_fill_sheets_and_respect_floors_and_funds(funds):
+    wanted, floors, costs = (
+        np.array([90.2, 0, 3.3, 20]),
+        np.array([10.0, 0, 10, 10]),
+        np.array([1, 1, 9, 2.5]),
+    )
+    counts = fit_counts(wanted, floors, costs, 24, funds, np.random.default_rng(0))
+    assert counts[1] == 0
+    assert counts @ costs <= funds
+    assert counts.any() == (funds >= 1)
+    if funds >= 500:
+        assert counts.sum() % 24 == 0
+        assert (counts >= floors).all()
+
+
+def test_the_least_skew_is_attained_by_two_values():
+    outcomes = np.r_[np.zeros(98), 50, 50]
+    skews = least_skew([outcomes.mean(), 5, 0], [outcomes.std(), 1, 0])
+    np.testing.assert_allclose(skews, [stats.skew(outcomes), 0, 0])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (([2, -1], [0, 0]), r"counts\[1\] is -1"),
+        (([2, 1.5], [0, 0]), r"counts\[1\] is 1.5"),
+        (([2, 2], [0, np.nan]), r"means\[1\] is NaN"),
+        (([2, 2], [0, 0, 0]), "means has shape"),
+        (([2, 2], [0, 0], [1, -1]), r"sds\[1\] is negative"),
+        (([2, 2], [0, 0], [np.inf, 1]), r"sds\[0\] is infinite"),
+        (([2, 2], ["a", "b"]), "means must be"),
+    ],
+)
+def test_bad_moments_are_refused_by_place(arguments, message):
+    with pytest.raises(ArmwiseError, match=message):
+        Sheet.of(*arguments)
