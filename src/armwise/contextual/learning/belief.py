@@ -14,7 +14,7 @@ from armwise.contextual.learning.shrinkage import CERTAIN, Base, Fit, shrink
 from armwise.contextual.learning.terms import Terms, terms_of
 from armwise.contextual.setting import Held
 from armwise.errors import ArmwiseError
-from armwise.optimal import span
+from armwise.optimal import one_thread, span
 
 LEAST_FREEDOM = 3
 
@@ -78,6 +78,7 @@ class Posterior:
         )
 
 
+@one_thread()
 def posterior(
     held: Held, covariates: ArrayLike | None = None, *, pool: Product | None = None, sd: float | None = None
 ) -> Posterior:

@@ -19,6 +19,7 @@ from armwise.contextual.learning.sample import Sample, sample_of
 from armwise.contextual.learning.tree import Tree
 from armwise.contextual.setting import Held
 from armwise.errors import ArmwiseError
+from armwise.optimal import one_thread
 
 # The fewest held-out people or clusters that give figures, and a verdict.
 FOR_FIGURES, FOR_VERDICT = 6, 15
@@ -63,6 +64,7 @@ class _Worth:
     people: int = 0
 
 
+@one_thread()
 def learn(
     held: Held,
     rng: np.random.Generator,
