@@ -23,7 +23,7 @@ _CAUSES = {
     sqlite3.SQLITE_CANTOPEN: "cannot be opened. Check the permissions of the file and its folder.",
     sqlite3.SQLITE_CORRUPT: DAMAGED,
     sqlite3.SQLITE_FULL: "could not grow because the disk is full. Nothing was stored; free some space.",
-    sqlite3.SQLITE_IOERR: "could not be read or written: the disk may be full or failing. Nothing was stored.",
+    sqlite3.SQLITE_IOERR: "could not be read or written: is the disk full or failing? Nothing was stored.",
     sqlite3.SQLITE_NOTADB: _FOREIGN,
     sqlite3.SQLITE_READONLY: READ_ONLY,
     sqlite3.SQLITE_TOOBIG: "cannot hold an entry this large. Nothing was stored; use a smaller table.",

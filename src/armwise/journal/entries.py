@@ -131,7 +131,7 @@ class Journal:
             except (ValueError, TypeError, KeyError) as error:
                 raise ArmwiseError(f"{self._name}, entry {number}, {database.DAMAGED}") from error
             self._decoded[number] = (row[0], body)
-        return cast(Body, body)
+        return body
 
     def retract(self, number: int, allowed_kinds: Collection[str]) -> Entry:
         """Append an entry that cancels an earlier one, and return the one cancelled."""
@@ -155,7 +155,7 @@ class Journal:
         self.sql.execute("UPDATE entries SET body = ? WHERE number = ?", (bodies.encode(body), number))
 
     def scrub(self) -> None:
-        """Rebuild the file once the current transaction commits, so no stale copy of erased values is left."""
+        """Rebuild the file once the current transaction commits, leaving no stale copy of erased values."""
         with self.reading():
             self._scrub_after = True
 

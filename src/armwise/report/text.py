@@ -17,10 +17,13 @@ def describe(result: Result) -> str:
     raise TypeError(f"{type(result).__name__} has no wording")
 
 
+def job_of(result: Result) -> str:
+    return type(result).__module__.rpartition(".")[2]
+
+
 def wording(result: Result) -> str:
     """`describe`, after loading the module that words this job's results."""
-    job = type(result).__module__.rpartition(".")[2]
-    import_module(f"armwise.report.{job}_text")
+    import_module(f"armwise.report.{job_of(result)}_text")
     return describe(result)
 
 

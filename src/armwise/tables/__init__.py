@@ -4,7 +4,16 @@ from armwise.tables import limits
 from armwise.tables.columns import Column, Values, read_columns
 from armwise.tables.encoder import Encoder
 from armwise.tables.formula import Formula, parse_formula
-from armwise.tables.labels import ID_JOINER, Labels, as_names, as_text, find_name, match_labels, split_ids
+from armwise.tables.labels import (
+    ID_JOINER,
+    Labels,
+    as_names,
+    as_text,
+    find_name,
+    free_name,
+    match_labels,
+    split_ids,
+)
 from armwise.tables.outcome import Outcome
 from armwise.tables.reader import Reading, Source, check_reading, read_table
 from armwise.tables.table import Table
@@ -27,6 +36,7 @@ __all__ = [
     "check_reading",
     "csv_text",
     "find_name",
+    "free_name",
     "limits",
     "match_labels",
     "parse_formula",

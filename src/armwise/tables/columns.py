@@ -95,7 +95,7 @@ class Column:
     def unusual(self, values: NDArray[Any]) -> Mask:
         """Which of the values that `read` gave are blank, or a category not seen before."""
         if self.levels is None:
-            return np.isnan(values)
+            return np.asarray(np.isnan(values))
         return np.asarray((values == "") | (match_labels(values, self.levels) < 0))
 
     def refuse_free_text(self) -> None:

@@ -5,16 +5,13 @@ import gzip
 import re
 import zlib
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
-
-import numpy as np
 
 from armwise.errors import ArmwiseError
 from armwise.tables.grid import Row, table_from_rows
 from armwise.tables.header import HEAD_ROWS, Wanted, find_header
-from armwise.tables.table import Cells, Table
+from armwise.tables.table import Table
 
 # Each separator, with the decimal mark that goes with it.
 _SEPARATORS = {",": ".", ";": ",", "\t": None, "|": None}
@@ -35,7 +32,8 @@ def read_delimited(path: Path, wanted: Wanted, encoding: str | None) -> Table:
                 head[0] = "\n"
             separator = declared[1] if declared else max(_SEPARATORS, key=lambda s: _fit(head, s, wanted))
             rows = _rows(chain(head, lines), separator, path.name)
-            table = table_from_rows(rows, wanted, path.name, _SEPARATORS.get(separator))
+            rows = (list(map(_unguard, row)) if "'" in "".join(row) else row for row in rows)
+            return table_from_rows(rows, wanted, path.name, _SEPARATORS.get(separator))
     except UnicodeError:
         raise ArmwiseError(
             f"{path.name} is not {encoding or 'UTF-8'} text. Save it as CSV UTF-8, or name its encoding: "
@@ -45,7 +43,6 @@ def read_delimited(path: Path, wanted: Wanted, encoding: str | None) -> Table:
         raise ArmwiseError(f'--encoding "{encoding}" is not a text encoding. Try cp1252 or utf-16.') from None
     except (EOFError, zlib.error):
         raise ArmwiseError(f"{path.name} is cut off or damaged. Copy it again.") from None
-    return replace(table, cells={name: _unguard(column) for name, column in table.cells.items()})
 
 
 def _rows(lines: Iterable[str], separator: str, source: str) -> Iterator[Row]:
@@ -71,11 +68,9 @@ def _fit(lines: list[str], separator: str, wanted: Wanted) -> tuple[int, bool, i
         return 0, False, 0
     header, *below = head[find_header(head, wanted) :]
     fits = not any(cell.strip() for row in below for cell in row[len(header) :])
-    return wanted.hits(header), fits or len(header) > 1, len(header)
+    return wanted.hits(list(map(_unguard, header))), fits or len(header) > 1, len(header)
 
 
-def _unguard(column: Cells) -> Cells:
+def _unguard(cell: str) -> str:
     """Take off the apostrophe that keeps a spreadsheet from running a label such as =1+1."""
-    for row in np.flatnonzero(np.strings.startswith(column, "'")):
-        column[row] = _GUARDED.sub("", column[row])
-    return column
+    return _GUARDED.sub("", cell)

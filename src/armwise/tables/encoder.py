@@ -137,7 +137,7 @@ class Encoder:
             return table[:, match_labels(values, column.levels)]
         blank = np.isnan(values)
         if part.form == "blank":
-            return blank[None].astype(float)
+            return np.asarray(blank[None], dtype=float)
         filled = np.where(blank, column.mean, values)
         if part.form == "log":
             if (filled <= 0).any():

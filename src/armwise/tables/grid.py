@@ -16,7 +16,7 @@ from armwise.tables.table import Table
 Row = list[str]
 _TEXT = np.dtypes.StringDType()
 _BLOCK_CELLS = 20_000
-_RULE = re.compile(r"\s*[-=_]{3,}\s*")
+_RULE = re.compile(r"\s*[-=_`]{3,}\s*")
 _TOTAL = re.compile(r"(grand )?(totals?|sum)\s*:?", re.IGNORECASE)
 
 

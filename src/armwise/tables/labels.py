@@ -1,5 +1,6 @@
 """Cells as text, and when two spellings mean the same name or label."""
 
+import math
 import re
 import unicodedata
 from collections import Counter
@@ -25,9 +26,10 @@ def as_text(value: Any) -> str:
             value = unicodedata.normalize("NFC", value).translate(_INVISIBLE)
         return str(value.strip())
     if isinstance(value, float | np.floating):
-        if value != value:
+        exact = float(value)
+        if math.isnan(exact):
             return ""
-        return str(int(value)) if value.is_integer() and abs(value) < 2**53 else str(value)
+        return str(int(exact)) if exact.is_integer() and abs(exact) < 2**53 else str(value)
     if value is None or value is pd.NA or value is pd.NaT:
         return ""
     if isinstance(value, datetime) and value.time() == time():
@@ -58,9 +60,17 @@ def find_name(name: str, names: Iterable[str]) -> str | None:
     return close.pop() if len(close) == 1 else None
 
 
+def free_name(name: str, taken: Iterable[str]) -> str:
+    """A name for a column that armwise adds: `name`, or one that steps aside for the user's own column."""
+    keys = set(map(name_key, taken))
+    while name_key(name) in keys:
+        name = f"{name} no"
+    return name
+
+
 def label_key(label: str) -> str | Decimal:
-    """What survives a spreadsheet, which rewrites True as TRUE and 0.50 as 0,5."""
-    folded = " ".join(label.casefold().split())
+    """What survives retyping, and a spreadsheet, which rewrites True as TRUE and 0.50 as 0,5."""
+    folded = " ".join(unicodedata.normalize("NFKC", label).casefold().split()).rstrip(".\0") or label
     return Decimal(folded.replace(",", ".")) if _PLAIN_NUMBER.fullmatch(folded) else folded
 
 

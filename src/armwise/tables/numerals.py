@@ -18,7 +18,8 @@ _SPELLINGS = {
     )
     for mark, other in (".,", ",.")
 }
-_SIGNS = {ord("−"): "-", ord("’"): "'"} | {0xFF10 + digit: str(digit) for digit in range(10)}
+# A typeset minus and apostrophe, and the full-width forms of East Asian keyboards.
+_SIGNS = {ord("−"): "-", ord("’"): "'"} | {0xFEE0 + code: chr(code) for code in range(0x21, 0x7F)}
 
 
 def parse_number(text: str, mark: str) -> float | None:

@@ -85,7 +85,7 @@ class Outcome:
         table.refuse(
             (places < 0) & (labels != ""),
             self.name,
-            f'is neither "{pair[0]}" nor "{pair[1]}". Fix it, or name it in --missing if it means no outcome.',
+            f'is neither "{pair[0]}" nor "{pair[1]}". Fix it, or if it means no outcome use --missing.',
         )
         return np.where(places < 0, np.nan, places == 0)
 
@@ -119,9 +119,9 @@ class Outcome:
         others = [label for label in seen if label_key(label) != label_key(event)]
         if len(others) > 1:
             raise ArmwiseError(
-                f'{source}, column "{self.name}": with "{event}" counting as 1, the outcome can have one other '
-                f"value, but it has {listing(others)}. Check --event, fix the cells, or name codes for no "
-                "outcome in --missing."
+                f'{source}, column "{self.name}": with "{event}" counting as 1, the outcome can have one '
+                f"other value, but it has {listing(others)}. Check --event, fix the cells, or name codes for "
+                "no outcome in --missing."
             )
         return replace(self, event=event, other=others[0] if others else None, binary=True, known=True)
 

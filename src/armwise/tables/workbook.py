@@ -1,16 +1,21 @@
 """Reading Excel and OpenDocument workbooks."""
 
+import re
+import zipfile
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 
+import numpy as np
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
-from armwise.errors import ArmwiseError, listing
+from armwise.errors import ArmwiseError, listing, warn
 from armwise.tables.grid import Row, table_from_rows
 from armwise.tables.header import HEAD_ROWS, Wanted
 from armwise.tables.labels import as_text, find_name
+from armwise.tables.table import Table
+
+_ERROR_CELL = re.compile(rb'<c r="([A-Z]+[0-9]+)"[^>]* t="e"')
 
 
 def read_workbook(path: Path, wanted: Wanted, worksheet: str | None) -> Table:
@@ -24,12 +29,35 @@ def read_workbook(path: Path, wanted: Wanted, worksheet: str | None) -> Table:
             f"{path.name} cannot be read as a workbook ({error}). Save it again, without a password, "
             "as .xlsx or CSV."
         ) from None
+    _refuse_merged(sheet, table)
+    if zipfile.is_zipfile(path):
+        _tell_errors(path)
     # Numeric cells have just been written out with a point.
     return replace(table, custom=".")
 
 
-def _rows(sheet: CalamineSheet) -> Iterator[Row]:
-    for row in sheet.iter_rows() if sheet.height else ():
+def _tell_errors(path: Path) -> None:
+    """calamine gives a cell that shows #DIV/0! or #REF! as empty, which must not pass in silence."""
+    with zipfile.ZipFile(path) as archive:
+        sheets = (archive.read(name) for name in archive.namelist() if name.startswith("xl/worksheets/"))
+        cells = [cell.decode() for xml in sheets if b't="e"' in xml for cell in _ERROR_CELL.findall(xml)]
+    if cells:
+        warn(f"{path.name} has cells that show a formula error, and are read as empty: {listing(cells)}.")
+
+
+def _refuse_merged(sheet: CalamineSheet, table: Table) -> None:
+    """Cells merged down a column hold their value in the first row only; the rest would read as blank."""
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+        rows = np.flatnonzero((table.lines > top) & (table.lines <= bottom + 1))
+        name = find_name(table.header[left], table.names) if left < len(table.header) else None
+        if len(rows) > 1 and name is not None:
+            raise table.error(
+                rows[0], name, "this cell is merged with those below. Give each row its own value."
+            )
+
+
+def _rows(sheet: CalamineSheet, most: int | None = None) -> Iterator[Row]:
+    for row in sheet.to_python(skip_empty_area=False, nrows=most) if sheet.height else ():
         yield [_cell(value) for value in row]
 
 
@@ -44,12 +72,11 @@ def _choose(book: CalamineWorkbook, wanted: Wanted, worksheet: str | None, sourc
         name = find_name(worksheet, book.sheet_names)
         if name is None:
             raise ArmwiseError(f'{source} has no worksheet "{worksheet}", only {listing(book.sheet_names)}.')
-        return book.get_sheet_by_name(name)
+        return book.get_sheet_by_name(name, load_merged_cells=True)
     visible = [about.name for about in book.sheets_metadata if about.visible == SheetVisibleEnum.Visible]
-    sheets = [book.get_sheet_by_name(name) for name in visible or book.sheet_names]
+    sheets = [book.get_sheet_by_name(name, load_merged_cells=True) for name in visible or book.sheet_names]
     scores = [
-        (max(map(wanted.hits, islice(_rows(sheet), HEAD_ROWS)), default=0), sheet.height > 1)
-        for sheet in sheets
+        (max(map(wanted.hits, _rows(sheet, HEAD_ROWS)), default=0), sheet.height > 1) for sheet in sheets
     ]
     best = [sheet for sheet, score in zip(sheets, scores, strict=True) if score == max(scores)]
     hits, filled = max(scores)

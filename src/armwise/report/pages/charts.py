@@ -1,0 +1,83 @@
+"""The kinds of chart that several pages use, sized to stay legible at the width of a phone."""
+
+import textwrap
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, MaxNLocator
+from numpy.typing import ArrayLike
+
+from armwise.report.style import COLOURS, GREY, new_figure
+from armwise.report.text import number
+
+WIDTH = 5.0
+BLUE, ORANGE = COLOURS[:2]
+
+
+def short(label: object, width: int = 22, lines: int = 2) -> str:
+    """A label cut to fit. The middle goes, because long labels tend to differ at either end."""
+    text = " ".join(str(label).split())
+    wrapped = textwrap.wrap(text, width)
+    if len(wrapped) <= lines:
+        return "\n".join(wrapped)
+    if lines == 1:
+        return f"{text[: width // 2]}…{text[-(width // 2 - 1) :]}"
+    return f"{text[: width - 1]}…\n{text[-width:]}"
+
+
+def plain_ticks(axis: Any, whole: bool = False) -> None:
+    axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=whole))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: number(round(value, 15), 6)))
+
+
+def curve_chart(x_label: str, y_label: str) -> tuple[Figure, Axes]:
+    figure, axes = new_figure(WIDTH, 3.3)
+    axes.set(xlabel=short(x_label, 50, 1), ylabel=short(y_label, 34))
+    plain_ticks(axes.xaxis, whole=True)
+    plain_ticks(axes.yaxis)
+    return figure, axes
+
+
+def legend(figure: Figure, columns: int = 2) -> None:
+    figure.legend(loc="outside upper left", ncols=columns, fontsize=9, columnspacing=1.2)
+
+
+def row_chart(labels: Iterable[object], x_label: str) -> tuple[Figure, Axes]:
+    """An empty chart with a row for each label, the first at the top."""
+    texts = [short(label) for label in labels]
+    pitch = 0.36 if any("\n" in text for text in texts) else 0.24
+    figure, axes = new_figure(WIDTH, 0.9 + pitch * len(texts))
+    axes.set_yticks(range(len(texts)), texts, fontsize=9)
+    axes.set(ylim=(len(texts) - 0.5, -0.5), xlabel=short(x_label, 36))
+    axes.tick_params(axis="y", length=0)
+    axes.tick_params(axis="x", labeltop=len(texts) > 20)
+    axes.spines["left"].set_visible(False)
+    plain_ticks(axes.xaxis)
+    return figure, axes
+
+
+def bars(labels: Iterable[object], values: ArrayLike, notes: Sequence[str], x_label: str) -> Figure:
+    figure, axes = row_chart(labels, x_label)
+    drawn = axes.barh(range(len(notes)), values, 0.66, color=BLUE)
+    axes.bar_label(drawn, notes, padding=3, fontsize=9)
+    axes.margins(x=0.2)
+    axes.grid(False)
+    axes.tick_params(axis="x", bottom=False, labelbottom=False, labeltop=False)
+    axes.spines["bottom"].set_visible(False)
+    return figure
+
+
+def intervals(labels: Iterable[object], rows: ArrayLike, looks: Sequence[str], x_label: str) -> Figure:
+    """A point and a line per row of (estimate, low, high). A look is "lead", "usual" or "faint"."""
+    figure, axes = row_chart(labels, x_label)
+    # Shape repeats what colour says, for print and for colour-blind readers.
+    styles = {"lead": (ORANGE, "D", ORANGE), "usual": (BLUE, "o", BLUE), "faint": (GREY, "o", "white")}
+    for place, ((middle, low, high), look) in enumerate(zip(np.asarray(rows, float), looks, strict=True)):
+        colour, marker, fill = styles[look]
+        if np.isfinite([low, high]).all():
+            axes.plot([low, high], [place, place], color=colour, linewidth=2)
+        axes.plot(middle, place, marker, color=colour, markerfacecolor=fill)
+    return figure

@@ -1,0 +1,94 @@
+"""From a page's contents to HTML. Everything of the user's passes through Jinja's escaping."""
+
+import io
+import re
+import warnings
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from functools import cache
+from importlib import import_module
+from os import PathLike
+from pathlib import Path
+
+import pandas as pd
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
+from markupsafe import Markup
+from matplotlib.figure import Figure
+
+import armwise
+from armwise.errors import ArmwiseError
+from armwise.report.pages.layout import Page, compose
+from armwise.report.style import styled
+from armwise.report.terminal import harmless
+from armwise.report.text import cell, job_of, wording
+from armwise.results.base import Result
+from armwise.tables import check_destination, staged
+
+_SIGNATURE = b'<meta name="generator" content="armwise'
+
+
+def main_figure(result: Result) -> Figure:
+    for section in _page(result).sections:
+        if section.draw is not None:
+            with styled():
+                return section.draw()
+    raise ArmwiseError("This result has nothing to draw yet. Print it to read what it says.")
+
+
+def notebook_html(result: Result) -> str:
+    return _html(result, whole=False)
+
+
+def write_page(result: Result, path: str | PathLike[str], overwrite: bool) -> None:
+    with staged_page(result, Path(path), overwrite):
+        pass
+
+
+def staged_page(result: Result, path: Path, overwrite: bool) -> AbstractContextManager[None]:
+    """An earlier report holds nothing that cannot be made again, so it is replaced without asking."""
+    check_destination(path, (".html", ".htm"))
+    return staged(path, _html(result, whole=True).encode(), overwrite, ours=_SIGNATURE)
+
+
+def _page(result: Result) -> Page:
+    import_module(f"{__package__}.{job_of(result)}_page")
+    return compose(result)
+
+
+def _html(result: Result, whole: bool) -> str:
+    page = _page(result)
+    answer, _, rest = wording(result).partition("\n\n")
+    html = _template().render(
+        page=page, answer=answer, rest="" if page.sections else rest, whole=whole, version=armwise.__version__
+    )
+    return harmless(html)
+
+
+@cache
+def _template() -> Template:
+    environment = Environment(
+        loader=PackageLoader(str(__package__), "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"svg": _svg, "cell": cell, "numeric": _numeric}
+    return environment.get_template("page.html")
+
+
+def _svg(draw: Callable[[], Figure]) -> Markup:
+    text = io.StringIO()
+    with styled(), warnings.catch_warnings():
+        # The browser sets the text in its own fonts, so matplotlib's need not cover the user's script.
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        draw().savefig(text, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
+    # Inline SVG needs no prologue or namespaces, and the page's style sets its size.
+    found = re.search(r'<svg[^>]*(viewBox="[^"]*")[^>]*>', text.getvalue())
+    assert found is not None
+    return Markup(f"<svg {found[1]}>{text.getvalue()[found.end() :]}")
+
+
+def _numeric(column: "pd.Series[float]") -> bool:
+    """Whether a column holds figures, written out or not, and so lines up on the right."""
+    return all(re.fullmatch(r"(?:[-+–∞\d.,%e ]|to)*", cell(value)) for value in column.tolist())

@@ -1,0 +1,106 @@
+"""The pictures of a search."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.collections import EllipseCollection
+from matplotlib.colors import Normalize
+from matplotlib.figure import Figure
+
+from armwise.report.pages import charts
+from armwise.report.style import COLOURS, GREY, new_figure
+
+_TRACED = (("D", COLOURS[1]), ("o", COLOURS[0]), ("s", COLOURS[2]), ("^", COLOURS[3]))
+
+
+def rounds_chart(history: pd.DataFrame, outcome: str) -> Figure:
+    """The leaders' estimates and intervals round by round, over the number of items still standing."""
+    figure, (top, bottom) = new_figure(charts.WIDTH, 4.4, rows=2)
+    top.get_gridspec().set_height_ratios([3, 1])
+    top.sharex(bottom)
+    traces = [trace for _, trace in history.groupby("item", sort=False)][: len(_TRACED)]
+    for rank, (trace, (marker, colour)) in enumerate(zip(traces, _TRACED, strict=False), 1):
+        trace = trace[trace["standing"].shift(fill_value=True).astype(bool)].replace(
+            [np.inf, -np.inf], np.nan
+        )
+        name = f"{rank}. {charts.short(trace['item'].iloc[0], 26, 1)}" if len(trace) else None
+        top.plot(trace["round"], trace["estimate"], marker=marker, markersize=4, color=colour, label=name)
+        top.fill_between(trace["round"], trace["lower"], trace["upper"], color=colour, alpha=0.13, lw=0)
+    # Early intervals are wide enough to flatten everything after them.
+    shown = pd.concat(traces)
+    last = shown[shown["round"] == shown["round"].max()]
+    ends = np.concatenate([shown["estimate"], last["lower"], last["upper"]]).astype(float)
+    ends = ends[np.isfinite(ends)]
+    if ends.size and np.ptp(ends) > 0:
+        top.set_ylim(ends.min() - 0.25 * np.ptp(ends), ends.max() + 0.25 * np.ptp(ends))
+    top.set_ylabel(charts.short(outcome, 30))
+    top.tick_params(labelbottom=False)
+    left = history.drop_duplicates("round")
+    bottom.plot(left["round"], left["left"], drawstyle="steps-post", color=GREY)
+    bottom.set(xlabel="Round", ylabel="Standing", ylim=(0, 1.15 * left["left"].max() or None))
+    for axis, whole in ((top.yaxis, False), (bottom.xaxis, True), (bottom.yaxis, True)):
+        charts.plain_ticks(axis, whole)
+    charts.legend(figure)
+    return figure
+
+
+def sheets_chart(sheets: pd.DataFrame, outcome: str) -> Figure:
+    figure, axes = charts.curve_chart("Sheet", outcome)
+    axes.plot(sheets["sheet"].astype(str), sheets["best"], "D-", color=charts.ORANGE, label="Best result")
+    axes.plot(sheets["sheet"].astype(str), sheets["mean"], "o-", color=charts.BLUE, label="Mean result")
+    step = len(sheets) // 8 + 1
+    axes.set_xticks(
+        range(0, len(sheets), step), [charts.short(name, 10, 1) for name in sheets["sheet"][::step]]
+    )
+    charts.legend(figure)
+    return figure
+
+
+def effects_chart(effects: pd.DataFrame, outcome: str) -> Figure:
+    """A heading row for each factor, then a bar for each of its levels."""
+    labels, values = [], []
+    for factor, levels in effects.groupby("factor", sort=False):
+        labels += [factor, *levels["level"]]
+        values += [np.nan, *levels["effect"]]
+    figure, axes = charts.row_chart(labels, f"Effect on {outcome}")
+    axes.barh(
+        range(len(values)), values, 0.66, color=[charts.BLUE if value > 0 else GREY for value in values]
+    )
+    axes.axvline(0, color=GREY, linewidth=0.8)
+    axes.grid(False, axis="y")
+    for tick, value in zip(axes.get_yticklabels(), values, strict=True):
+        tick.set_fontweight("bold" if np.isnan(value) else "normal")
+    return figure
+
+
+def plate_chart(wells: pd.DataFrame, size: int, outcome: str) -> Figure:
+    """One plate as it lies on the bench. Plates have half as many columns again as rows."""
+    rows = round((size / 1.5) ** 0.5)
+    columns = size // rows
+    figure, axes = new_figure(charts.WIDTH, 3.1)
+    places = np.array([(int(well[1:]), ord(well[0]) - ord("A")) for well in wells["well"]]).reshape(-1, 2)
+    values = wells["outcome"].to_numpy(float)
+    read = np.isfinite(values)
+
+    def discs(at: np.ndarray, **look: object) -> EllipseCollection:
+        drawn = EllipseCollection(
+            0.8, 0.8, 0, units="xy", offsets=at, offset_transform=axes.transData, **look
+        )
+        axes.add_collection(drawn)
+        return drawn
+
+    every = np.array([(column + 1, row) for row in range(rows) for column in range(columns)])
+    discs(every, facecolors="white", edgecolors="#D1D5DB")
+    if read.any():
+        coloured = discs(places[read], array=values[read], cmap="viridis", norm=Normalize())
+        bar = figure.colorbar(coloured, ax=axes, label=charts.short(outcome, 30), shrink=0.85)
+        bar.solids.set_rasterized(False)
+    failed = (wells["state"] == "failed").to_numpy()
+    axes.plot(*places[failed].T, "x", color="black", markersize=60 / columns)
+    axes.plot(*places[~read & ~failed].T, ".", color=GREY)
+    axes.set(aspect="equal", xlim=(0.4, columns + 0.6), ylim=(rows - 0.4, -0.6))
+    axes.set_xticks(range(1, columns + 1, 1 + (columns > 12)))
+    axes.set_yticks(range(rows), [chr(ord("A") + row) for row in range(rows)])
+    axes.tick_params(length=0, labeltop=True, labelbottom=False, labelsize=9)
+    axes.spines[:].set_visible(False)
+    axes.grid(False)
+    return figure

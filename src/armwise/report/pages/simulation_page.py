@@ -1,0 +1,26 @@
+"""The pages of a simulation and of the papers' experiments."""
+
+from functools import partial
+
+from armwise.report.pages.layout import Page, Section, compose
+from armwise.report.simulation_papers import draw
+from armwise.report.simulation_plots import simulation_figure
+from armwise.results.simulation import Reproduction, SearchSimulation, StudySimulation
+
+
+@compose.register
+def _(result: SearchSimulation | StudySimulation) -> Page:
+    text = "Each run plays the whole experiment once, against a simulated truth."
+    summary = result.summary.rename(columns={"low": "10th percentile", "high": "90th percentile"})
+    table = summary.rename(columns=lambda name: name.replace("_", " ").capitalize())
+    section = Section("How the runs turned out", text, partial(simulation_figure, result), table)
+    return Page(f"{result.runs:,} simulated runs", sections=[section], assumptions=result.assumptions)
+
+
+@compose.register
+def _(result: Reproduction) -> Page:
+    sections = [
+        Section(name, draw=partial(draw, name, table, result.click_log))
+        for name, table in result.tables.items()
+    ]
+    return Page("The papers' experiments", sections=sections)

@@ -1,0 +1,196 @@
+"""The pages of a study: what the data is worth, the plan, and the findings."""
+
+from functools import partial
+
+import pandas as pd
+
+from armwise.report.pages import charts
+from armwise.report.pages.layout import Page, Section, compose, span
+from armwise.report.pages.study_charts import regret_chart, worth_chart
+from armwise.report.study_methods import methods_paragraph
+from armwise.report.text import number, percent
+from armwise.results.study import Assessment, Findings, Plan, StudyStatus
+
+# An audit with more arms than this is shown as each subgroup's extremes.
+_AUDITED_ARMS = 5
+
+
+@compose.register
+def _(result: Assessment) -> Page:
+    figures = {
+        "people with an outcome": f"{result.rows:,}",
+        "optimally assigned people they equal": f"{result.worth:,.0f}",
+    }
+    if result.worth_lower is not None:
+        figures["at least, with 95% confidence"] = f"{int(result.worth_lower):,}"
+    sections = [
+        Section(
+            "What the data is worth",
+            "The more people in a study, the less uncertain its predictions of how someone would do on each "
+            "arm. The diamond marks the size at which a study that assigned arms as well as possible is as "
+            "certain as yours. Uncertainty is a prediction's standard error, in standard deviations of the noise.",
+            partial(worth_chart, result),
+        ),
+        Section(
+            "How well each arm is covered",
+            "Arms with more uncertainty need more of the next participants.",
+            table=_titled(result.arms, "arm", "people", "used", "no_outcome", "uncertainty"),
+        ),
+    ]
+    if len(result.gaps):
+        gaps = result.gaps.assign(share=result.gaps["share"].map(percent))
+        table = _titled(gaps, "covariate", "group", "share", "arm", "uncertainty")
+        sections.append(Section("The people it says least about", table=table))
+    sections.append(
+        Section("From here on", _against_equal(result.equal_suffices, result.equal_needs, result.further))
+    )
+    title = f"What the data on {result.about.outcome} is worth"
+    return Page(title, figures, (), sections, "", result.assumptions, result.left_out)
+
+
+@compose.register
+def _(result: Plan) -> Page:
+    figures = {"people to enrol": f"{result.size:,}"}
+    sections = []
+    if result.curve is not None:
+        figures[f"forecast shortfall in {result.about.outcome}"] = number(result.regret)
+        text = (
+            "The study ends with a rule that picks an arm for each person. The chart forecasts how far that "
+            "rule's average outcome will fall short of the best rule's. This shortfall, called regret, is not "
+            "power: it does not say whether a comparison of arms will be significant."
+        )
+        sections.append(
+            Section("What more people would buy", text, partial(regret_chart, result, result.curve))
+        )
+    if result.power is not None:
+        figures["power"] = percent(result.power)
+    arms = result.arms
+    notes = [
+        f"{percent(share)} ({people:,.0f})"
+        for share, people in zip(arms["share"], arms["people"], strict=True)
+    ]
+    sections.append(
+        Section(
+            "Who gets which arm",
+            "Each person's arm is drawn at random, with chances that are logged. "
+            + _against_equal(result.equal_suffices, result.equal_needs, result.size),
+            partial(charts.bars, arms["arm"], arms["share"], notes, "Share of people (and how many)"),
+        )
+    )
+    if result.personal and len(result.audit):
+        text = "The chances depend on who the person is. This is each arm's share within each subgroup."
+        sections.append(Section("Shares by subgroup", text, table=_audit(result.audit)))
+    title = f"Plan for a study of {result.about.outcome}"
+    return Page(title, figures, (), sections, methods_paragraph(result), result.assumptions, result.left_out)
+
+
+@compose.register
+def _(result: Findings) -> Page:
+    outcome = result.about.outcome
+    figures = {"people with an outcome": f"{result.rows:,}"}
+    for what, value, interval in (
+        (f"mean {outcome} under the rule", result.value, result.value_interval),
+        ("gain over the best single arm", result.gain, result.gain_interval),
+    ):
+        if value is not None and interval is not None:
+            figures[f"{what} (95% interval {span(*interval)})"] = number(value)
+    arms = result.arms.sort_values("mean", ascending=result.about.minimize)
+    rules = {
+        "Learned rule": (result.value, result.value_interval),
+        "Short rule": (result.tree_value, result.tree_value_interval),
+    }
+    shown = {
+        name: (value, *interval)
+        for name, (value, interval) in rules.items()
+        if value is not None and interval
+    }
+    direction = "lower" if result.about.minimize else "higher"
+    sections = [
+        Section(
+            "The rule beside each single arm",
+            f"The mean {outcome} if everyone got one arm (circles), or if a rule chose each person's arm "
+            f"(diamonds); {direction} is better. A rule is scored only on people it was not learned from. "
+            "Lines are 95% intervals.",
+            partial(
+                charts.intervals,
+                [*shown, *arms["arm"]],
+                [*shown.values(), *arms[["mean", "low", "high"]].to_numpy(float)],
+                ["lead"] * len(shown) + ["usual"] * len(arms),
+                f"Mean {outcome}",
+            ),
+            _arm_table(arms, result.control),
+        )
+    ]
+    if result.tree:
+        sections.append(_short_rule(result))
+    cautions = [*result.concerns, *result.cautions]
+    title = f"Findings on {outcome}"
+    return Page(
+        title, figures, cautions, sections, methods_paragraph(result), result.assumptions, result.left_out
+    )
+
+
+@compose.register
+def _(result: StudyStatus) -> Page:
+    arms = result.arms
+    notes = [f"{people:,}" for people in arms["people"]]
+    section = Section(
+        "People by arm",
+        draw=partial(charts.bars, arms["arm"], arms["people"], notes, "People"),
+        table=_titled(arms, "arm", "people", "outcomes", "pending", "withdrawn"),
+    )
+    figures = {
+        "people": f"{result.people:,}",
+        "outcomes": f"{result.outcomes:,}",
+        "pending": f"{result.pending:,}",
+    }
+    return Page(f"Study of {result.about.outcome}", figures, sections=[section], left_out=result.left_out)
+
+
+def _titled(frame: pd.DataFrame, *columns: str) -> pd.DataFrame:
+    return frame[list(columns)].rename(columns=lambda name: name.replace("_", " ").capitalize())
+
+
+def _against_equal(suffices: bool, equal_needs: int, people: int) -> str:
+    if suffices:
+        return "Equal randomisation does about as well as any other plan here."
+    return f"Equal randomisation would need {equal_needs:,} people to learn as much as {people:,} assigned by plan."
+
+
+def _audit(audit: pd.DataFrame) -> pd.DataFrame:
+    few = audit["arm"].nunique() <= _AUDITED_ARMS
+    rows, titles = [], []
+    for (covariate, group), part in audit.groupby(["covariate", "group"], sort=False):
+        if few:
+            titles, cells = part["arm"].tolist(), [percent(share) for share in part["share"]]
+        else:
+            ends = part.sort_values("share").iloc[[-1, 0]]
+            titles = ["Most often", "Least often"]
+            cells = [
+                f"{arm} ({percent(share)})" for arm, share in zip(ends["arm"], ends["share"], strict=True)
+            ]
+        rows.append([f"{covariate}: {group}", percent(part["share_of_pool"].iloc[0]), *cells])
+    return pd.DataFrame(rows, columns=["Subgroup", "Of all people", *titles])
+
+
+def _arm_table(arms: pd.DataFrame, control: str | None) -> pd.DataFrame:
+    table = _titled(arms, "arm", "used", "no_outcome", "mean").rename(columns={"Used": "People"})
+    table["95% interval"] = list(map(span, arms["low"], arms["high"]))
+    if control is not None:
+        table[f"Difference from {control}"] = arms["difference"]
+        table["Its 95% interval"] = list(map(span, arms["difference_low"], arms["difference_high"]))
+    table["Share under the rule"] = arms["share"].map(percent)
+    return table
+
+
+def _short_rule(result: Findings) -> Section:
+    text = "The closest that two questions come to the learned rule."
+    if len(result.tree) == 1:
+        text = "No question about a person improved on giving everyone the same arm."
+    elif result.verdict != "personalise":
+        text += " The data do not show that it beats one arm for everyone, so treat it as a lead to test."
+    rows = [
+        (" and ".join(branch.conditions) or "Everyone", branch.arm, percent(branch.share))
+        for branch in result.tree
+    ]
+    return Section("The short rule", text, table=pd.DataFrame(rows, columns=["Who", "Gets", "Of all people"]))

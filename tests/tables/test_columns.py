@@ -1,0 +1,83 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from armwise import ArmwiseError, ArmwiseWarning
+from armwise.tables import Column, Outcome, read_table
+
+AGES = [str(age) for age in range(20, 80)]
+
+
+def table(values, **reading):
+    return read_table(pd.DataFrame({"x": values, "row": range(len(values))}), ["x"], **reading)
+
+
+@pytest.mark.parametrize(
+    "values", [[*AGES, "12 kg"], ["0", "1", "1", "0", "yes"], [f"{age} years" for age in AGES]]
+)
+def test_strays_never_turn_numbers_into_labels(values):
+    with pytest.raises(ArmwiseError, match=r"not a plain number.*--categorical x"):
+        Column.learn("x", [table(values)])
+    assert Column.learn("x", [table(values)], categorical=True).levels is not None
+
+
+def test_a_marker_of_no_value_is_blank_among_numbers_and_a_label_among_labels():
+    with pytest.warns(ArmwiseWarning, match='"n/a" is read as no value'):
+        age = Column.learn("x", [table([*AGES, "n/a"])])
+    assert (age.levels, age.blanks, age.low, age.high) == (None, 1, 20, 79)
+    assert Column.learn("x", [table(["EU", "NA", ""])]).levels == ("", "EU", "NA")
+
+
+def test_a_short_scale_with_an_open_end_is_a_category():
+    assert Column.learn("x", [table(["1", "2", "3", "4+"] * 20)]).levels == ("1", "2", "3", "4+")
+
+
+def test_labels_that_differ_only_in_case_are_queried():
+    with pytest.raises(ArmwiseError, match='"aa" is spelled "AA"'):
+        Column.learn("x", [table(["AA", "aa"])])
+    assert Column.learn("x", [table(["AA", "aa"])], categorical=True).levels == ("AA", "aa")
+
+
+def test_later_tables_are_read_like_the_first():
+    column = Column.learn("x", [table(["True", "0.5", "low", "9"], missing={"x": 9})], categorical=True)
+    values = column.read(table(["TRUE", "0,50", "9", "new"]))
+    assert values.tolist() == ["True", "0.5", "", "new"]
+    assert column.unusual(values).tolist() == [False, False, True, True]
+
+
+def test_free_text_is_refused_by_name():
+    with pytest.raises(ArmwiseError, match='"x" has 60 different values'):
+        Column.learn("x", [table([f"said {age} things, twice" for age in AGES])]).refuse_free_text()
+
+
+@pytest.mark.parametrize(
+    ("values", "event"),
+    [
+        (["Yes", "no", "", "YES"], None),
+        ([True, False, None, True], None),
+        ([1, 0, None, 1], None),
+        (["dead", "alive", "NA", "dead"], "Dead"),
+        ([2, 1, None, 2], 2),
+        ([0, 1, None, 0], 0),
+        (["No", "Yes", "", "No"], "no"),
+    ],
+)
+def test_binary_outcomes(values, event):
+    outcome = Outcome.learn("x", [table(values)], event=event)
+    assert outcome.binary
+    np.testing.assert_array_equal(outcome.read(table(values)), [1, 0, np.nan, 1])
+
+
+def test_an_event_that_is_not_plain_or_not_there_is_queried():
+    with pytest.raises(ArmwiseError, match="--event"):
+        Outcome.learn("x", [table(["dead", "alive"])])
+    with pytest.raises(ArmwiseError, match="Check --event"):
+        Outcome.learn("x", [table(["dead", "alive"])], event="died")
+    with pytest.raises(ArmwiseError, match='"U" is neither'):
+        Outcome.learn("x", [table(["Y", "N"])]).read(table(["U"]))
+
+
+def test_the_first_outcomes_settle_the_kind():
+    outcome = Outcome.learn("x", [table(["", "failed"])], words=["failed"])
+    assert not outcome.known
+    assert outcome.updated(table(["No"])).read(table(["Yes", "No"])).tolist() == [1, 0]
