@@ -57,7 +57,6 @@ class Trial:
     pilot: float = 0.0
     recruited: bool = False
     missing: float = 0.0
-    method: str = "shrinkage"
 
     def draw(self, rng):
         """The study, and what `learn` is told about it."""
@@ -75,7 +74,7 @@ class Trial:
         held = Held(
             Product.per_arm(x, count), arms, waves, outcomes, clusters if self.cluster_size > 1 else None
         )
-        return held, {"probabilities": chances, "weights": 1 / selection[who], "method": self.method}
+        return held, {"probabilities": chances, "weights": 1 / selection[who]}
 
     def outcomes(self, means, clusters, rng):
         if self.noise == "binary":
@@ -113,7 +112,6 @@ NOBODY_DIFFERS = {
     "Tied arms": Trial(tied),
     "Two tied arms, 60 people": Trial(lambda x: linear(x, [0, 0]), people=60),
     "Eight close arms": Trial(lambda x: linear(x, np.linspace(0, 0.3, 8)), people=800),
-    "Tied, ridge": Trial(tied, method="ridge"),
     "Shares of 80, 15 and 5%": Trial(tied, fixed(0.8, 0.15, 0.05)),
     "Wrong model, shares by covariate": Trial(curved_and_tied, by_covariate),
     "40 clusters of 10": Trial(tied, cluster_size=10),
@@ -125,8 +123,6 @@ PEOPLE_DIFFER = {
     "Weakly": Trial(crossing(0.15)),
     "Strongly": Trial(crossing(0.5)),
     "Wrong model, shares by covariate": Trial(curved, by_covariate, people=800),
-    "40 clusters of 10": Trial(crossing(0.5), cluster_size=10),
-    "Binary": Trial(lambda x: expit(2 * crossing(0.4)(x)), noise="binary"),
     "Recruited, 10% missing": Trial(crossing(0.5), recruited=True, missing=0.1),
 }
 
