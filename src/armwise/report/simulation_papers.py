@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullFormatter, StrMethodFormatter
+from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
 from armwise.report.style import COLOURS, GREY, new_figure, styled
 
@@ -125,6 +125,7 @@ def _savings(table: pd.DataFrame) -> Figure:
         axes.set(title=title, yscale="log", xlabel="People since the pilot (dotted: stop at N − ñ)")
         axes.set_ylim(0.8 * table["regret"].min(), 1.2 * table["regret"].max())
         axes.yaxis.set(major_formatter=StrMethodFormatter("{x:g}"), minor_formatter=NullFormatter())
+        axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     panels[0].set_ylabel("Regret of the learned rule")
     return _finish(
         figure, panels[0], "Figure 1, right (Jörke et al.), on our reconstruction of the simulator", table

@@ -12,10 +12,11 @@ def _(result: SearchSimulation) -> str:
     unit = "in cost" if result.priced else "measurements"
     spent = f"{number(cost['median'])} {unit}"
     if cost["high"] > cost["low"]:
-        spent = f"about {spent} (8 runs in 10: {number(cost['low'])} to {number(cost['high'])})"
+        low, median, high = (number(float(f"{cost[point]:.2g}")) for point in ("low", "median", "high"))
+        spent = f"about {median} {unit} (8 runs in 10: {low} to {high})"
     wrong = f"was more than {number(result.tolerance)} from" if result.tolerance else "was not"
     headline = (
-        f"Under the assumptions below, this search takes {spent}. In {percent(result.error)} of "
+        f"Under the assumptions below, this search takes {spent}. In {result.error * result.runs:,.0f} of "
         f"{count(result.runs, 'run')} its pick {wrong} the best item. On average it fell short by "
         f'{number(result.regret, 2)} in "{result.outcome}".'
     )
@@ -41,7 +42,7 @@ def _(result: StudySimulation) -> str:
     headline = (
         f"Under the assumptions below, {count(result.cost, 'new participant')} give a rule that falls short "
         f'of the best possible one by {number(result.regret, 2)} in "{result.outcome}", on average over '
-        f"{count(result.runs, 'run')}. It gives {percent(result.error)} of people an arm that is not their best."
+        f"{count(result.runs, 'run')}. {percent(result.error)} of people do not get their best arm."
     )
     verdict = f'The verdict was "personalising helps" in {percent(result.personalised)} of the runs.'
     shown = {

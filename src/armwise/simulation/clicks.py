@@ -1,4 +1,4 @@
-"""The poster's click-through experiment, on a user's log or on a stand-in for Yahoo's, which is not public."""
+"""The poster's click-through experiment, on a user's log or a stand-in for Yahoo's, which is not public."""
 
 from dataclasses import dataclass
 from typing import Self

@@ -74,6 +74,8 @@ def conclude(view: Arrays, scenario: Scenario, limit: int, rows: list[Row]) -> S
     table = pd.DataFrame(rows)
     means = {str(name): float(mean) for name, mean in table.mean().items()}
     whole = "Each run plays the whole search from its start; no run fails, and no sheet drifts."
+    if view.batch is None:
+        whole += " Without --batch, a whole round counts as one sheet."
     return SearchSimulation(
         runs=len(table),
         outcome=view.settings.outcome,

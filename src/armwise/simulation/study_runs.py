@@ -22,7 +22,7 @@ LARGEST = 200_000
 
 @dataclass(frozen=True)
 class Trial:
-    """`size` people are to come, assigned by `policy` and for comparison by `equal`, within `room` per arm."""
+    """`size` people are to come, assigned by `policy` or for comparison by `equal`, within `room`."""
 
     view: Arrays
     posterior: Posterior
