@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
-from armwise.optimal import information, span, variances, whitener
+from armwise.optimal import information, one_thread, span, variances, whitener
 from armwise.optimal.targets import Pairs
 
 
@@ -9,6 +10,16 @@ def test_variances_keep_the_leading_shape_across_blocks():
     rng = np.random.default_rng(0)
     rows, matrix = rng.normal(size=(3000, 4, 5)), information(rng.normal(size=(9, 5)), rng.random(9))
     np.testing.assert_allclose(variances(rows, matrix), ((rows @ np.linalg.inv(matrix)) * rows).sum(axis=-1))
+
+
+def test_one_thread_is_lifted_afterwards():
+    def threads():
+        return min(library["num_threads"] for library in threadpool_info() if library["user_api"] == "blas")
+
+    with threadpool_limits(2):
+        before = threads()
+        assert one_thread()(threads)() == 1
+        assert threads() == before
 
 
 def test_a_singular_matrix_has_no_whitener():

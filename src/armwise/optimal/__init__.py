@@ -14,6 +14,7 @@ from armwise.optimal.arrays import (
 )
 from armwise.optimal.exact import ExactDesign, exact_design
 from armwise.optimal.solver import Design, solve
+from armwise.optimal.threads import one_thread
 
 __all__ = [
     "Counts",
@@ -30,6 +31,7 @@ __all__ = [
     "as_vector",
     "exact_design",
     "information",
+    "one_thread",
     "solve",
     "span",
     "squared_norms",

@@ -15,6 +15,7 @@ from armwise.optimal.matching import even_runs, random_runs
 from armwise.optimal.problem import Problem, pose
 from armwise.optimal.rounding import apportion, caps
 from armwise.optimal.solver import certified
+from armwise.optimal.threads import one_thread
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ class ExactDesign:
         inverse, rows = invert(self._rows, self._problem.rank), rows @ self._problem.basis
         return np.where(inverse.estimable(rows), squared_norms(rows, inverse.factor), np.nan)
 
+    @one_thread()
     def runs_to_match(self, rng: np.random.Generator) -> tuple[int | None, int | None]:
         """How many runs, spread evenly or drawn at random, are as good. They are spared the cost of blocks.
 
@@ -58,6 +60,7 @@ class ExactDesign:
         return even_runs(problem, made, loss, runs, most), random_runs(problem, made, loss, runs, most, rng)
 
 
+@one_thread()
 def exact_design(
     X: ArrayLike,
     runs: int,

@@ -13,6 +13,7 @@ from armwise.optimal.problem import Problem, pose
 from armwise.optimal.restricted import spread
 from armwise.optimal.rounding import apportion, caps
 from armwise.optimal.targets import Pairs
+from armwise.optimal.threads import one_thread
 from armwise.optimal.working_set import Solution, optimise
 
 _EXCHANGED = 1000  # Past this many runs, rounding leaves exchange too little to gain.
@@ -46,6 +47,7 @@ class Design:
             keys = np.column_stack(np.divmod(keys, len(targets.vectors)))
         return keys, self._solution.focus
 
+    @one_thread()
     def counts(self, n: int, exchange: bool = True) -> Counts:
         """How often to run each candidate, in `n` runs.
 
@@ -82,6 +84,7 @@ class Design:
         return np.empty((0, self._problem.rank)) if held is None else held * budget**0.5
 
 
+@one_thread()
 def solve(
     X: ArrayLike,
     criterion: str = "D",

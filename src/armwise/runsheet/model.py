@@ -42,11 +42,7 @@ def encode(
     encoder = Encoder.fit(formula, columns)
 
     def rows(table: Table) -> Matrix:
-        matrix = encoder.matrix(read_columns(columns, table), len(table))
-        # Centring leaves rounding errors at a middle level, and a column of nothing else would pass for a
-        # term.
-        matrix[np.abs(matrix) < 1e-11] = 0
-        return matrix
+        return encoder.matrix(read_columns(columns, table), len(table))
 
     new = rows(candidates)
     old = new[:0] if made is None else rows(made)

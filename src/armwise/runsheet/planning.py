@@ -20,6 +20,7 @@ from armwise.tables import (
     as_names,
     check_reading,
     find_name,
+    free_name,
     parse_formula,
     read_table,
 )
@@ -47,7 +48,7 @@ def design(
     predictions matter. `made` is a table of runs already made. `blocks` is a number of blocks, or their
     sizes. `outcome` names an empty column for the results.
     """
-    seed = new_seed(seed)
+    seed = new_seed(None) % 10**9 if seed is None else new_seed(seed)  # No secret, so short enough to type.
     criterion = str(criterion).upper() if criterion else "D" if targets is None else "I"
     candidates = read_table(table, rest=True, what="the candidates", shared=True, **reading)
     formula = parse_formula(model, candidates.names)
@@ -126,6 +127,4 @@ def _sheet(runs: Table, settings: pd.DataFrame, blocks: Indices, outcome: str | 
     if outcome is not None:
         cells[outcome] = np.nan
     own = {"run": np.arange(len(runs)) + 1} | ({"block": blocks + 1} if blocks.any() else {})
-    return pd.DataFrame(
-        {f"{name} no" if find_name(name, list(cells)) else name: own[name] for name in own} | cells
-    )
+    return pd.DataFrame({free_name(name, list(cells)): own[name] for name in own} | cells)
