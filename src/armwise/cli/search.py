@@ -10,6 +10,9 @@ from armwise.cli.options import READING, Names, ReadingOptions
 from armwise.cli.output import FINDING, PLAIN, TABLE, FindingOutput, PlainOutput, TableOutput, say
 
 app = App(name="search", help="Find the best item with as few measurements as possible.")
+app.command(
+    "armwise.cli.simulate:simulate_search", name="simulate", help="Try the search on simulated results."
+)
 
 
 @app.command
@@ -23,6 +26,7 @@ def start(
     id: Names | None = None,
     model: str | None = None,
     factors: Names | None = None,
+    sequence: str | None = None,
     probes: Path | None = None,
     descriptors: list[Path] | None = None,
     earlier: Path | None = None,
@@ -62,6 +66,8 @@ def start(
         A formula, such as "a + b + a:b", in which the outcome is linear. Certifies if the model holds.
     factors
         The columns of settings. With --budget, finds the best pick that it can; gives no certificate.
+    sequence
+        A column of sequences of one length, such as protein variants. Each position is a factor.
     probes
         With --model: what can be measured, if not the items themselves.
     descriptors
@@ -110,6 +116,7 @@ def start(
             id=id,
             model=model,
             factors=factors,
+            sequence=sequence,
             probes=probes,
             descriptors=descriptors,
             earlier=earlier,

@@ -61,9 +61,9 @@ class SearchStatus(Result):
     batch: int | None = None
 
     ranking: pd.DataFrame
-    """The leading items, best first: item, settings, estimate, lower, upper, measurements, standing, chance."""
+    """The leaders, best first: item, settings, estimate, lower, upper, measurements, standing, chance."""
     history: pd.DataFrame
-    """The leading items after each round: round, measurements, left, item, estimate, lower, upper, standing."""
+    """The leaders after each round: round, measurements, left, item, estimate, lower, upper, standing."""
     measured: pd.DataFrame
     """Where the measurements went, most first: probe, measurements, failed, mean."""
     sheets: pd.DataFrame

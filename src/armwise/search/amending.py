@@ -40,8 +40,8 @@ def amend(
     _check_results(ledger, change)
     if change.drop and (sheet := ledger.open_sheet) and not ledger.by_totals:
         warn(
-            f"The open {sheet.name} was planned with the dropped items, so `next` will issue another. If it will "
-            f"never be run, retract entry {sheet.entry}."
+            f"The open {sheet.name} was planned with the dropped items, so `next` will issue another. If it "
+            f"will never be run, retract entry {sheet.entry}."
         )
     ledger.journal.append("amend", change)
 
@@ -90,6 +90,6 @@ def _check_results(ledger: Ledger, change: Amendment) -> None:
     wrong = np.r_[values[(values < low) | (values > high)], single[(single % 1 > 0) & settings.binary]]
     if len(wrong):
         raise ArmwiseError(
-            f"An outcome of {spelled(wrong[0])} is already recorded, which that --noise or --range rules out. "
-            "Correct the result, or declare a range that holds it."
+            f"An outcome of {spelled(wrong[0])} is already recorded, which that --noise or --range rules "
+            "out. Correct the result, or declare a range that holds it."
         )

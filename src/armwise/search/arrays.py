@@ -19,7 +19,7 @@ from armwise.search.timeline import earlier_sheet
 
 @dataclass(frozen=True)
 class Arrays:
-    """A copy that holds no file. `counts`, `means` and `sds` are per probe, over earlier and recorded results.
+    """A copy that holds no file. `counts`, `means` and `sds` are per probe, earlier results included.
 
     `items` and `probes` are the model's terms, or the factors' coded settings; None for plain items.
     """
@@ -37,7 +37,7 @@ class Arrays:
     sds: Vector
 
     def searcher(self, seed: int | np.random.Generator | None) -> bestarm.Race | bestarm.Screen:
-        """This search as amended, before any recorded result. A `Screen` takes outcomes as higher is better."""
+        """This search as amended, before any recorded result. A `Screen` takes higher as better."""
         settings = self.settings
         if settings.kind == "factors":
             assert settings.budget and self.batch

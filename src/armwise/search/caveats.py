@@ -16,20 +16,21 @@ def screen_assumptions(ledger: Ledger) -> list[str]:
     ]
     if ledger.settings.per_sheet:
         assumed.append(
-            f"{listing(ledger.settings.per_sheet)} changes only between sheets, so its effect is hard to tell "
-            "from a sheet's own shift."
+            f"{listing(ledger.settings.per_sheet)} changes only between sheets, so its effect is hard to "
+            "tell from a sheet's own shift."
         )
     return assumed
 
 
 def race_assumptions(ledger: Ledger, problem: bestarm.Problem) -> list[str]:
     assumed = [
-        "Measurements are independent, and whether a run fails or comes late has nothing to do with its outcome."
+        "Measurements are independent, and whether a run fails or comes late has nothing to do with its "
+        "outcome."
     ]
     if ledger.catalog.model:
         assumed.append(
-            f"The outcome is linear in the terms of {ledger.catalog.model}. The data can contradict this, but "
-            "cannot rule out an exception that was never measured."
+            f"The outcome is linear in the terms of {ledger.catalog.model}. The data can contradict this, "
+            "but cannot rule out an exception that was never measured."
         )
     return [*assumed, _noise(ledger), _drift(ledger, problem)]
 
@@ -62,20 +63,23 @@ def cautions(ledger: Ledger) -> list[str]:
 
 def race_cautions(ledger: Ledger, standings: bestarm.Standings) -> list[str]:
     notes, ids = [], ledger.catalog.probes.ids
+    unseen = standings.standing & np.isnan(standings.estimates)
+    if unseen.any() and ledger.measurements:
+        notes.append(f"Nothing is known of {unseen.sum():,} of the items, and any of them could be the best.")
     if standings.uneven_failures:
         tried = np.maximum(standings.failed + standings.measured, 1)
         excess = (standings.failed - tried * standings.failed.sum() / tried.sum()) / np.sqrt(tried)
         worst = np.argsort(-excess)[: min(3, np.count_nonzero(excess > excess.max() / 2))]
         rates = ", ".join(f'"{ids[row]}" ({standings.failed[row]:,} of {tried[row]:,})' for row in worst)
         notes.append(
-            f"Runs fail, or are left blank, more often for some than for others: {rates}. The results that remain "
-            "may be a biased selection, so no certificate is given. Record any that are missing, or `amend --drop` "
-            "those items."
+            f"Runs fail, or are left blank, more often for some than for others: {rates}. The results that "
+            "remain may be a biased selection, so no certificate is given. Record any that are missing, or "
+            "`amend --drop` those items."
         )
     if (constant := ids[standings.constant]).size:
         notes.append(
-            f"Every result so far is the same for {listing(constant)}, which says nothing of how large a rare "
-            "exception could be. Declare what is possible with `amend --noise` or `amend --range`."
+            f"Every result so far is the same for {listing(constant)}, which says nothing of how large a "
+            "rare exception could be. Declare what is possible with `amend --noise` or `amend --range`."
         )
     return notes
 
@@ -103,8 +107,8 @@ def _noise(ledger: Ledger) -> str:
     if settings.noise:
         return f"The noise is near normal, with a standard deviation of at most {settings.noise:g}."
     return (
-        "The noise is estimated from the data. Unless outcomes are 0 or 1, the guarantee rests on their averages "
-        "being near normal; declare --noise or --range to make it exact."
+        "The noise is estimated from the data. Unless outcomes are 0 or 1, the guarantee rests on their "
+        "averages being near normal; declare --noise or --range to make it exact."
     )
 
 
@@ -119,7 +123,7 @@ def _drift(ledger: Ledger, problem: bestarm.Problem) -> str:
         return f"{steady} under a model without a constant; a blank control among the probes would allow it."
     if any(not opened.plan["drift"] for opened in ledger.rounds.values()):
         return f"{steady} on sheets of fewer than four runs."
-    return f"A {unit} may read higher or lower as a whole, which is corrected, but by the same amount for every item."
+    return f"If a whole {unit} reads higher or lower, it does so equally for every item. That is corrected."
 
 
 def _numbers(runs: list[int]) -> str:

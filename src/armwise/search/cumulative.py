@@ -13,49 +13,65 @@ from armwise.search.periods import is_binary, title
 SHARP, SLIGHT = 1.5, 1.02
 
 
-def check(before: Ledger, after: Ledger, source: str, decisive: bool) -> None:
-    """Refuse totals that look cumulative, or that could be and would end the search, until the user has said."""
+def check_undeclared(before: Ledger, after: Ledger, source: str, decisive: bool) -> None:
+    """Refuse totals that look cumulative, or that could be and are `decisive`, until the user has said."""
     periods = after.periods
-    if after.cumulative is not None:
-        return _check_declared(after, source)
-    if len(periods) < 2 or periods[-1].label in before.given:
-        return None
-    size, last, binary = len(after.catalog.probes), periods[-1], all(map(is_binary, periods))
-    start = len(periods) - 1
-    while start and _growth(periods[start], periods[start - 1 : start], size, binary):
-        start -= 1
-    fit = _fit_to_sheet(before, periods)
-    if fit == "alone":
-        return None
-    if start == 0:
-        growth = _growth(last, periods[:1], size, binary)
-        doubtful = growth >= SHARP or (growth > SLIGHT and (len(periods) > 2 or decisive or fit == "added"))
-    else:
-        switches = range(max(start, len(before.given), 2), len(periods))
-        doubtful = any(_growth(periods[place], periods[:place], size, binary) > 1 for place in switches)
-    if doubtful:
+    if after.cumulative is not None or len(periods) < 2 or periods[-1].label in before.given:
+        return
+    fit, size = _fit_to_sheet(before, periods), len(after.catalog.probes)
+    if fit != "alone" and (
+        _rise_sharply(periods, size)
+        or _never_fall(periods, size, suspect=decisive or fit == "added")
+        or _contain_the_rest(periods, size, first=len(before.given))
+    ):
         raise ArmwiseError(
-            f"{source}: the totals of {title(last)} look like running totals, since every count is at least "
-            "that of the period before. Counting the same measurements twice would give false winners. Give "
-            "--cumulative if each period includes the earlier ones, or --no-cumulative if it stands alone. "
-            "You need to say so only once."
+            f"{source}: the totals of {title(periods[-1])} look like running totals, since no item has "
+            "fewer measurements than in the period before. Counting the same ones twice would give false "
+            "winners. Give --cumulative if each period includes the earlier ones, or --no-cumulative if it "
+            "stands alone. You need to say so only once."
         )
-    return None
 
 
-def _check_declared(ledger: Ledger, source: str) -> None:
+def check_declared(ledger: Ledger, source: str) -> None:
+    """Refuse running totals whose steps are impossible."""
     low, high = ledger.settings.bounds or (-np.inf, np.inf)
+    slack = 1e-9 * (high - low)
     for period in ledger.periods if ledger.cumulative else []:
-        slack = 1e-9 * (high - low)
         if ((period.means < low - slack) | (period.means > high + slack)).any():
             raise ArmwiseError(
-                f"{source}: as running totals, {title(period)} would add an impossible outcome to the period "
-                "before. Fix it, or give --no-cumulative if each period stands alone."
+                f"{source}: as running totals, {title(period)} would add an impossible outcome to the "
+                "period before. Fix it, or give --no-cumulative if each period stands alone."
             )
 
 
+def _rise_sharply(periods: Sequence[Period], size: int) -> bool:
+    """Successes are not consulted here, since a source may revise them downward."""
+    streak = _streak(periods, size, binary=False)
+    return len(streak) >= min(len(periods), 4) and _growth(streak[-1], streak[:1], size, False) >= SHARP
+
+
+def _never_fall(periods: Sequence[Period], size: int, suspect: bool) -> bool:
+    whole = len(_streak(periods, size, all(map(is_binary, periods)))) == len(periods)
+    return whole and (suspect or len(periods) > 2) and _growth(periods[-1], periods[:1], size, False) > SLIGHT
+
+
+def _contain_the_rest(periods: Sequence[Period], size: int, first: int) -> bool:
+    """Whether a source seems to have switched to running totals at one of the new periods."""
+    binary = all(map(is_binary, periods))
+    places = range(max(len(periods) - len(_streak(periods, size, binary)), first, 2), len(periods))
+    return any(_growth(periods[place], periods[:place], size, binary) > 1 for place in places)
+
+
+def _streak(periods: Sequence[Period], size: int, binary: bool) -> Sequence[Period]:
+    """The latest periods of which each could contain the one before."""
+    start = len(periods) - 1
+    while start and _growth(periods[start], [periods[start - 1]], size, binary):
+        start -= 1
+    return periods[start:]
+
+
 def _fit_to_sheet(before: Ledger, periods: Sequence[Period]) -> str | None:
-    """Whether the last period is the size that the open sheet asked for, "alone" or "added" to the one before."""
+    """Whether the open sheet asked for the last period "alone", or for what it "added" to the one before."""
     sheet = before.open_sheet
     if sheet is None or sheet.issued.counts is None:
         return None

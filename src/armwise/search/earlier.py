@@ -40,6 +40,7 @@ def record_earlier(ledger: Ledger, source: Source, **reading: Unpack[Reading]) -
         )
     if left_out:
         warn(f"Left out of {table.source}: {summary}.")
-    parts = (part[used] for part in (found, points, rows.counts, rows.means, rows.sds))
-    ledger.journal.append("earlier", Earlier(table.source, *parts, left_out))
+    counts, means, sds = rows.counts[used], rows.means[used], rows.sds[used]
+    earlier = Earlier(table.source, found[used], points[used], counts, means, sds, left_out)
+    ledger.journal.append("earlier", earlier)
     return table

@@ -3,29 +3,31 @@
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from os import PathLike
-from typing import Literal, Self, Unpack
+from typing import Any, Literal, Self, Unpack, cast
 
 import pandas as pd
 
+import armwise
 from armwise.journal import Journal, new_seed
 from armwise.journal.runs import LAYOUT
 from armwise.results.base import ColumnReading
 from armwise.results.search import Recorded, SearchStatus
+from armwise.results.simulation import SearchSimulation
 from armwise.search import amending, arrays, export, intake, issuing, readings, status
 from armwise.search.earlier import record_earlier
 from armwise.search.items import Sources, read_catalog
 from armwise.search.ledger import Ledger
 from armwise.search.racing import Racing
-from armwise.search.settings import Settings, check_noise, checked, choose_kind
+from armwise.search.settings import Settings, check_noise, checked, choose_kind, whole
 from armwise.tables import Reading, Source, as_names, as_text, check_reading
 
 Names = str | Sequence[str] | None
 
 
 class Search:
-    """Find the best item: take a sheet from `next`, `record` its results, and repeat until `status` says done.
+    """Find the best item: take a sheet from `next`, `record` its results, and repeat until it is done.
 
-    Make one with `Search.start` or `Search.open`. A call that is refused raises `ArmwiseError` and changes nothing.
+    Make one with `Search.start` or `Search.open`. A refusal raises `ArmwiseError` and changes nothing.
     """
 
     def __init__(self, journal: Journal) -> None:
@@ -42,11 +44,12 @@ class Search:
         id: Names = None,
         model: str | None = None,
         factors: Names = None,
+        sequence: str | None = None,
         probes: Source | None = None,
-        descriptors: Source | list[Source] | None = None,
+        descriptors: Source | Sequence[Source] | None = None,
         earlier: Source | None = None,
         confidence: float | None = None,
-        tolerance: float = 0.0,
+        tolerance: float | None = None,
         budget: float | None = None,
         batch: int | None = None,
         noise: float | str | None = None,
@@ -64,12 +67,12 @@ class Search:
     ) -> Self:
         """Begin a search in a new file, or in memory if `path` is None.
 
-        With neither `model` nor `factors` each item has its own mean, and the search ends with a certificate at
-        `confidence` (0.95). With `model` the certificate holds if the model does. With `factors` and a `budget`
-        it ends with the best pick found and an interval at `confidence` (0.9), but no certificate.
+        With neither `model` nor `factors` each item has its own mean, and the search ends with a certificate
+        at `confidence` (0.95). With `model` the certificate holds if the model does. With `factors` and a
+        `budget` it ends with the best pick found and an interval at `confidence` (0.9), but no certificate.
         """
         Journal.refuse_existing(path)
-        kind = choose_kind(model, as_names(factors), budget)
+        kind = choose_kind(model, as_names(factors) + as_names(sequence), budget)
         settings = checked(
             Settings(
                 kind=kind,
@@ -77,7 +80,7 @@ class Search:
                 minimize=bool(minimize),
                 event=None if event is None else as_text(event),
                 confidence=(0.9 if kind == "factors" else 0.95) if confidence is None else confidence,
-                tolerance=tolerance,
+                tolerance=tolerance or 0.0,
                 budget=budget,
                 batch=batch,
                 noise=check_noise(noise, range),
@@ -90,10 +93,18 @@ class Search:
             )
         )
         described = (
-            descriptors if isinstance(descriptors, list) else [] if descriptors is None else [descriptors]
+            [descriptors] if isinstance(descriptors, str | PathLike | pd.DataFrame) else descriptors or []
         )
         sources = Sources(
-            items, levels, probes, described, as_names(id), model, as_names(factors), as_names(categorical)
+            items,
+            levels,
+            probes,
+            described,
+            as_names(id),
+            model,
+            as_names(factors),
+            sequence,
+            as_names(categorical),
         )
         catalog, tables = read_catalog(sources, settings, **reading)
         with Journal.create(path, LAYOUT) as journal:
@@ -128,7 +139,7 @@ class Search:
         cumulative: bool | None = None,
         **reading: Unpack[Reading],
     ) -> Recorded:
-        """Take in a filled sheet, or totals. Recording a result again changes nothing; changing it needs `correct`."""
+        """Take in a filled sheet, or totals. A repeat changes nothing, and another value needs `correct`."""
         with self.journal.writing():
             ledger = Ledger(self.journal)
             return intake.record(ledger, self._racing, table, correct, period, trials, cumulative, **reading)
@@ -142,7 +153,7 @@ class Search:
         noise: float | str | None = None,
         range: str | Sequence[float] | None = None,
     ) -> SearchStatus:
-        """Raise the tolerance, change the budget, drop items, or declare noise that was left to be estimated."""
+        """Raise the tolerance, change the budget, drop items, or declare the noise."""
         names = [] if drop is None else [drop] if isinstance(drop, str | int) else list(drop)
         with self.journal.writing():
             amending.amend(Ledger(self.journal), tolerance, budget, names, check_noise(noise, range))
@@ -151,7 +162,7 @@ class Search:
     def retract(self, entry: int) -> SearchStatus:
         """Take back a recorded table, a sheet that has no results, or the latest amendment."""
         with self.journal.writing():
-            amending.retract(Ledger(self.journal), entry)
+            amending.retract(Ledger(self.journal), whole(entry, "The entry"))
             return self.status()
 
     def status(self) -> SearchStatus:
@@ -164,6 +175,10 @@ class Search:
         """Every run with its result, or every period's totals, as they stand after corrections."""
         with self.journal.reading():
             return export.export(Ledger(self.journal))
+
+    def simulate(self, **options: Any) -> SearchSimulation:
+        """Run this search many times on simulated results; see `armwise.simulate`."""
+        return cast(SearchSimulation, armwise.simulate(self, **options))
 
     def readings(self) -> list[ColumnReading]:
         """How each column was read at the start."""

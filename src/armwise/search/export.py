@@ -25,22 +25,22 @@ def _single(ledger: Ledger) -> pd.DataFrame:
     runs, extras, plate = ledger.runs, ledger.extras, ledger.settings.plate
     extra = len(extras.keys)
 
-    def padded(values: np.ndarray) -> pd.Series:
-        return pd.Series(np.r_[values, np.zeros(extra, dtype=np.int64)], dtype="Int64").replace(0, pd.NA)
+    def numbered(values: Indices) -> pd.arrays.IntegerArray:
+        padded = np.pad(values, (0, len(runs.numbers) + extra - len(values)))
+        return pd.arrays.IntegerArray(padded, padded <= 0)
 
-    before: dict[str, Any] = {RUN: padded(runs.numbers)}
+    before: dict[str, Any] = {RUN: numbered(runs.numbers)}
     if plate:
         wells = [sheet.issued.wells for sheet in ledger.sheets if sheet.issued.wells is not None]
         before[WELL] = [name for part in wells for name in well_names(plate, part)] + [""] * extra
-    sheets = pd.Series(np.r_[runs.sheets, ledger.extra_sheets], dtype="Int64")
     note = np.select([Timeline(ledger).late, runs.corrected], ["late", "corrected"], "").astype(object)
     after = {
-        "sheet": sheets.where(sheets > 0),
+        "sheet": numbered(np.r_[runs.sheets, ledger.extra_sheets]),
         "state": states(
             np.r_[runs.failed, np.isnan(extras.values)], np.r_[runs.blank, np.zeros(extra, bool)]
         ),
         "note": np.concatenate([note, np.full(extra, "extra", dtype=object)]),
-        "recorded_in": padded(runs.entries),
+        "recorded_in": numbered(runs.entries),
     }
     outcome = {ledger.settings.outcome: np.r_[runs.values, extras.values]}
     return _frame(ledger, np.r_[runs.probes, extras.probes], before, outcome, after)
@@ -65,7 +65,7 @@ def _totals(ledger: Ledger) -> pd.DataFrame:
 def _frame(
     ledger: Ledger, probes: Indices, before: dict[str, Any], results: dict[str, Any], after: dict[str, Any]
 ) -> pd.DataFrame:
-    """`before` and `results` keep their names, so that the table can be recorded again or given as --earlier."""
+    """`before` and `results` keep their names, so that the table can be read in again."""
     own = ledger.catalog.probes.table(probes)
     columns = before | {name: own[name] for name in own if not find_name(name, [*before, *results])} | results
     return pd.DataFrame(columns | {free_name(name, list(columns)): values for name, values in after.items()})

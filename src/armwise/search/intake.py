@@ -1,6 +1,6 @@
 """`record`: read a table of results, and pass it on as single runs or as totals."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Unpack
 
 import numpy as np
@@ -16,6 +16,8 @@ from armwise.search.sheets import COUNT, RUN, SD, SHARE, N
 from armwise.search.timeline import Timeline
 from armwise.search.totals import record_totals
 from armwise.tables import Reading, Source, Table, find_name, read_table
+
+MEAN = "mean"  # What a table of totals may call its outcome.
 
 
 def record(
@@ -57,4 +59,10 @@ def _read(ledger: Ledger, source: Source, named: list[str], reading: Reading) ->
         raise ArmwiseError(f'--period, --trials and the outcome "{outcome}" must each be a different column.')
     optional = identifying(probes)
     optional += [name for name in (RUN, COUNT, SHARE, N, SD) if not find_name(name, [*optional, *needed])]
+    if ledger.by_totals and not find_name(MEAN, [*optional, *needed]):
+        table = read_table(source, named, optional=[outcome, MEAN, *optional], what="the results", **reading)
+        if MEAN in table and (outcome not in table or (table.texts(outcome) == "").all()):
+            return replace(table, cells=table.cells | {outcome: table.cells[MEAN]})
+        if outcome in table:
+            return table
     return read_table(source, needed, optional=optional, what="the results", **reading)

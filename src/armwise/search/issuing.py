@@ -69,8 +69,8 @@ def _nothing(ledger: Ledger) -> Issued:
     pending = ledger.runs.numbers[ledger.pending]
     if len(pending) and ledger.funds < ledger.catalog.costs.min():
         warn(
-            f"There is nothing more to run: the rest of the budget is held by {len(pending):,} blank runs, from "
-            f'run {pending[0]}. Record them, or write "failed" for those that will not come.'
+            f"There is nothing more to run: the rest of the budget is held by {len(pending):,} blank runs, "
+            f'from run {pending[0]}. Record them, or write "failed" for those that will not come.'
         )
     else:
         warn("There is nothing more to run: the search has ended. `status` gives the answer.")

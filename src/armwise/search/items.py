@@ -18,6 +18,7 @@ from armwise.tables import (
     Reading,
     Source,
     Table,
+    as_names,
     find_name,
     limits,
     parse_formula,
@@ -36,6 +37,7 @@ class Sources:
     id: tuple[str, ...]
     model: str | None
     factors: tuple[str, ...]
+    sequence: str | None
     categorical: tuple[str, ...]
 
 
@@ -48,12 +50,17 @@ def read_catalog(
     limits.check(len(items), limits.ITEMS, "items")
     formula = None if sources.model is None else parse_formula(sources.model, items.names)
     names = sources.factors if formula is None else formula.names
+    if sources.sequence is not None:
+        items, positions = level_tables.with_positions(items, sources.sequence)
+        names += positions
     tables = [items]
     if sources.probes is not None:
         needed = [*names, *settings.per_sheet, *filter(None, [settings.cost])]
-        options = {"optional": sources.id, "rest": True, "what": "the probes", "shared": True}
-        tables.append(read_table(sources.probes, list(dict.fromkeys(needed)), **options, **reading))
-        limits.check(len(tables[1]), limits.ITEMS, "probes")
+        probes = read_table(
+            sources.probes, needed, optional=sources.id, rest=True, what="the probes", shared=True, **reading
+        )
+        limits.check(len(probes), limits.ITEMS, "probes")
+        tables.append(probes)
     _check_names([*sources.id, *names], settings)
     categorical = [*sources.categorical, *(formula.categorical if formula else ())]
     features = tuple(_feature(name, tables, find_name(name, categorical) is not None) for name in names)
@@ -91,10 +98,9 @@ def _check_sources(sources: Sources, settings: Settings) -> None:
 
 def _read_items(sources: Sources, settings: Settings, reading: Reading) -> tuple[Table, Table]:
     """The items, and the user's table that they came from."""
-    needed = [*sources.id, *sources.factors, *sources.categorical]
+    needed = [*sources.id, *sources.factors, *as_names(sources.sequence), *sources.categorical]
     if sources.probes is None:
         needed += [*settings.per_sheet, *filter(None, [settings.cost])]
-    needed = list(dict.fromkeys(needed))
     if sources.items is not None:
         items = read_table(sources.items, needed, rest=True, what="the items", shared=True, **reading)
         return items, items
@@ -103,8 +109,9 @@ def _read_items(sources: Sources, settings: Settings, reading: Reading) -> tuple
     levels = read_table(source, rest=True, what="the levels", shared=True, **reading)
     if settings.kind == "plain":
         warn(
-            "Without --factors or --model, each combination of levels is a separate item that must be measured "
-            "on its own. To let similar combinations inform each other, start with --factors and --budget."
+            "Without --factors or --model, each combination of levels is a separate item that must be "
+            "measured on its own. To let similar combinations inform each other, start with --factors and "
+            "--budget."
         )
     grid = level_tables.grid(levels, skip=settings.outcome)
     return read_table(grid, needed, rest=True, what=levels.source), levels
@@ -128,8 +135,8 @@ def _feature(name: str, tables: Sequence[Table], categorical: bool) -> Column:
             table.refuse(
                 np.isnan(table.numbers(name)),
                 name,
-                f'is not a number. Write 0 if none is added, or give --categorical "{name}" to make a blank a '
-                "level of its own.",
+                f'is not a number. Write 0 if none is added, or give --categorical "{name}" to make a blank '
+                "a level of its own.",
             )
     elif column.blanks:
         warn(

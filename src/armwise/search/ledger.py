@@ -122,7 +122,7 @@ class Ledger:
         return _find(self.runs.numbers, numbers)
 
     def sheet_names(self, rows: Indices) -> Labels:
-        """The sheet of each of these rows of `runs`. A row of -1 goes with the one above it, or else below."""
+        """The sheet of each of these rows of `runs`. A -1 goes with the row above it, or else below."""
         sheets = pd.Series(np.append(self.runs.sheets, np.nan)[rows]).ffill().bfill().fillna(0)
         names = {0: ""} | {sheet.number: sheet.name for sheet in self.sheets}
         return sheets.map(names).to_numpy(dtype=object)
@@ -223,8 +223,12 @@ class Ledger:
         """The number of results, and of failed runs, for each probe."""
         size, runs, extras = len(self.catalog.probes), self.runs, self.extras
         lost = np.isnan(extras.values)
-        measured = np.bincount(np.r_[runs.probes[runs.measured], extras.probes[~lost]], minlength=size) * 1.0
-        failed = np.bincount(np.r_[runs.probes[runs.failed], extras.probes[lost]], minlength=size) * 1.0
+        measured = np.bincount(
+            np.r_[runs.probes[runs.measured], extras.probes[~lost]], minlength=size
+        ).astype(float)
+        failed = np.bincount(np.r_[runs.probes[runs.failed], extras.probes[lost]], minlength=size).astype(
+            float
+        )
         for period in self.periods:
             measured[period.probes] += period.counts
             failed[period.probes] += period.failed

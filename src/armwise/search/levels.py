@@ -1,6 +1,7 @@
-"""Tables about the levels of factors: a grid of items from their list, and numbers that describe them."""
+"""The levels of factors: a grid from their list, the letters of a sequence, and descriptors."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from math import prod
 
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 
 from armwise.errors import ArmwiseError, listing
 from armwise.optimal import Matrix
+from armwise.search.sheets import free_name
 from armwise.tables import Column, Labels, Table, find_name, limits, match_labels
 
 
@@ -33,6 +35,26 @@ def grid(table: Table, skip: str) -> pd.DataFrame:
     return pd.DataFrame({name: values[place] for (name, values), place in columns})
 
 
+def with_positions(table: Table, name: str) -> tuple[Table, tuple[str, ...]]:
+    """The table with a category for each position at which the sequences differ, and those columns' names."""
+    sequences = table.labels(name).astype(str)
+    length = len(sequences[0])
+    table.refuse(
+        np.strings.str_len(sequences) != length, name, f"is not {length} long, as the first is. Align them."
+    )
+    letters = sequences.view("U1").reshape(len(table), -1)
+    varying = np.flatnonzero((letters != letters[0]).any(axis=0))
+    if not len(varying):
+        raise ArmwiseError(
+            f'{table.source}: every "{name}" is the same. Give --sequence a column that varies.'
+        )
+    limits.check(len(varying), limits.TERMS, "positions that vary")
+    cells = {
+        free_name(f"{name} {place + 1}", table.names): letters[:, place].astype(object) for place in varying
+    }
+    return replace(table, cells=table.cells | cells, declared=table.declared.union(cells)), tuple(cells)
+
+
 def read_descriptors(tables: Sequence[Table], factors: Sequence[Column]) -> dict[str, Matrix]:
     """For each table, the numbers that describe the levels of the factor in its first column."""
     categories = {column.name: column for column in factors if column.levels is not None}
@@ -42,8 +64,8 @@ def read_descriptors(tables: Sequence[Table], factors: Sequence[Column]) -> dict
         name = find_name(key, list(categories))
         if name is None or name in described or not others:
             raise ArmwiseError(
-                f'{table.source} starts with the column "{key}". A table of descriptors has the levels of one '
-                f"factor in its first column, and numbers in the others. Give one table for each of "
+                f'{table.source} starts with the column "{key}". A table of descriptors has the levels of '
+                "one factor in its first column, and numbers in the others. Give one table for each of "
                 f"{listing(categories)} at most."
             )
         levels = np.array(categories[name].levels, dtype=object)
@@ -52,7 +74,8 @@ def read_descriptors(tables: Sequence[Table], factors: Sequence[Column]) -> dict
         rows = match_labels(levels, labels)
         if (rows < 0).any():
             raise ArmwiseError(
-                f'{table.source} has no row for {listing(levels[rows < 0])}. Add one for each level of "{name}".'
+                f"{table.source} has no row for {listing(levels[rows < 0])}. Add one for each level of "
+                f'"{name}".'
             )
         used = table.take(rows)
         described[name] = np.column_stack([used.numbers(other, blank=False) for other in others])

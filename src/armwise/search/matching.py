@@ -1,6 +1,7 @@
 """Which probe a row of a user's table speaks of."""
 
 import re
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
@@ -21,36 +22,44 @@ def identifying(probes: Listing) -> list[str]:
 
 
 def locate(table: Table, probes: Listing) -> Indices:
-    """Each row's probe, found by its id or else by its settings; -1 where there is none."""
-    found = np.full(len(table), -1)
+    """Each row's probe, or -1. It is found by its id, or by its settings if those say otherwise."""
+    found, unnamed = np.full(len(table), -1), np.ones(len(table), dtype=bool)
     names = probes.feature_names or list(probes.cells)
-    by_settings = bool(names) and all(name in table for name in names)
-    if all(name in table for name in probes.id_names):
-        rows = np.flatnonzero(table.labels(probes.id_names[0]) != "")
-        found[rows] = match_labels(table.take(rows).ids(probes.id_names, unique=False), probes.ids)
-    elif by_settings:
-        rows = np.arange(0)
-    else:
+    has_id, has_settings = (
+        bool(part) and all(map(table.__contains__, part)) for part in (probes.id_names, names)
+    )
+    if not has_id and not has_settings:
         raise ArmwiseError(
             f"{table.source} does not say which item each row is. "
             f"It needs the column {listing(probes.id_names)}, as on a sheet."
         )
-    if by_settings and len(rows) < len(table):
-        others = np.delete(np.arange(len(table)), rows)
-        found[others] = _by_settings(table.take(others), probes, names)
+    if has_id:
+        unnamed = np.all([table.texts(name) == "" for name in probes.id_names], axis=0)
+        found[~unnamed] = match_labels(table.take(~unnamed).ids(probes.id_names, unique=False), probes.ids)
+        named = np.flatnonzero(found >= 0)
+        for _, _, wrong in _differences(table.take(named), probes, found[named]):
+            found[named[wrong]], unnamed[named[wrong]] = -1, True
+    if has_settings and unnamed.any():
+        found[unnamed] = _by_settings(table.take(unnamed), probes, names)
     return found
 
 
 def require(table: Table, probes: Listing) -> Indices:
-    """Each row's probe. Refuses a row that names none."""
+    """Each row's probe. Refuses a row that names none, or two."""
     found = locate(table, probes)
     if (found < 0).any():
-        name = probes.id_names[0] if probes.id_names[0] in table else None
         raise table.error(
             int(found.argmin()),
+            probes.id_names[0] if probes.id_names[0] in table and not probes.features else None,
+            f"this is none of the search's items, which are {listing(probes.ids, 4)}. Fix its id or its "
+            "settings, or leave the row out.",
+        )
+    for name, expected, wrong in _differences(table, probes, found):
+        table.refuse(
+            wrong,
             name,
-            f"this is none of the search's items, which are {listing(probes.ids, 4)}. "
-            "Fix it, or leave the row out.",
+            f'does not go with the rest of the row, which describes "{expected[wrong.argmax()]}". Fix one '
+            "of them.",
         )
     return found
 
@@ -66,22 +75,27 @@ def read_settings(table: Table, features: tuple[Column, ...]) -> Matrix:
     return settings
 
 
-def verify(table: Table, probes: Listing, expected: Indices) -> None:
+def verify(table: Table, probes: Listing, issued: Indices) -> None:
     """Refuse a row whose id or settings are not those that its run was given."""
-    distinct, which = np.unique(expected, return_inverse=True)
+    for name, expected, wrong in _differences(table, probes, issued):
+        table.refuse(
+            wrong,
+            name,
+            f'is not what this run was given, which is "{expected[wrong.argmax()]}". The table may come from '
+            "another search, or one of its columns was sorted alone. If another item was really measured, "
+            "describe that one and empty the run number: it is then kept as an extra.",
+        )
+
+
+def _differences(table: Table, probes: Listing, rows: Indices) -> Iterator[tuple[str, Labels, Mask]]:
+    """Each column that contradicts these probes: its name, what it should hold, and where it does not."""
+    distinct, which = np.unique(rows, return_inverse=True)
     text = probes.text(distinct)
     for name in (name for name in identifying(probes) if name in table):
-        issued, given = text[name][which], table.labels(name)
-        wrong = _changed(issued, given, set(text[name]))
+        expected = text[name][which]
+        wrong = _changed(expected, table.labels(name), set(text[name]))
         if wrong.any():
-            row = int(wrong.argmax())
-            raise table.error(
-                row,
-                name,
-                f'"{given[row]}" is not what this run was given, which is "{issued[row]}". The table may come '
-                "from another search, or one of its columns was sorted alone. If something else was really "
-                "measured, empty the row's run number, and it is kept as an extra.",
-            )
+            yield name, expected, wrong
 
 
 def _by_settings(table: Table, probes: Listing, names: list[str]) -> Indices:

@@ -30,7 +30,7 @@ class Rows:
 
 
 def _learn_outcome(ledger: Ledger, table: Table) -> Outcome:
-    """How to read single results. What a table settles is stored, so that a later typo is not taken for it."""
+    """How to read single results. It is stored, so that a later typo is not taken for an outcome."""
     known = Outcome.learn(ledger.settings.outcome, [], event=ledger.settings.event)
     if ledger.latest("outcome") and ledger.latest("results", "totals", "earlier"):
         known = ledger.journal.body(ledger.latest("outcome"), Outcome)
@@ -58,8 +58,8 @@ def read_successes(table: Table, settings: Settings, trials: str) -> Rows:
     """Successes out of `trials` on each row."""
     if settings.noise is not None and settings.bounds != (0, 1):
         raise ArmwiseError(
-            "--trials is for outcomes of 0 or 1, but this search was started with another --noise or --range. "
-            f'Give the mean as the outcome, and the number of measurements in a column "{N}".'
+            "--trials is for outcomes of 0 or 1, but this search was started with another --noise or "
+            f'--range. Give the mean as the outcome, and the number of measurements in a column "{N}".'
         )
     counts, successes, failed = _read_totals(table, settings.outcome, trials)
     table.refuse(

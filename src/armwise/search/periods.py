@@ -14,7 +14,8 @@ from armwise.optimal import Indices, Mask, Vector
 from armwise.tables import Labels, Table
 
 _PER_PROBE = ("probes", "counts", "means", "sds", "skews", "failed")
-_DAY_OR_MONTH_FIRST = re.compile(r"(\d{1,2})[/.-](\d{1,2})[/.-](\d{4})(.*)")
+_DAY_OR_MONTH_FIRST = re.compile(r"(\d{1,2})[/.-](\d{1,2})[/.-](\d{4}|\d\d)(\D.*|)")
+_YEAR_FIRST = re.compile(r"\d{4}-\d\d-\d\d.*")
 
 
 def read_periods(table: Table, name: str) -> Labels:
@@ -26,12 +27,26 @@ def read_periods(table: Table, name: str) -> Labels:
 
 def _canonical(label: str) -> str:
     """One spelling for a period, whether a date came as text or as a spreadsheet's midnight."""
+    if date := _DAY_OR_MONTH_FIRST.fullmatch(label):
+        return f"{int(date[1])}/{int(date[2])}/{date[3].rjust(3, '0').rjust(4, '2')}{date[4]}"
     try:
         return (
             datetime.fromisoformat(label).isoformat(" ").removesuffix(" 00:00:00") if "-" in label else label
         )
     except ValueError:
         return label
+
+
+def check_dates(source: str, labels: Sequence[str], known: Sequence[str]) -> None:
+    """Refuse two ways of writing dates, in which one day could pass for two."""
+    first, second = (
+        next(filter(form.fullmatch, [*known, *labels]), None) for form in (_YEAR_FIRST, _DAY_OR_MONTH_FIRST)
+    )
+    if first and second:
+        raise ArmwiseError(
+            f'{source}: periods are named both like "{first}" and like "{second}", so a day could be counted '
+            "twice. A spreadsheet may have rewritten them. Write all dates as the first table did."
+        )
 
 
 def in_order(labels: Sequence[str]) -> list[str]:
@@ -78,13 +93,16 @@ def increments(periods: Sequence[Period], size: int) -> list[Period]:
         added = period.counts - counts[at]
         if (added < 0).any():
             raise ArmwiseError(
-                f"Running totals cannot fall, but {title(period)} has fewer measurements than the one before. "
-                "Fix it, or say that each period stands alone with --no-cumulative --correct."
+                f"Running totals cannot fall, but {title(period)} has fewer measurements than the one "
+                "before. Fix it, or say that each period stands alone with --no-cumulative --correct."
             )
         mean = means[at] + (period.means - means[at]) * period.counts / np.maximum(added, 1)
         whole = period.sds**2 * (period.counts - 1)
         within = whole - squares[at] - (mean - means[at]) ** 2 * added * counts[at] / period.counts
-        sds = np.sqrt(np.maximum(within, 0) / np.maximum(added - 1, 1))
+        # Rounded totals can imply a negative variance, which must not pass for none.
+        sds = np.where(within < 0, period.sds, np.sqrt(np.abs(within) / np.maximum(added - 1, 1)))
+        if is_binary(period):
+            sds = binary_sds(mean, added)
         step = replace(period, counts=added, means=mean, sds=sds)
         own.append(rows_of(step, added > 0))
         counts[at], means[at], squares[at] = period.counts, period.means, whole

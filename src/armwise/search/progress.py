@@ -92,7 +92,8 @@ def summary(ledger: Ledger, entry: Entry) -> str:
         return f"sheet {ledger.every('sheet').index(entry) + 1}, runs {issued.first_run} to {last}"
     if entry.kind == "results":
         results = journal.body(entry.number, Results)
-        return f"{len(results.runs) + (len(results.extras.keys) if results.extras else 0):,} rows of {results.source}"
+        extra = len(results.extras.keys) if results.extras else 0
+        return f"{len(results.runs) + extra:,} rows of {results.source}"
     if entry.kind == "totals":
         totals = journal.body(entry.number, Totals)
         return f"{sum(len(period.probes) for period in totals.periods):,} totals of {totals.source}"

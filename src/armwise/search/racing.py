@@ -40,8 +40,8 @@ class Racing:
         except bestarm.OutsideSpan as error:
             first, second = catalog.items.ids[[error.first, error.second]]
             raise ArmwiseError(
-                f'No measurement of the probes can tell item "{first}" from item "{second}" under this model. '
-                "Add a probe that has the setting in which they differ, or leave one of them out."
+                f'No measurement of the probes can tell item "{first}" from item "{second}" under this '
+                "model. Add a probe that has the setting in which they differ, or leave one of them out."
             ) from error
         self._checkpoints = [Checkpoint(None, bestarm.begin(self.problem))]
 
@@ -75,7 +75,7 @@ class Racing:
         return number, bestarm.deal(left, size or (None if ledger.by_totals else _default_size(left)), rng)
 
     def open_round(self, timeline: Timeline, size: int | None, totals: bool) -> tuple[int, Counts] | None:
-        """Settle the open rounds and store a new one. Returns its entry and counts, unless the search is over."""
+        """Settle the open rounds and store a new one. Returns its entry and counts, if it has any runs."""
         ledger = timeline.ledger
         evidence = self.evidence(timeline, closing=True)
         pending = max(ledger.spent + ledger.cost_of(ledger.pending) - evidence.spent, 0.0)

@@ -30,6 +30,11 @@ class Changes:
     failed: int = 0
     extra: int = 0
 
+    @classmethod
+    def of(cls, new: Mask, changed: Mask, failed: Mask) -> "Changes":
+        repeated = ~new & ~changed
+        return cls(int(new.sum()), int(changed.sum()), int(repeated.sum()), failed=int(failed[new].sum()))
+
     def __add__(self, other: "Changes") -> "Changes":
         return Changes(*(getattr(self, part.name) + getattr(other, part.name) for part in fields(self)))
 
@@ -40,9 +45,9 @@ def record_runs(
     """Store what the table adds. Returns the new entry, if there is one."""
     if RUN not in table and period is None and ledger.pending.any():
         raise ArmwiseError(
-            f'{table.source} has no column "{RUN}", which ties each result to its sheet. Keep that column. For '
-            "measurements that no sheet asked for, leave its cells empty. For totals, give --trials, or the "
-            'columns "n" and "sd".'
+            f'{table.source} has no column "{RUN}", which ties each result to its sheet. Keep that column. '
+            "For measurements that no sheet asked for, leave its cells empty. For totals, give --trials, or "
+            'the columns "n" and "sd".'
         )
     outcomes = read_single(ledger, table)
     numbers, rows = find_runs(ledger, table)
@@ -78,8 +83,8 @@ def find_runs(ledger: Ledger, table: Table) -> tuple[Vector, Indices]:
         raise table.error(
             int(np.isnan(numbers).argmin()),
             RUN,
-            "this search has no such run, nor any other in the table. It may come from another search, or from "
-            "a sheet that was retracted. To keep its results as extras, empty the run numbers.",
+            "this search has no such run, nor any other in the table. It may come from another search, or "
+            "from a sheet that was retracted. To keep its results as extras, empty the run numbers.",
         )
     return numbers, rows
 
@@ -92,8 +97,8 @@ def _compare(
     table.refuse(
         differs(values, values[first[which]]),
         RUN,
-        "is in the table twice, with different outcomes. Keep one. If both were measured, empty the run number "
-        "of the second.",
+        "is in the table twice, with different outcomes. Keep one. If both were measured, empty the run "
+        "number of the second.",
     )
     once = np.bincount(first, minlength=len(rows)) > 0
     old, new = ledger.runs.values[rows], once & ledger.runs.blank[rows]
@@ -106,8 +111,7 @@ def _compare(
             f"run {ledger.runs.numbers[rows[row]]} is already recorded as {spelled(old[row])}, not "
             f"{spelled(values[row])}{_others(changed)}. To replace what was recorded, give --correct.",
         )
-    counts = (int(mask.sum()) for mask in (new, changed, ~new & ~changed))
-    return new | changed, Changes(*counts, failed=int(np.isnan(values[new]).sum()))
+    return new | changed, Changes.of(new, changed, failed=np.isnan(values))
 
 
 def _others(changed: Mask) -> str:
@@ -128,8 +132,8 @@ def _extras(
         raise table.error(
             int(changed[0]),
             ledger.settings.outcome,
-            f"this extra row is already recorded as {spelled(held.values[replaced[0]])}. To replace that, give "
-            "--correct. If it is a further measurement, keep both rows in the table, or give --period.",
+            f"this extra row is already recorded as {spelled(held.values[replaced[0]])}. To replace that, "
+            "give --correct. If it is a further measurement, keep both rows in the table, or give --period.",
         )
     keys = ledger.next_extra + np.arange(len(table))
     keys[changed] = held.keys[replaced]
@@ -137,8 +141,8 @@ def _extras(
     new = np.setdiff1d(stored, changed)
     if len(new) and ledger.settings.kind != "factors":
         warn(
-            f"No sheet asked for {len(new):,} of the rows in {table.source}. They inform the estimates, but do "
-            "not count toward the certificate."
+            f"No sheet asked for {len(new):,} of the rows in {table.source}. They inform the estimates, but "
+            "do not count toward the certificate."
         )
     changes = Changes(len(new), len(changed), len(repeats), 0, int(np.isnan(values[new]).sum()), len(new))
     return Extras(keys[stored], groups[stored], probes[stored], values[stored]) if len(

@@ -33,6 +33,6 @@ def sheet_frame(issued: Issued, probes: Listing, settings: Settings) -> pd.DataF
     if issued.counts is not None:
         after = {COUNT: issued.counts, SHARE: issued.counts / max(issued.counts.sum(), 1)} | after
         after |= {} if settings.binary else {SD: np.nan, N: np.nan}
-    own = [*before, *after]
+    own = [*own_columns(settings), *after]
     columns = {name: cells for name, cells in probes.table(issued.probes).items() if not find_name(name, own)}
     return pd.DataFrame(before | columns | after)

@@ -1,6 +1,7 @@
 """`status`: put the findings of a race or a screen into the user's names and units."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -52,7 +53,10 @@ def race_status(ledger: Ledger, racing: Racing) -> SearchStatus:
     if now.runner_up is None or np.isnan(now.lead):
         return status
     low, high = now.lead_interval
-    lead, interval = float(now.lead), (float(low), float(high))
+    # The lead as the ranking shows it. Widening the interval to hold it costs no validity.
+    gap = sign * (now.estimates[now.runner_up] - now.estimates[now.best])
+    lead = float(now.lead if np.isnan(gap) else gap)
+    interval = min(float(low), lead), max(float(high), lead)
     return replace(
         status,
         runner_up=ids[now.runner_up],
@@ -68,7 +72,7 @@ def screen_status(ledger: Ledger) -> SearchStatus:
     status = replace(
         _bookkeeping(ledger, None),
         done=done,
-        reason="budget" if done else None,
+        reason="budget" if done and len(items) - len(ledger.dropped) > 1 else None,
         batch=screening.usual_size(ledger),
         assumptions=caveats.screen_assumptions(ledger),
         cautions=caveats.cautions(ledger),
@@ -78,7 +82,8 @@ def screen_status(ledger: Ledger) -> SearchStatus:
         kept = np.delete(np.arange(len(items)), ledger.dropped)
         return _with_best(ledger, status, kept[0], kept[:0]) if len(kept) == 1 else status
     means, *ends = (
-        screening.oriented(values, settings) for values in (found.means, found.lower, found.upper)
+        np.clip(screening.oriented(values, settings), *settings.bounds or (-np.inf, np.inf))
+        for values in (found.means, found.lower, found.upper)
     )
     ranking = _ranking(
         ledger, found.items, means, np.minimum(*ends), np.maximum(*ends), np.ones(len(means), bool)
@@ -91,7 +96,7 @@ def screen_status(ledger: Ledger) -> SearchStatus:
         lead=float(found.means[0] - found.means[1]) if rival else None,
         regret=None if np.isnan(found.regret) else float(found.regret),
         gain=None if np.isnan(found.gain) else float(found.gain),
-        ranking=ranking.assign(chance=found.chances),
+        ranking=ranking.assign(measurements=found.counts, chance=found.chances),
         effects=_screen_effects(ledger, found),
     )
     best = int(found.items[0])
@@ -109,7 +114,9 @@ def _bookkeeping(ledger: Ledger, timeline: Timeline | None) -> SearchStatus:
         measurements=ledger.measurements,
         reason=None,
         kind=settings.kind,
-        file=None if path is None else str(path),
+        file=None
+        if path is None
+        else str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path),
         outcome=settings.outcome,
         minimize=settings.minimize,
         items=len(ledger.catalog.items) - len(ledger.dropped),
@@ -122,7 +129,7 @@ def _bookkeeping(ledger: Ledger, timeline: Timeline | None) -> SearchStatus:
         failed=int(ledger.tallies[1].sum()),
         earlier=ledger.earlier_results,
         rounds=len(ledger.periods) or len(np.unique(ledger.runs.sheets[ledger.runs.measured])),
-        ranking=_ranking(ledger, none, *np.empty((3, 0)), none > 0),
+        ranking=_ranking(ledger, none, np.empty(0), np.empty(0), np.empty(0), none > 0),
         history=pd.DataFrame([], columns=_HISTORY),
         measured=progress.measured(ledger),
         sheets=progress.sheets(ledger),
@@ -151,6 +158,9 @@ def _ranking(
     ledger: Ledger, rows: Indices, estimates: Vector, lower: Vector, upper: Vector, standing: np.ndarray
 ) -> pd.DataFrame:
     items, direct = ledger.catalog.items, ledger.catalog.separate_probes is None
+    counts = ledger.tallies[0]
+    if old := ledger.earlier:
+        counts = counts + np.bincount(old.probes + 1, old.counts, len(counts) + 1)[1:]
     described = [", ".join(value or "(none)" for value in items.described(row).values()) for row in rows]
     return pd.DataFrame(
         {
@@ -159,7 +169,7 @@ def _ranking(
             "estimate": estimates,
             "lower": lower,
             "upper": upper,
-            "measurements": ledger.tallies[0][rows].astype(np.int64) if direct else np.nan,
+            "measurements": counts[rows].astype(np.int64) if direct else np.nan,
             "standing": standing,
             "chance": np.nan,
         }

@@ -13,7 +13,7 @@ from armwise.search import cumulative as running
 from armwise.search.ledger import Ledger
 from armwise.search.matching import require
 from armwise.search.outcomes import Rows, differs, read_means, read_single, read_successes
-from armwise.search.periods import in_order, is_copy, read_periods, rows_of, title
+from armwise.search.periods import check_dates, in_order, is_copy, read_periods, rows_of, title
 from armwise.search.racing import Racing
 from armwise.search.recording import Changes, find_runs
 from armwise.search.sheets import COUNT, RUN, SHARE, N
@@ -39,17 +39,19 @@ def record_totals(
         )
     restated = _restated(ledger, cumulative, correct)
     periods, blank = _read(ledger, table, period, trials)
+    check_dates(table.source, [period.label for period in periods], list(ledger.given))
     periods, changes = _compare(ledger, table.source, periods, correct)
     changes += Changes(blank=blank)
     if not periods and not restated:
         return None, changes
     totals = Totals(table.source, (), changes.corrected, cumulative if restated else ledger.cumulative)
+    running.check_declared(Ledger(ledger.journal, replace(totals, periods=tuple(periods))), table.source)
     for new in periods:
         staged = Ledger(ledger.journal, totals)
         totals = replace(totals, periods=(*totals.periods, replace(new, round=_round(staged, racing, new))))
     entry = ledger.journal.append("totals", totals)
     after = Ledger(ledger.journal)
-    running.check(ledger, after, table.source, decisive=bool(racing and racing.is_done(after)))
+    running.check_undeclared(ledger, after, table.source, decisive=bool(racing and racing.is_done(after)))
     return entry, changes
 
 
@@ -58,8 +60,8 @@ def _restated(ledger: Ledger, cumulative: bool | None, correct: bool) -> bool:
         return False
     if ledger.cumulative is not None and not correct:
         raise ArmwiseError(
-            f"The totals so far were declared {'running' if ledger.cumulative else 'not to be running'} totals. "
-            "To read all of them the other way, give --correct as well."
+            f"The totals so far were declared {'running' if ledger.cumulative else 'not to be running'} "
+            "totals. To read all of them the other way, give --correct as well."
         )
     return True
 
@@ -91,8 +93,8 @@ def _read(ledger: Ledger, table: Table, period: str | None, trials: str | None) 
 
 def _no_sizes(table: Table) -> ArmwiseError:
     return ArmwiseError(
-        f"{table.source} does not say how many measurements each total holds. For successes, name the column of "
-        f'attempts with --trials. For means, give the columns "{N}" and "sd".'
+        f"{table.source} does not say how many measurements each total holds. For successes, name the "
+        f'column of attempts with --trials. For means, give the columns "{N}" and "sd".'
     )
 
 
@@ -154,8 +156,7 @@ def _compare(
                 f"totals for {title(period)}. To replace them, give --correct. If these are from a later "
                 "period, put its name or date in a column, and give --period."
             )
-        counts = (int(mask.sum()) for mask in (new, changed, ~new & ~changed))
-        changes += Changes(*counts, failed=int((period.counts[new] == 0).sum()))
+        changes += Changes.of(new, changed, failed=period.counts == 0)
         kept += [rows_of(period, new | changed)] if (new | changed).any() else []
     return kept, changes
 
@@ -164,10 +165,10 @@ def _round(ledger: Ledger, racing: Racing | None, period: Period) -> int | None:
     """The round that a period settles: one whose bets were placed without its totals."""
     if period.label in ledger.period_rounds:
         return ledger.period_rounds[period.label]
-    if ledger.cumulative is None and (twin := next((p for p in ledger.periods if is_copy(period, p)), None)):
+    if not ledger.cumulative and (twin := next((p for p in ledger.periods if is_copy(period, p)), None)):
         warn(
-            f"The totals of {title(period)} are exactly those of {title(twin)}, so they do not count toward a "
-            "certificate. If they are the same data, retract this entry."
+            f"The totals of {title(period)} are exactly those of {title(twin)}, so they do not count toward "
+            "a certificate. If they are the same data, retract this entry."
         )
         return None
     if racing is None:

@@ -1,0 +1,158 @@
+"""Time each search command through Python and through the command line, with its peak memory.
+
+Every figure comes from a new process on a fresh copy of the file, so no earlier call helps it.
+"""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import armwise
+from benchmarks.common import parser, print_table
+
+IN_PYTHON = """
+import json, sys, time, warnings
+from armwise import Search
+warnings.simplefilter("ignore")
+path, command, *arguments = sys.argv[1:]
+options = json.loads(arguments.pop())
+begun = time.process_time()
+getattr(Search.open(path), command)(*arguments, **options)
+print(time.process_time() - begun)
+"""
+
+
+def noisy(truth, rng):
+    return lambda sheet: sheet.assign(y=truth(sheet) + rng.standard_normal(len(sheet)))
+
+
+def plain(path, rng, count, **options):
+    means = pd.Series(rng.normal(0, 0.1, count), index=[f"item {number}" for number in range(count)])
+    search = armwise.Search.start(
+        path, items=means.index.to_frame(name="name"), id="name", outcome="y", seed=0, **options
+    )
+    return search, noisy(lambda sheet: means[sheet["name"]].to_numpy(), rng)
+
+
+def sphere(path, rng, count, dimension):
+    points = rng.standard_normal((count, dimension))
+    items = pd.DataFrame(points / np.linalg.norm(points, axis=1, keepdims=True)).add_prefix("x")
+    search = armwise.Search.start(path, items=items, outcome="y", model=" + ".join(items), seed=0)
+    return search, noisy(lambda sheet: sheet["x0"], rng)
+
+
+def replay(path, rng, table, id, outcome, factors, batch):
+    truth = table[outcome].set_axis(table[id].astype(str))
+    options = {"id": id, "outcome": "y", "factors": factors, "budget": 4 * batch, "batch": batch, "seed": 0}
+    search = armwise.Search.start(path, items=table[[id, *factors]], **options)
+    return search, noisy(lambda sheet: 4 * truth[sheet[id]].to_numpy() / truth.std(), rng)
+
+
+def tied(path, rng, batch):
+    search = armwise.Search.start(
+        path,
+        items=pd.DataFrame({"name": list("ABCD")}),
+        id="name",
+        outcome="y",
+        batch=batch,
+        confidence=1 - 1e-9,
+        seed=0,
+    )
+    return search, noisy(lambda sheet: 0, rng)
+
+
+def traffic(path, rng, visitors):
+    search, _ = plain(path, rng, 8, totals=True, noise="binary", batch=visitors, confidence=1 - 1e-9)
+    return search, lambda sheet: sheet.assign(y=rng.binomial(sheet["count"], 0.05))
+
+
+def cases(data):
+    """Name, how to make the search, the sheets recorded before the timing, and the options of `record`."""
+    yield "4 items", lambda *at: plain(*at, 4), 4, {}
+    yield "5,000 items", lambda *at: plain(*at, 5000), 4, {}
+    yield "model, 2,000 items in 10 dimensions", lambda *at: sphere(*at, 2000, 10), 6, {}
+    yield "model, 30,000 items in 2 dimensions", lambda *at: sphere(*at, 30_000, 2), 6, {}
+    yield "a million runs in 100 sheets", lambda *at: tied(*at, 10_000), 100, {}
+    yield "totals, 100 periods of 1,000", lambda *at: traffic(*at, 1000), 100, {"trials": "count"}
+    yield "totals, 100 periods of 10 million", lambda *at: traffic(*at, 10**7), 100, {"trials": "count"}
+    if data:
+        reactions = pd.read_csv(data / "direct_arylation/direct_arylation.csv")
+        factors = ["Base", "Ligand", "Solvent", "Concentration", "Temp_C"]
+        yield (
+            "factors, 24 of 1,728 reactions",
+            lambda *at: replay(*at, reactions, "entry", "yield", factors, 24),
+            2,
+            {},
+        )
+        variants = pd.read_csv(data / "gb1/gb1.csv.gz", keep_default_na=False)
+        sites = {f"site {place}": variants["Variants"].str[place] for place in range(4)}
+        variants = variants.assign(**sites)
+        yield (
+            "factors, 96 of 149,361 variants",
+            lambda *at: replay(*at, variants, "Variants", "Fitness", list(sites), 96),
+            2,
+            {},
+        )
+
+
+def spawn(arguments):
+    """A process's output, CPU seconds and peak memory in MB."""
+    with tempfile.TemporaryFile("w+") as output:
+        process = subprocess.Popen([sys.executable, *arguments], stdout=output, stderr=subprocess.DEVNULL)
+        _, status, usage = os.wait4(process.pid, 0)
+        if status:
+            raise subprocess.CalledProcessError(status, arguments)
+        output.seek(0)
+        return output.read(), usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+
+
+def timed(path, command, arguments, options, repeats):
+    copy, python, shell, peak = path.with_name("copy.db"), [], [], 0
+    flags = [part for name, value in options.items() for part in (f"--{name}", value)]
+    for _ in range(repeats):
+        shutil.copy(path, copy)
+        python.append(float(spawn(["-c", IN_PYTHON, copy, command, *arguments, json.dumps(options)])[0]))
+        shutil.copy(path, copy)
+        _, seconds, memory = spawn(["-m", "armwise", "search", command, copy, *arguments, *flags])
+        shell.append(seconds)
+        peak = max(peak, memory)
+    return f"{min(python):.3f} / {min(shell):.2f}", peak
+
+
+def measure(name, make, sheets, options, repeats, seed):
+    with tempfile.TemporaryDirectory() as folder:
+        path, filled = Path(folder) / "search.db", Path(folder) / "filled.csv"
+        search, fill = make(path, np.random.default_rng(seed))
+        for _ in range(sheets):
+            search.record(fill(search.next()), **options)
+        issue = timed(path, "next", [], {}, repeats)
+        sheet = search.next()
+        if sheet.empty:
+            raise RuntimeError(f"{name}: the search ended before it was timed")
+        fill(sheet).to_csv(filled, index=False)
+        record = timed(path, "record", [filled], options, repeats)
+        search.record(filled, **options)
+        status = timed(path, "status", [], {}, repeats)
+        times, peaks = zip(issue, record, status, strict=True)
+        return name, *times, round(max(peaks)), f"{path.stat().st_size / 1e6:.2f}"
+
+
+def main():
+    arguments = parser(__doc__, runs=3).parse_args()
+    warnings.simplefilter("ignore", armwise.ArmwiseWarning)
+    floor = min(spawn(["-c", "import pandas, scipy.linalg"])[1] for _ in range(5))
+    print(f"CPU seconds, in Python / as a command. Importing pandas and scipy.linalg takes {floor:.2f}.\n")
+    rows = (measure(*case, arguments.runs, arguments.seed) for case in cases(arguments.data))
+    print_table(["Search", "next", "record", "status", "Peak MB", "File MB"], rows)
+
+
+if __name__ == "__main__":
+    main()
