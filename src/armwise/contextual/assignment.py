@@ -13,6 +13,7 @@ from armwise.contextual.policy import Policy, above, softmax
 from armwise.contextual.prices import SLACK, prices
 from armwise.contextual.rounding import draw_arms
 from armwise.errors import ArmwiseError, listing
+from armwise.optimal import one_thread
 
 # An arm this many people behind has its odds multiplied by e. Uneven chances cost precision when the data are
 # reweighted, so past SETTLED people in a stratum the coin eases off.
@@ -46,6 +47,7 @@ class Assignment:
     tally: Tally
 
 
+@one_thread()
 def assign(
     policy: Policy,
     features: Features | ArrayLike,

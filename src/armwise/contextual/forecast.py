@@ -14,7 +14,7 @@ from armwise.contextual.policy import Policy
 from armwise.contextual.rehearsal import Enrolment
 from armwise.contextual.setting import Held, Setting
 from armwise.errors import ArmwiseError
-from armwise.optimal import as_count
+from armwise.optimal import as_count, one_thread
 
 TRUTHS = 1_000
 JUDGED = 400
@@ -54,6 +54,7 @@ class _Point(NamedTuple):
     bound: float
 
 
+@one_thread()
 def forecast_regret(
     setting: Setting,
     protocol: Protocol,

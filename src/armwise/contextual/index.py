@@ -12,7 +12,7 @@ from armwise.contextual.planner import phases, planner_policy
 from armwise.contextual.policy import Policy, equal_policy
 from armwise.contextual.uncertainty import Information, starting_information
 from armwise.errors import ArmwiseError
-from armwise.optimal import as_count, as_fraction
+from armwise.optimal import as_count, as_fraction, one_thread
 
 # The lower bound is tested at steps this far apart.
 GRID = 1.02
@@ -35,6 +35,7 @@ class Index:
     capped: bool
 
 
+@one_thread()
 def equivalent_index(
     pilot: ArrayLike | None,
     offline: Features | ArrayLike,
@@ -57,6 +58,7 @@ def equivalent_index(
     return Index(run.alpha * steps, run.alpha * lower, run.alpha * paper, capped=steps == len(run.offline))
 
 
+@one_thread()
 def sampler_planner(
     offline: Features | ArrayLike,
     size: int,

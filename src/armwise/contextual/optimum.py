@@ -18,7 +18,7 @@ from armwise.contextual.policy import Policy
 from armwise.contextual.setting import POOL
 from armwise.contextual.uncertainty import starting_information
 from armwise.errors import ArmwiseError
-from armwise.optimal import as_count
+from armwise.optimal import as_count, one_thread
 
 # Each stage of the descent is tried at these weights, with the rest on the policy that treats everyone alike.
 BLENDS = (0.4, 0.7, 1.0)
@@ -86,6 +86,7 @@ def first_best(scores: Floats) -> int:
     return int(np.argmax(scores >= scores.max() - 1e-6))
 
 
+@one_thread()
 def optimal_policy(
     pool: Features | ArrayLike,
     size: int,

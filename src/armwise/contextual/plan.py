@@ -17,7 +17,7 @@ from armwise.contextual.policy import Policy
 from armwise.contextual.setting import Setting
 from armwise.contextual.sizing import smallest
 from armwise.errors import ArmwiseError
-from armwise.optimal import as_count
+from armwise.optimal import as_count, one_thread
 
 # No study is planned for more people than this.
 LARGEST = 10_000_000
@@ -91,6 +91,7 @@ class Plan:
     equal_suffices: bool
 
 
+@one_thread()
 def make_plan(setting: Setting, protocol: Protocol, size: int, posterior: Posterior | None = None) -> Plan:
     """Plan for `size` more people. A `posterior` weights them by how open their best arm still is."""
     size = as_count(size, "size", least=1)

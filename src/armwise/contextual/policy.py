@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from armwise.contextual.features import Features, Flags, Floats, as_features, equal_shares
 from armwise.errors import ArmwiseError
+from armwise.optimal import one_thread
 
 # Scores this close, relative to the larger, are tied: they differ only by rounding.
 TIE = 1e-9
@@ -45,6 +46,7 @@ class Policy:
         lowest: Floats = np.minimum(self.floors + self.spreads * equal, equal)
         return lowest
 
+    @one_thread()
     def probabilities(self, features: Features | ArrayLike) -> Floats:
         """(people, arms): each person's chance of each arm. Rows sum to 1, and a masked arm gets 0."""
         people = as_features(features, "features")
@@ -82,7 +84,7 @@ def equal_policy(arms: int) -> Policy:
 def above(lowest: Floats, shares: Floats) -> Floats:
     """The floors, plus what they leave divided by `shares`."""
     probabilities: Floats = lowest + np.maximum(1 - lowest.sum(axis=1, keepdims=True), 0.0) * shares
-    return probabilities
+    return np.minimum(probabilities, 1.0, out=probabilities)
 
 
 def softmax(scores: Floats) -> Floats:

@@ -10,7 +10,7 @@ from armwise.contextual.policy import Policy
 from armwise.contextual.setting import Held, Setting
 from armwise.contextual.sizing import settle
 from armwise.errors import ArmwiseError
-from armwise.optimal import as_fraction
+from armwise.optimal import as_fraction, one_thread
 
 # Each comparison is two-sided at 5%.
 CRITICAL = float(ndtri(0.975))
@@ -18,6 +18,7 @@ CRITICAL = float(ndtri(0.975))
 FREEDOM = 4
 
 
+@one_thread()
 def size_for_effect(
     setting: Setting,
     protocol: Protocol,

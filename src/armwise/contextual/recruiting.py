@@ -13,7 +13,7 @@ from armwise.contextual.rounding import draw_arms
 from armwise.contextual.setting import Setting
 from armwise.contextual.sizing import smallest
 from armwise.errors import ArmwiseError
-from armwise.optimal import as_count
+from armwise.optimal import as_count, one_thread
 
 STEPS = 25
 POWER = 8.0
@@ -29,6 +29,7 @@ class Recruitment:
     random_needs: int
 
 
+@one_thread()
 def recruit(
     setting: Setting,
     policy: Policy,

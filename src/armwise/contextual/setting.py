@@ -8,6 +8,7 @@ from armwise.contextual.features import Features, Floats, Integers
 from armwise.contextual.uncertainty import Information
 from armwise.contextual.whitening import Whitening, whiten
 from armwise.errors import ArmwiseError
+from armwise.optimal import one_thread
 
 POOL = 20_000
 # Planning allows each earlier wave a shift of all its outcomes, whose prior weighs as this many people
@@ -61,6 +62,7 @@ class Setting:
     given: Features
 
     @classmethod
+    @one_thread()
     def of(cls, held: Held, pool: Features | None = None) -> "Setting":
         given = held.features if pool is None else pool
         if not len(given):

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from armwise.contextual.features import Features, Floats, as_features
 from armwise.errors import ArmwiseError
-from armwise.optimal import as_matrix, information, whitener
+from armwise.optimal import as_matrix, information, one_thread, whitener
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,6 +83,7 @@ class Information:
         return solved @ whitener(np.eye(rank) - self.lost @ solved.reshape(-1, rank))
 
 
+@one_thread()
 def mean_uncertainty(features: Features | ArrayLike, information: ArrayLike) -> float:
     """Average, over contexts, of the least certain arm's ‖φ‖ in the inverse information norm (ū)."""
     contexts = as_features(features, "features")

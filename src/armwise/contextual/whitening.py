@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from armwise.contextual.features import Dense, Features, Floats, PerArm, Product, equal_shares
-from armwise.optimal import span
+from armwise.optimal import one_thread, span
 
 # How much `others` count beside the pool. They only keep directions that the pool lacks in the basis.
 OTHERS = 1e-4
@@ -29,6 +29,7 @@ class Whitening:
         return Dense(features.values @ self.basis, features.available)
 
 
+@one_thread()
 def whiten(pool: Features, others: Features | None = None) -> Whitening:
     """Whiten by `pool`, in a basis that also spans `others`."""
     values, weights = pool.values, equal_shares(pool.available) / len(pool)

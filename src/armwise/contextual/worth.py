@@ -18,7 +18,7 @@ from armwise.contextual.setting import POOL, Setting
 from armwise.contextual.sizing import settle, smallest
 from armwise.contextual.uncertainty import Information
 from armwise.errors import ArmwiseError
-from armwise.optimal import as_count, as_fraction
+from armwise.optimal import as_count, as_fraction, one_thread
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +47,7 @@ class Assessment:
     equal_suffices: bool
 
 
+@one_thread()
 def assess(setting: Setting, *, independent: bool = True, delta: float = 0.05) -> Assessment:
     """`worth_lower` holds with probability 1 − δ, and needs a pool `independent` of the people in hand."""
     delta, rows = as_fraction(delta, "delta"), len(setting.held)
@@ -79,6 +80,7 @@ def assess(setting: Setting, *, independent: bool = True, delta: float = 0.05) -
     )
 
 
+@one_thread()
 def size_for_worth(
     setting: Setting, protocol: Protocol, worth: int, posterior: Posterior | None = None
 ) -> int:
