@@ -148,7 +148,7 @@ def test_workbook_numbers_sheets_and_errors(tmp_path):
         for row in (["id", "y"], *rows):
             sheet.append(row)
     book.save(path := tmp_path / "t.xlsx")
-    with pytest.raises(ArmwiseError, match='"March", "April". Choose one with --worksheet'):
+    with pytest.raises(ArmwiseError, match=r'"March", "April". Choose one with --worksheet'):
         read_table(path, ["id", "y"])
     with pytest.warns(ArmwiseWarning, match=r'formula error.*"B3"'):
         march = read_table(path, ["id", "y"], worksheet="march")

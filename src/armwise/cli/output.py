@@ -1,7 +1,7 @@
 """Where a command's result goes: the terminal, JSON, a table file or a page."""
 
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection
 from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,7 +32,7 @@ class PlainOutput:
     json: _Json = False
 
     def deliver(
-        self, call: Callable[[], Any], journal: "Journal | None" = None, inputs: Iterable[Any] = ()
+        self, call: Callable[[], Any], journal: "Journal | None" = None, inputs: Collection[Any] = ()
     ) -> None:
         """Run the command, and show its result only once that is stored.
 
@@ -45,20 +45,19 @@ class PlainOutput:
 
         out, report = getattr(self, "out", None), getattr(self, "report", None)
         overwrite = getattr(self, "overwrite", False)
-        sources = [source for source in inputs if source is not None]
         if out is not None:
-            check_destination(out, (".csv", ".tsv", ".xlsx"), sources)
+            check_destination(out, (".csv", ".tsv", ".xlsx"), inputs)
         if report is not None:
-            check_destination(report, (".html", ".htm"), sources)
+            from armwise.report.pages import check_page, staged_page
+
+            check_page(report, overwrite, inputs)
         with ExitStack() as files, journal.writing() if journal else nullcontext():
             result = call()
             table = result if isinstance(result, pd.DataFrame) else getattr(result, "sheet", None)
             if out is not None and table is not None:
                 files.enter_context(staged(out, table_bytes(table, out.suffix), overwrite))
             if report is not None:
-                from armwise.report.pages import staged_page
-
-                files.enter_context(staged_page(result, report, overwrite))
+                files.enter_context(staged_page(result, report))
 
         if self.json:
             from armwise.report.fields import json_text

@@ -144,7 +144,9 @@ class Encoder:
                 raise ArmwiseError(_needs_positive(column.name, filled.min()))
             return np.asarray(np.log(filled)[None] ** part.power)
         centre, scale = self.units[part.name]
-        return np.asarray(((filled - centre) / scale)[None] ** part.power)
+        # A middle level must be exactly 0, or its products would pass for a direction of their own.
+        centred = np.where(np.abs(filled - centre) > 1e-14 * abs(centre), filled - centre, 0.0)
+        return np.asarray((centred / scale)[None] ** part.power)
 
 
 def _expand(term: Term, columns: Mapping[str, Column]) -> Iterable[tuple[Part, ...]]:

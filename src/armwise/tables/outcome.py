@@ -56,7 +56,6 @@ class Outcome:
             values, wrong = table.parse(self.name, words)
             labelled = len(outcome.codes) == 2 and set(seen) <= set(outcome.codes.values())
             if not labelled and (len(seen) > 2 or not wrong.any() or np.isfinite(values).any()):
-                values = outcome.read(table, words)
                 binary = bool(np.isin(values[~np.isnan(values)], (0, 1)).all())
                 return replace(outcome, binary=binary, known=True)
             outcome = replace(outcome, event=outcome._plain_event(seen, table.source))

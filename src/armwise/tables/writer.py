@@ -52,21 +52,20 @@ def check_destination(path: Path, suffixes: Collection[str], inputs: Iterable[An
         raise ArmwiseError(
             f"{path} is an input of this command, and is never overwritten. Choose another name."
         )
+    if not path.parent.is_dir():
+        raise ArmwiseError(f"{path} cannot be written: there is no folder {path.parent}.")
     if path.suffix.lower() not in suffixes:
         raise ArmwiseError(f"{path} must end in {' or '.join(suffixes)}.")
 
 
 @contextmanager
-def staged(path: Path, contents: bytes, overwrite: bool, ours: bytes | None = None) -> Iterator[None]:
-    """Write beside `path` on entry and move into place on a clean exit, so it is whole or untouched.
-
-    A file with other contents is replaced only with `overwrite`, or if it carries the mark `ours`.
-    """
+def staged(path: Path, contents: bytes, overwrite: bool) -> Iterator[None]:
+    """Write beside `path` on entry and move into place on a clean exit, so it is whole or untouched."""
     draft = path.with_name(f".{path.name}.{os.getpid()}.part")
     try:
         with _writing(path):
             if path.exists():
-                _check_replaceable(path, contents, overwrite, ours)
+                _check_replaceable(path, contents, overwrite)
             draft.write_bytes(contents)
         yield
         with _writing(path):
@@ -84,14 +83,14 @@ def _writing(path: Path) -> Iterator[None]:
         raise ArmwiseError(f"{path} cannot be written: {error.strerror}.") from None
 
 
-def _check_replaceable(path: Path, contents: bytes, overwrite: bool, ours: bytes | None) -> None:
+def _check_replaceable(path: Path, contents: bytes, overwrite: bool) -> None:
     with path.open("rb") as file:
         present = file.read(len(contents) + 16)
     if present.startswith(b"SQLite format 3\0"):
         raise ArmwiseError(f"{path} is an experiment's file, and is never overwritten. Choose another name.")
-    if present and present != contents and not overwrite and not (ours and ours in present):
+    if present and present != contents and not overwrite:
         raise ArmwiseError(
-            f"{path} already exists with other contents, which may be someone's work. It was not touched. "
+            f"{path} already exists with other contents, and may be a filled sheet. It was not touched. "
             "Choose another name, or add --overwrite."
         )
 

@@ -25,7 +25,8 @@ def short(label: object, width: int = 22, lines: int = 2) -> str:
         return "\n".join(wrapped)
     if lines == 1:
         return f"{text[: width // 2]}…{text[-(width // 2 - 1) :]}"
-    return f"{text[: width - 1]}…\n{text[-width:]}"
+    ending = textwrap.wrap(text[::-1], width)[0][::-1]
+    return f"{wrapped[0]}…\n{ending}"
 
 
 def plain_ticks(axis: Any, whole: bool = False) -> None:

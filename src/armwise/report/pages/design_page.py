@@ -45,7 +45,7 @@ def _variance_chart(result: RunSheet) -> Figure:
             1.0 + variances.argsort(kind="stable").argsort(),
             "Candidates, from best predicted to worst",
         )
-    figure, axes = charts.curve_chart(label, "Prediction variance, over the noise's")
+    figure, axes = charts.curve_chart(label, "Prediction variance (noise = 1)")
     charts.plain_ticks(axes.xaxis, whole=bool((across % 1 == 0).all()))
     order = across.argsort()[np.unique(np.linspace(0, len(across) - 1, _MOST_POINTS).round().astype(int))]
     axes.plot(across[order], variances[order], color=GREY, label="All candidates")

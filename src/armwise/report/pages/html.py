@@ -3,7 +3,7 @@
 import io
 import re
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from functools import cache
 from importlib import import_module
@@ -40,14 +40,22 @@ def notebook_html(result: Result) -> str:
 
 
 def write_page(result: Result, path: str | PathLike[str], overwrite: bool) -> None:
-    with staged_page(result, Path(path), overwrite):
+    check_page(Path(path), overwrite)
+    with staged_page(result, Path(path)):
         pass
 
 
-def staged_page(result: Result, path: Path, overwrite: bool) -> AbstractContextManager[None]:
-    """An earlier report holds nothing that cannot be made again, so it is replaced without asking."""
-    check_destination(path, (".html", ".htm"))
-    return staged(path, _html(result, whole=True).encode(), overwrite, ours=_SIGNATURE)
+def check_page(path: Path, overwrite: bool, inputs: Iterable[object] = ()) -> None:
+    """An earlier report can be made again, so it is the one file that is replaced without asking."""
+    check_destination(path, (".html", ".htm"), inputs)
+    if path.is_file() and not overwrite and _SIGNATURE not in path.read_bytes():
+        raise ArmwiseError(
+            f"{path} already exists and is not an armwise report. Choose another name, or add --overwrite."
+        )
+
+
+def staged_page(result: Result, path: Path) -> AbstractContextManager[None]:
+    return staged(path, _html(result, whole=True).encode(), overwrite=True)
 
 
 def _page(result: Result) -> Page:
@@ -73,7 +81,7 @@ def _template() -> Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"svg": _svg, "cell": cell, "numeric": _numeric}
+    environment.filters |= {"svg": _svg, "cell": cell, "kind": _kind}
     return environment.get_template("page.html")
 
 
@@ -89,6 +97,9 @@ def _svg(draw: Callable[[], Figure]) -> Markup:
     return Markup(f"<svg {found[1]}>{text.getvalue()[found.end() :]}")
 
 
-def _numeric(column: "pd.Series[float]") -> bool:
-    """Whether a column holds figures, written out or not, and so lines up on the right."""
-    return all(re.fullmatch(r"(?:[-+–∞\d.,%e ]|to)*", cell(value)) for value in column.tolist())
+def _kind(column: "pd.Series[float]") -> str:
+    """A column's CSS class: figures, written out or not, line up on the right, and long text gets room."""
+    cells = [cell(value) for value in column.tolist()]
+    if all(re.fullmatch(r"(?:[-+–∞\d.,%e ]|to)*", text) for text in cells):
+        return "number"
+    return "long" if max(map(len, cells)) > 28 else "text"

@@ -1,8 +1,10 @@
 """The pictures of a search."""
 
+from typing import Any, cast
+
 import numpy as np
 import pandas as pd
-from matplotlib.collections import EllipseCollection
+from matplotlib.collections import Collection, EllipseCollection
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
@@ -18,13 +20,16 @@ def rounds_chart(history: pd.DataFrame, outcome: str) -> Figure:
     top.get_gridspec().set_height_ratios([3, 1])
     top.sharex(bottom)
     traces = [trace for _, trace in history.groupby("item", sort=False)][: len(_TRACED)]
+    step = history["round"].max() / history["round"].nunique()
     for rank, (trace, (marker, colour)) in enumerate(zip(traces, _TRACED, strict=False), 1):
         trace = trace[trace["standing"].shift(fill_value=True).astype(bool)].replace(
             [np.inf, -np.inf], np.nan
         )
         name = f"{rank}. {charts.short(trace['item'].iloc[0], 26, 1)}" if len(trace) else None
-        top.plot(trace["round"], trace["estimate"], marker=marker, markersize=4, color=colour, label=name)
-        top.fill_between(trace["round"], trace["lower"], trace["upper"], color=colour, alpha=0.13, lw=0)
+        # Side by side within a round, so that intervals do not hide each other.
+        across = trace["round"] + 0.15 * step * (rank - (len(traces) + 1) / 2)
+        top.plot(across, trace["estimate"], marker=marker, markersize=4, color=colour, label=name)
+        top.vlines(across, trace["lower"], trace["upper"], color=colour, alpha=0.45, linewidth=1.5)
     # Early intervals are wide enough to flatten everything after them.
     shown = pd.concat(traces)
     last = shown[shown["round"] == shown["round"].max()]
@@ -72,7 +77,7 @@ def effects_chart(effects: pd.DataFrame, outcome: str) -> Figure:
     return figure
 
 
-def plate_chart(wells: pd.DataFrame, size: int, outcome: str) -> Figure:
+def plate_chart(wells: pd.DataFrame, size: int, scale: tuple[float, float], outcome: str) -> Figure:
     """One plate as it lies on the bench. Plates have half as many columns again as rows."""
     rows = round((size / 1.5) ** 0.5)
     columns = size // rows
@@ -81,7 +86,7 @@ def plate_chart(wells: pd.DataFrame, size: int, outcome: str) -> Figure:
     values = wells["outcome"].to_numpy(float)
     read = np.isfinite(values)
 
-    def discs(at: np.ndarray, **look: object) -> EllipseCollection:
+    def discs(at: np.ndarray, **look: Any) -> EllipseCollection:
         drawn = EllipseCollection(
             0.8, 0.8, 0, units="xy", offsets=at, offset_transform=axes.transData, **look
         )
@@ -91,9 +96,10 @@ def plate_chart(wells: pd.DataFrame, size: int, outcome: str) -> Figure:
     every = np.array([(column + 1, row) for row in range(rows) for column in range(columns)])
     discs(every, facecolors="white", edgecolors="#D1D5DB")
     if read.any():
-        coloured = discs(places[read], array=values[read], cmap="viridis", norm=Normalize())
+        coloured = discs(places[read], array=values[read], cmap="viridis", norm=Normalize(*scale))
         bar = figure.colorbar(coloured, ax=axes, label=charts.short(outcome, 30), shrink=0.85)
-        bar.solids.set_rasterized(False)
+        # As a picture the bar would be an embedded image; as vectors it needs edges to close its seams.
+        cast(Collection, bar.solids).set(rasterized=False, edgecolor="face")
     failed = (wells["state"] == "failed").to_numpy()
     axes.plot(*places[failed].T, "x", color="black", markersize=60 / columns)
     axes.plot(*places[~read & ~failed].T, ".", color=GREY)

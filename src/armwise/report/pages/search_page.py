@@ -36,7 +36,7 @@ def _sections(result: SearchStatus) -> Iterator[Section]:
         yield _leaders(result)
     if result.history["round"].nunique() > 1:
         text = (
-            "After each round of measurements, items that are clearly beaten are ruled out. The chart follows "
+            "After each round of measurements, clearly beaten items are ruled out. The chart follows "
             "the leaders' estimates and intervals until then, above the number of items left."
         )
         yield Section("Round by round", text, partial(search_charts.rounds_chart, result.history, outcome))
@@ -47,8 +47,8 @@ def _sections(result: SearchStatus) -> Iterator[Section]:
         )
     if len(result.effects):
         text = (
-            f"How much each setting raises or lowers the estimated {outcome}, averaged over all items. Settings "
-            "can interact, so the best item need not combine the best of each."
+            f"How much each setting raises or lowers the estimated {outcome}, averaged over all items. "
+            "Settings can interact, so the best item need not combine the best of each."
         )
         effects = _strongest(result.effects)
         if len(effects) < len(result.effects):
@@ -67,12 +67,13 @@ def _sections(result: SearchStatus) -> Iterator[Section]:
             partial(charts.bars, measured["probe"], counts, notes, "Measurements"),
         )
     if result.plate_size:
+        scale = (result.plate["outcome"].min(), result.plate["outcome"].max())
         for sheet, wells in list(result.plate.groupby("sheet"))[-4:]:
             text = (
-                "Wells were filled in random order, so a pattern by row, column or edge points to the plate and "
-                "not to the items. A dot is pending and a cross failed."
+                "Wells were filled in random order, so a pattern by row, column or edge points to the "
+                "plate and not to the items. A dot is pending and a cross failed."
             )
-            draw = partial(search_charts.plate_chart, wells, result.plate_size, outcome)
+            draw = partial(search_charts.plate_chart, wells, result.plate_size, scale, outcome)
             yield Section(
                 f"The plate of sheet {sheet}", text if sheet == result.plate["sheet"].min() else "", draw
             )
@@ -96,7 +97,10 @@ def _leaders(result: SearchStatus) -> Section:
     filled = [
         name for name, column in table.items() if not column.isin(["", "–"]).all() and column.notna().any()
     ]
-    draw = partial(charts.intervals, top["item"], top[["estimate", "lower", "upper"]], looks, result.outcome)
+    names = [
+        f"{item}: {how}" if how else item for item, how in zip(top["item"], top["settings"], strict=True)
+    ]
+    draw = partial(charts.intervals, names, top[["estimate", "lower", "upper"]], looks, result.outcome)
     return Section("The leading items", text, draw, table[filled])
 
 

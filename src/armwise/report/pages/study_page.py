@@ -28,7 +28,7 @@ def _(result: Assessment) -> Page:
             "What the data is worth",
             "The more people in a study, the less uncertain its predictions of how someone would do on each "
             "arm. The diamond marks the size at which a study that assigned arms as well as possible is as "
-            "certain as yours. Uncertainty is a prediction's standard error, in standard deviations of the noise.",
+            "certain as yours. Uncertainty is a prediction's standard error over the noise's sd.",
             partial(worth_chart, result),
         ),
         Section(
@@ -56,7 +56,7 @@ def _(result: Plan) -> Page:
         figures[f"forecast shortfall in {result.about.outcome}"] = number(result.regret)
         text = (
             "The study ends with a rule that picks an arm for each person. The chart forecasts how far that "
-            "rule's average outcome will fall short of the best rule's. This shortfall, called regret, is not "
+            "rule's average outcome will fall short of the best rule's. This shortfall, or regret, is not "
             "power: it does not say whether a comparison of arms will be significant."
         )
         sections.append(
@@ -154,7 +154,7 @@ def _titled(frame: pd.DataFrame, *columns: str) -> pd.DataFrame:
 def _against_equal(suffices: bool, equal_needs: int, people: int) -> str:
     if suffices:
         return "Equal randomisation does about as well as any other plan here."
-    return f"Equal randomisation would need {equal_needs:,} people to learn as much as {people:,} assigned by plan."
+    return f"Equal randomisation would need {equal_needs:,} people to match {people:,} assigned by plan."
 
 
 def _audit(audit: pd.DataFrame) -> pd.DataFrame:

@@ -1,0 +1,88 @@
+"""What every command shares: refusals, JSON, and files that are never overwritten by accident."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from armwise.cli import main
+
+START = "search start s.armwise --items items.csv --id name --outcome y --batch 6 --seed 1"
+
+
+@pytest.fixture
+def armwise(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    Path("items.csv").write_text('name,kind\n=1+1,a\n"\x1b[2Jb",a\nc,b\n')
+
+    def run(command):
+        status = main(command.split())
+        return status, *capsys.readouterr()
+
+    return run
+
+
+@pytest.mark.parametrize("command", ["--help", "study --help", "search start --help", "design --help"])
+def test_help_imports_nothing_heavy(command):
+    script = (
+        f"import sys; from armwise.cli import main; assert main({command.split()}) == 0; "
+        "assert not {'numpy', 'pandas', 'matplotlib'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("search status nothing.armwise", "There is no file"),
+        ("search statsu", "statsu"),
+        (f"{START} --batch x", "--batch"),
+        (f"{START} --where kind", "COLUMN=VALUE"),
+        (f"{START} --report items.csv", "an input"),
+        (f"{START} --report nowhere/r.html", "no folder"),
+    ],
+)
+def test_a_mistake_is_one_message_and_status_2(armwise, command, cause):
+    status, out, err = armwise(command)
+    assert (status, out) == (2, "")
+    assert cause in err
+    assert "Traceback" not in err
+    assert not Path("s.armwise").exists()
+
+
+def test_json_has_rows_and_nulls_and_nothing_else_on_standard_output(armwise):
+    assert json.loads(armwise(f"{START} --where kind=a --json")[1])["items"] == 2
+    rows = json.loads(armwise("search next s.armwise --json")[1])
+    assert {row["name"] for row in rows} == {"=1+1", "\x1b[2Jb"}
+    assert {row["y"] for row in rows} == {None}
+
+
+def test_a_label_cannot_steer_the_terminal(armwise):
+    _, out, err = armwise(START)
+    _, _, refusal = armwise("search start t.armwise --items items.csv --outcome y --where name=z")
+    assert "\\x1b" in refusal
+    assert "\x1b" not in out + err + refusal
+
+
+def test_out_is_checked_before_anything_is_stored(armwise):
+    armwise(START)
+    before = Path("s.armwise").read_bytes()
+    Path("filled.csv").write_text("run,y\n1,5\n")
+    Path("other.csv").write_bytes(before)
+    for target in ("filled.csv", "s.armwise --overwrite", "other.csv --overwrite", "sheet.txt"):
+        assert armwise(f"search next s.armwise --out {target}")[0] == 2
+    assert Path("s.armwise").read_bytes() == Path("other.csv").read_bytes() == before
+    assert Path("filled.csv").read_text() == "run,y\n1,5\n"
+    assert armwise("search next s.armwise --out filled.csv --overwrite")[0] == 0
+    assert armwise("search next s.armwise --out filled.csv")[0] == 0
+
+
+def test_a_report_replaces_only_an_earlier_report(armwise):
+    Path("mine.html").write_text("<p>My notes</p>")
+    assert armwise(f"{START} --report mine.html")[0] == 2
+    assert armwise(f"{START} --report r.html")[0] == 0
+    armwise("search next s.armwise")
+    assert armwise("search status s.armwise --report r.html")[0] == 0
+    assert Path("mine.html").read_text() == "<p>My notes</p>"

@@ -1,0 +1,90 @@
+"""Pages, opened in a real browser."""
+
+import shutil
+from functools import cache
+from itertools import combinations
+
+import numpy as np
+import pytest
+from matplotlib.colors import to_rgb
+from matplotlib.figure import Figure
+from playwright.sync_api import sync_playwright
+
+import armwise
+from armwise.report.style import COLOURS
+from tests.report import examples
+
+studies = cache(examples.study_results)
+PAGES = {
+    **{
+        f"{name}, {arms} arms": lambda name=name, arms=arms: studies(arms)[name]
+        for arms in (2, 40)
+        for name in ("assess", "plan", "learn")
+    },
+    "race, 2 items": lambda: examples.race_status(2),
+    "race, 40 items": lambda: examples.race_status(40),
+    "screen": examples.screen_status,
+    "design": examples.run_sheet,
+}
+SMALLEST_TEXT = """() => Math.min(...[...document.querySelectorAll('svg text')].map(
+    t => parseFloat(getComputedStyle(t).fontSize) * Math.hypot(t.getScreenCTM().a, t.getScreenCTM().b)))"""
+OVERFLOW = "() => document.documentElement.scrollWidth - innerWidth"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium")
+    if chromium is None:
+        pytest.skip("Chromium is not on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_a_page_is_self_contained_legible_and_keeps_labels_as_text(name, browser, tmp_path):
+    PAGES[name]().report(path := tmp_path / "report.html")
+    page, requests, complaints = browser.new_page(viewport={"width": 375, "height": 700}), [], []
+    page.on("request", lambda request: requests.append(request.url))
+    for event in ("console", "pageerror", "dialog"):
+        page.on(event, lambda what: complaints.append(what))
+    page.goto(path.as_uri())
+
+    assert (requests, complaints) == ([path.as_uri()], [])
+    assert page.locator("script, img, b, i").count() == 0
+    assert any(label in page.text_content("main") for label in examples.AWKWARD)
+    assert f"armwise {armwise.__version__}" in page.inner_text("footer")
+    assert page.evaluate(OVERFLOW) <= 0
+    assert 8 <= page.evaluate(SMALLEST_TEXT) < 20
+    # The printable width of A4, where nothing can scroll.
+    page.emulate_media(media="print")
+    page.set_viewport_size({"width": 672, "height": 1000})
+    assert page.evaluate(OVERFLOW) <= 0
+    page.close()
+
+
+def test_a_notebook_gets_html_and_a_figure():
+    findings = studies(2)["learn"]
+    html = findings._repr_html_()
+    assert "<svg" in html
+    assert "<html" not in html
+    assert "<script>" not in html
+    figure = findings.plot()
+    assert isinstance(figure, Figure)
+    assert "$5 off $20" in [tick.get_text() for tick in figure.axes[0].get_yticklabels()]
+    assert not any(tick.get_parse_math() for tick in figure.axes[0].get_yticklabels())
+
+
+@pytest.mark.parametrize(
+    "vision",
+    # Viénot, Brettel and Mollon's (1999) reductions of linear RGB for protanopes and deuteranopes.
+    [
+        [[0.112, 0.888, 0], [0.112, 0.888, 0], [0.004, -0.004, 1]],
+        [[0.293, 0.707, 0], [0.293, 0.707, 0], [-0.022, 0.022, 1]],
+    ],
+)
+def test_the_colours_of_one_chart_stay_apart_for_colour_blind_readers(vision):
+    def closest(colours):
+        seen = [np.clip(np.dot(vision, np.power(to_rgb(c), 2.2)), 0, 1) ** (1 / 2.2) for c in colours]
+        return min(np.linalg.norm(a - b) for a, b in combinations(seen, 2))
+
+    assert closest(COLOURS[:4]) > 0.2 > closest(["#B5651D", "#4F8F1D", "#6B7A1D"])
