@@ -10,9 +10,10 @@ from armwise.bestarm.bounds import hardness
 from armwise.simulation import instances
 from armwise.simulation.parallel import repeat
 from armwise.simulation.races import run_search
-from benchmarks.common import geometric_mean, mean_and_error, parser, print_table
+from benchmarks.common import geometric_mean, mean_and_error, parser, print_table, standard_error
 
 DELTA = 0.05
+RAGE_RUNS = 200
 # Each instance with the mean count that the authors' RAGE code took on it. The sphere's is in units of ρ*.
 POSTER = {
     "benchmark, d = 5": (lambda _: instances.benchmark(5), 795_838),
@@ -45,31 +46,37 @@ def trials(args, make, runs=None, size=None, **options):
     return np.array(repeat(task, runs or args.runs, seed=args.seed, jobs=args.jobs)).T
 
 
+def spread(cost, rounds):
+    """The mean and the most rounds, and the longest run over the median."""
+    return f"{rounds.mean():.0f}, {rounds.max():.0f}", cost.max() / np.median(cost)
+
+
 def mean_hardness(args, make):
-    """The mean ρ* and lower bound over the same instances that the trials draw."""
+    """The mean ρ* and lower bound over the first instances that the trials draw."""
 
     def task(rng):
         instance = make(rng)
         found = hardness(instance.items, instance.theta, instance.probes, instance.noise, tol=1e-3)
         return found.rho, found.lower_bound(DELTA)
 
-    runs = args.runs if isinstance(make, partial) else 1
+    runs = min(args.runs, 500) if isinstance(make, partial) else 1
     return np.mean(repeat(task, runs, seed=args.seed, jobs=args.jobs), axis=0)
 
 
-def poster_rows(args):
+def poster_rows(args, costs):
     savings, multiples = [], []
     for name, (make, published) in POSTER.items():
         rho, bound = mean_hardness(args, make)
         published = published or SPHERE_RAGE * rho
-        rage, _, rage_wrong = trials(args, make, min(args.runs, 200), method="rage")
+        rage, _, rage_wrong = trials(args, make, min(args.runs, RAGE_RUNS), method="rage")
         cost, rounds, wrong = trials(args, make)
+        costs[name] = make, cost
         savings.append(published / cost.mean())
         multiples.append(cost.mean() / bound)
-        ours = f"{rage.mean():,.0f} ({rage.mean() / published:.2f})"
-        summary = mean_and_error(cost), savings[-1], multiples[-1], f"{rounds.mean():.0f}, {rounds.max():.0f}"
-        yield name, published, ours, *summary, f"{rage_wrong.sum():.0f}, {wrong.sum():.0f}"
-    yield "Geometric mean", None, None, None, geometric_mean(savings), geometric_mean(multiples), None, None
+        baseline = published, f"{rage.mean():,.0f} ({rage.mean() / published:.2f})", int(rage_wrong.sum())
+        summary = mean_and_error(cost), savings[-1], multiples[-1], *spread(cost, rounds), int(wrong.sum())
+        yield name, *baseline, *summary
+    yield "Geometric mean", *[None] * 4, geometric_mean(savings), geometric_mean(multiples), *[None] * 3
 
 
 def equal_split(instance, power=0.8):
@@ -90,40 +97,34 @@ def equal_split(instance, power=0.8):
     return len(values) * np.quantile(roots, power) ** 2
 
 
-def plain_rows(args):
+def plain_rows(args, costs):
     for name, make in PLAIN.items():
-        rage = trials(args, make, min(args.runs, 200), method="rage")[0].mean()
+        rage = trials(args, make, min(args.runs, RAGE_RUNS), method="rage")[0].mean()
         cost, rounds, wrong = trials(args, make)
-        summary = mean_and_error(cost), cost.mean() / mean_hardness(args, make)[1], f"{rounds.mean():.0f}"
-        yield name, equal_split(make(None)), rage, *summary, int(wrong.sum())
+        costs[name] = make, cost
+        multiple = cost.mean() / mean_hardness(args, make)[1]
+        summary = mean_and_error(cost), multiple, *spread(cost, rounds), int(wrong.sum())
+        yield name, equal_split(make(None)), rage, *summary
 
 
-def overhead_rows(args):
+def overhead_rows(args, costs):
     """What the default of unknown noise, and sheets of 96 with an intercept each, add to the cost."""
-    large = {name: make for name, (make, published) in POSTER.items() if (published or 0) > 30_000}
-    for name, make in {**large, **PLAIN}.items():
-        known = trials(args, make)[0]
-        cells = [trials(args, make, noise=None)[0]]
-        if name in PLAIN:
-            cells.append(trials(args, make, size=96)[0])
-        extra = [mean_and_error(100 * (cost - known) / known.mean()) + "%" for cost in cells]
-        yield name, known.mean(), known.max() / np.median(known), *[*extra, None][:2]
 
+    def extra(declared, make, runs, **options):
+        cost = trials(args, make, max(runs, 2), **options)[0]
+        error = np.hypot(standard_error(cost), standard_error(declared)) / declared.mean()
+        return f"{cost.mean() / declared.mean() - 1:+.1%} ± {error:.1%}"
 
-def main():
-    options = parser(__doc__, runs=1000)
-    options.add_argument("--only", choices=["poster", "plain", "overhead"])
-    args = options.parse_args()
-    if args.only in (None, "poster"):
-        header = ["Instance", "Authors' RAGE", "RAGE here (ratio)", "Betting", "Saving", "× bound"]
-        print_table([*header, "Rounds: mean, most", "Errors: RAGE, betting"], poster_rows(args))
-    if args.only in (None, "plain"):
-        header = ["Instance", "Equal split", "RAGE", "Betting", "× bound", "Rounds", "Errors"]
-        print_table(header, plain_rows(args))
-    if args.only in (None, "overhead"):
-        header = ["Instance", "Declared noise", "Longest run / median", "Noise not declared", "Sheets of 96"]
-        print_table(header, overhead_rows(args))
+    for name, (make, declared) in costs.items():
+        if declared.mean() > 4000:
+            sheets = extra(declared, make, args.runs // 8, size=96) if name in PLAIN else None
+            yield name, extra(declared, make, args.runs // 4, noise=None), sheets
 
 
 if __name__ == "__main__":
-    main()
+    args, costs = parser(__doc__, runs=2000).parse_args(), {}
+    ours = ["× bound", "Rounds: mean, most", "Longest / median", "Errors"]
+    rage = ["Authors' RAGE", "RAGE here (ratio)", "Errors"]
+    print_table(["Instance", *rage, "Betting", "Saving", *ours], poster_rows(args, costs))
+    print_table(["Instance", "Equal split", "RAGE", "Betting", *ours], plain_rows(args, costs))
+    print_table(["Instance", "Noise not declared", "Sheets of 96"], overhead_rows(args, costs))

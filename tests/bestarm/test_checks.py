@@ -3,7 +3,7 @@ import pytest
 
 from armwise.bestarm import Race
 from armwise.simulation.instances import gaussian_moments
-from tests.bestarm.helpers import at_most, factorial, finished
+from tests.bestarm.helpers import at_most, factorial, finished, run
 
 LEVELS, FEATURES = factorial()
 ADDITIVE = FEATURES @ np.array([0, 1, 2, 3, 0.5, 1, 2, -1, 0.4, 1.5])
@@ -26,6 +26,16 @@ def test_a_winner_that_only_the_model_likes_is_caught_by_measuring_it():
     for seed in range(10):
         race = finished(means, seed, FEATURES, check=True)
         assert race.reason == "misfit"
+
+
+@pytest.mark.parametrize("sds", [2.0, np.array([1, 1, 3])])
+def test_a_declared_sd_that_is_too_small_ends_the_search_until_it_is_amended(sds):
+    race = finished([0.1, 0, 0], noise=1.0, sd=sds)
+    assert (race.reason, race.certified) == ("noise", False)
+    race.amend(noise=3.0)
+    assert not race.standings().progress.any()
+    run(race, [0.1, 0, 0], sd=sds)
+    assert (race.certified, race.best) == (True, 0)
 
 
 def with_failures(rates, seed=0):

@@ -1,6 +1,7 @@
 """The pure functions, used as a journal uses them."""
 
 import json
+from dataclasses import replace
 from functools import reduce
 
 import numpy as np
@@ -47,7 +48,7 @@ def test_a_correction_settles_the_stored_bets_again_and_can_revive_an_item():
     evidence, journal = play(problem, MEANS)
     assert verdict(evidence).certified
     stored, last = journal[-1]
-    corrected = replay(problem, [*journal[:-1], (stored, Sheet.of(last.counts, np.zeros(3)))])
+    corrected = replay(problem, [*journal[:-1], (stored, replace(last, means=0 * last.means))])
     assert not verdict(corrected).done
     assert standings(corrected).standing.sum() > 1
 
@@ -104,7 +105,7 @@ def test_a_round_in_which_every_run_fails_only_uses_budget():
         ({"tolerance": 0.05}, "can only be raised"),
         ({"drop": [0, 1, 2]}, "every item"),
         ({"drop": [3]}, "from 0 to 2"),
-        ({"noise": 2.0}, "already declared"),
+        ({"noise": -2.0}, "noise is -2"),
     ],
 )
 def test_amendments_that_would_void_the_guarantee_are_refused(change, message):

@@ -14,7 +14,7 @@ def test_runs_and_their_moments_give_the_same_sheet():
     nan = np.nan
     moments = [outcomes.mean(), 4, nan], [outcomes.std(ddof=1), nan, nan], [stats.skew(outcomes), nan, nan]
     same = Sheet.of([9, 1, 0], *moments, failed=[0, 1, 0])
-    for name in ("counts", "means", "squares", "cubes", "failed"):
+    for name in ("size", "probes", "counts", "means", "squares", "cubes", "failed"):
         np.testing.assert_allclose(getattr(sheet, name), getattr(same, name))
 
 

@@ -1,4 +1,4 @@
-"""Tests of the assumptions: that failures have nothing to do with the item, and that the model fits."""
+"""Tests of the assumptions: failures ignore the item, the noise is as declared, the model fits."""
 
 import numpy as np
 from scipy import special
@@ -32,6 +32,19 @@ def uneven_failures(evidence: Evidence) -> bool:
         tried - failed, np.maximum(tried - expected, 1e-12)
     )
     return bool((surprise > np.log(max(len(tried), 1) / LEVEL)).any())
+
+
+def noisier_than_declared(evidence: Evidence) -> bool:
+    """Whether some probe's replicates, or all together, clearly have over 1.25 times the declared sd."""
+    sd, tally = evidence.problem.noise.sd, evidence.tally
+    if sd is None:
+        return False
+    replicated = evidence.usable & (tally.freedom >= 1)
+    squares, freedom = tally.replicates[replicated] / (1.25 * sd) ** 2, tally.freedom[replicated]
+    if not (squares > freedom).any():
+        return False
+    alone = len(freedom) * special.chdtrc(freedom, squares).min()
+    return bool(min(alone, special.chdtrc(freedom.sum(), squares.sum())) < LEVEL / 10)
 
 
 def extra_runs(evidence: Evidence, runs: float, rng: np.random.Generator) -> Vector:

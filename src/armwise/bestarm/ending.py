@@ -5,8 +5,9 @@ from typing import Literal
 
 from armwise.bestarm import checks, stakes
 from armwise.bestarm.evidence import Evidence
+from armwise.optimal import one_thread
 
-Reason = Literal["certified", "budget", "misfit", "failures", "constant", "contradiction", "tied"]
+Reason = Literal["certified", "budget", "misfit", "noise", "failures", "constant", "contradiction", "tied"]
 
 MOST_MEASUREMENTS = 1e15  # Counts stay exact in floating point.
 MOST_CONSTANT = 1000  # Equal outcomes in a row, after which an item is taken never to vary.
@@ -26,6 +27,7 @@ class Verdict:
         return self.reason is not None
 
 
+@one_thread()
 def verdict(evidence: Evidence) -> Verdict:
     """Judge the evidence. Under a budget, a certified search goes on until its pick is all but sure."""
     problem = evidence.problem
@@ -59,6 +61,8 @@ def _objection(evidence: Evidence, best: int, won: bool) -> Reason | None:
     broken = ((tally.failed >= MOST_FAILURES) & (tally.counts == 0) & evidence.usable).any()
     if (won or broken) and checks.uneven_failures(evidence):
         return "failures"
+    if checks.noisier_than_declared(evidence):
+        return "noise"
     tested = evidence.problem.check or (won and evidence.problem.method == "betting")
     if tested and (checks.lacks_fit(evidence) or (won and checks.beaten_directly(evidence, best))):
         return "misfit"

@@ -7,6 +7,7 @@ import numpy as np
 
 from armwise import optimal
 from armwise.bestarm import betting, payoffs, rage
+from armwise.bestarm.counts import fit_counts
 from armwise.bestarm.ending import verdict
 from armwise.bestarm.evidence import Evidence, absorb, gather
 from armwise.bestarm.rounds import Round
@@ -25,6 +26,7 @@ def propose(
     return next_round(evidence, rng, size, pending)
 
 
+@optimal.one_thread()
 def next_round(evidence: Evidence, rng: np.random.Generator, size: int | None, pending: float) -> Round:
     """`propose`, for a search known to be running."""
     problem = evidence.problem
@@ -32,9 +34,14 @@ def next_round(evidence: Evidence, rng: np.random.Generator, size: int | None, p
     funds = np.inf if problem.budget is None else max(problem.budget - evidence.spent - pending, 0.0)
     method = rage if problem.method == "rage" else betting
     round: Round = method.propose(evidence, rng, size, funds)
-    return round
+    if round.counts.any() or not funds:
+        return round
+    # The last of the money covers none of the probes that the design wants, but may cover cheaper ones.
+    anything = evidence.usable * np.ceil(funds / problem.costs.min())
+    return Round(fit_counts(anything, np.zeros(len(anything)), problem.costs, None, funds, rng), round.drift)
 
 
+@optimal.one_thread()
 def settle(evidence: Evidence, round: Round, sheets: Sequence[Sheet]) -> Evidence:
     """Settle a round, once, on whatever was measured for it."""
     if not sheets:

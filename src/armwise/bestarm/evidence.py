@@ -12,7 +12,7 @@ from armwise.bestarm.noise import BINARY, Noise, NoiseOption
 from armwise.bestarm.problem import Problem, as_amount
 from armwise.bestarm.sheets import Sheet
 from armwise.errors import ArmwiseError
-from armwise.optimal import Indices, Mask, Vector
+from armwise.optimal import Indices, Mask, Vector, one_thread
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ class Evidence:
         """The other items that could still be the best, and beat this one by more than the tolerance."""
         others = self.entrants[self.entrants != item]
         wealth: Vector = self.wealth + self.accounts.get(item, 0.0)
-        return others.compress(wealth[others] < 1).astype(np.int64)
+        return np.array(others[wealth[others] < 1], dtype=np.int64)
 
 
 def begin(problem: Problem) -> Evidence:
@@ -94,6 +94,7 @@ def begin(problem: Problem) -> Evidence:
     return Evidence(problem, allowed, wealth, Tally.empty(problem.geometry.size))
 
 
+@one_thread()
 def observe(evidence: Evidence, sheets: Sequence[Sheet], spend: bool = True) -> Evidence:
     """Take in results that steer later bets but settle none. Without `spend` they use no budget."""
     for sheet in sheets:
@@ -112,7 +113,10 @@ def amend(
     drop: Sequence[int] = (),
     noise: NoiseOption = None,
 ) -> Evidence:
-    """Raise the tolerance, change the budget, declare the noise, or drop items, which restarts the race."""
+    """Raise the tolerance, change the budget, drop items or declare the noise.
+
+    Dropping items, or changing a noise that was declared, restarts every wealth. The data still steer.
+    """
     problem = evidence.problem
     if tolerance is not None:
         if as_amount(tolerance, "tolerance") < problem.tolerance:
@@ -124,15 +128,18 @@ def amend(
     if budget is not None:
         problem = replace(problem, budget=as_amount(budget, "budget"))
     if noise is not None:
-        if not problem.noise.unknown:
-            raise ArmwiseError("The noise is already declared, and the evidence so far rests on it.")
         problem = replace(problem, noise=Noise.of(noise))
         for cells in evidence.history:
             problem.noise.complete(cells)
-    return _without(replace(evidence, problem=problem), drop)
+    allowed = _without(evidence, drop)
+    # An item may have been ruled out by one that is now gone, or on an assumption that is now withdrawn.
+    withdrawn = not evidence.problem.noise.unknown and problem.noise != evidence.problem.noise
+    if withdrawn or (allowed != evidence.allowed).any():
+        evidence = replace(evidence, allowed=allowed, wealth=begin(problem).wealth, accounts={}, nominee=None)
+    return replace(evidence, problem=problem)
 
 
-def _without(evidence: Evidence, drop: Sequence[int]) -> Evidence:
+def _without(evidence: Evidence, drop: Sequence[int]) -> Mask:
     allowed = evidence.allowed.copy()
     for item in drop:
         if not (isinstance(item, int | np.integer) and 0 <= item < len(allowed)):
@@ -140,20 +147,15 @@ def _without(evidence: Evidence, drop: Sequence[int]) -> Evidence:
         allowed[item] = False
     if not allowed.any():
         raise ArmwiseError("That would drop every item. Keep at least one.")
-    if (allowed == evidence.allowed).all():
-        return evidence
-    # An item may have been ruled out by one that is now gone, and so be the best of those left.
-    return replace(
-        evidence, allowed=allowed, wealth=begin(evidence.problem).wealth, accounts={}, nominee=None
-    )
+    return allowed
 
 
 def gather(evidence: Evidence, sheets: Sequence[Sheet]) -> Cells:
     """Lay sheets side by side, checked against the problem."""
     size = evidence.problem.geometry.size
     for sheet in sheets:
-        if len(sheet.counts) != size:
-            raise ArmwiseError(f"counts has {len(sheet.counts)} entries, but there are {size} probes.")
+        if sheet.size != size:
+            raise ArmwiseError(f"counts has {sheet.size} entries, but there are {size} probes.")
     return evidence.problem.noise.complete(Cells.gather(sheets))
 
 

@@ -46,11 +46,14 @@ class Cells(Moments):
 
     @classmethod
     def gather(cls, sheets: Sequence[Sheet]) -> Self:
-        probes = np.flatnonzero(sum(sheet.counts + sheet.failed for sheet in sheets))
-        counts, means, squares, cubes, failed = (
-            np.array([getattr(sheet, name)[probes] for sheet in sheets])
-            for name in ("counts", "means", "squares", "cubes", "failed")
+        probes = (
+            sheets[0].probes if len(sheets) == 1 else np.unique(np.concatenate([s.probes for s in sheets]))
         )
+        table = np.zeros((5, len(sheets), len(probes)))
+        for row, sheet in enumerate(sheets):
+            parts = sheet.counts, sheet.means, sheet.squares, sheet.cubes, sheet.failed
+            table[:, row, np.searchsorted(probes, sheet.probes)] = parts
+        counts, means, squares, cubes, failed = table
         return cls(counts, means, squares, cubes, failed, probes)
 
     def merged(self) -> "Cells":
@@ -99,10 +102,12 @@ class Cells(Moments):
 class Tally(Moments):
     """Everything seen so far, per probe, with the sheets' shifts taken out.
 
+    `replicates` is the part of the squares that arose within rounds, which no error in a shift can inflate.
     `lowest` and `highest` bracket each probe's raw outcomes closely enough to show whether it ever varied.
     """
 
     freedom: Vector
+    replicates: Vector
     failed: Vector
     lowest: Vector
     highest: Vector
@@ -111,7 +116,7 @@ class Tally(Moments):
     @classmethod
     def empty(cls, size: int) -> Self:
         zeros = np.zeros(size)
-        return cls(zeros, zeros, zeros, zeros, zeros, zeros, zeros + np.inf, zeros - np.inf, True)
+        return cls(zeros, zeros, zeros, zeros, zeros, zeros, zeros, zeros + np.inf, zeros - np.inf, True)
 
     def add(self, cells: Cells, lift: float, shift: float) -> "Tally":
         """Take in more results, `shift` lower than measured, and raise the earlier means by `lift`."""
@@ -120,7 +125,9 @@ class Tally(Moments):
         parts[1] += lift
         both = Moments(*np.stack([parts[:, probes], cells.aligned.parts], axis=1))
         parts[:, probes] = both.pooled(np.array([0.0, shift])).parts
-        freedom, failed, lowest, highest = np.array([self.freedom, self.failed, self.lowest, self.highest])
+        others = self.freedom, self.replicates, self.failed, self.lowest, self.highest
+        freedom, replicates, failed, lowest, highest = np.array(others)
+        replicates[probes] += cells.aligned.squares
         freedom[probes] += cells.freedom + (both.counts.min(0) > 0)
         failed[probes] += cells.failed.sum(0)
         reach = np.where(cells.counts > 0, np.sqrt(cells.squares / np.maximum(cells.counts, 1)), -np.inf)
@@ -128,7 +135,7 @@ class Tally(Moments):
         highest[probes] = np.maximum(highest[probes], (cells.means + reach).max(0))
         counts, means, squares, cubes = parts
         zero_one = self.zero_one and cells.zero_one
-        return Tally(counts, means, squares, cubes, freedom, failed, lowest, highest, zero_one)
+        return Tally(counts, means, squares, cubes, freedom, replicates, failed, lowest, highest, zero_one)
 
     @property
     def varied(self) -> Mask:

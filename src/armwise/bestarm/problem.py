@@ -44,6 +44,7 @@ class Problem:
         return isinstance(self.geometry, Arms)
 
 
+@optimal.one_thread()
 def pose(
     items: int | ArrayLike,
     probes: ArrayLike | None = None,

@@ -105,12 +105,10 @@ class Race:
             return
         current = self._round(max(int(sheet.counts.sum()), 1))
         asked = current.remaining if current.asked is None else current.asked[1]
-        runs = sheet.counts + sheet.failed
-        if asked.sum() < current.remaining.sum() > runs.sum():
+        runs = int((sheet.counts + sheet.failed).sum())
+        if asked.sum() < current.remaining.sum() > runs:
             gather(self.evidence, [sheet])  # Refuse a bad sheet now, not when its round ends.
-            taken = (
-                asked if runs.sum() <= asked.sum() else deal(current.remaining, int(runs.sum()), self._rng)
-            )
+            taken = asked if runs <= asked.sum() else deal(current.remaining, runs, self._rng)
             current.remaining = current.remaining - taken
             current.sheets.append(sheet)
             current.asked = None

@@ -7,17 +7,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from armwise.errors import ArmwiseError
-from armwise.optimal import Counts, Mask, Vector, as_vector
+from armwise.optimal import Counts, Indices, Mask, Vector, as_vector
 
 
 @dataclass(frozen=True)
 class Sheet:
-    """One sheet's or period's results per probe.
+    """One sheet's or period's results, for those of the `size` probes that it tried.
 
     `squares` and `cubes` are sums of deviations from the mean; `squares` is NaN where no sd was given.
     Sheets with the same `label` share an intercept.
     """
 
+    size: int
+    probes: Indices
     counts: Vector
     means: Vector
     squares: Vector
@@ -48,23 +50,27 @@ class Sheet:
                 skew = _where_defined(skews, "skews", (runs > 2) & (squares > 0))
                 cubes = skew * squares**1.5 / np.sqrt(np.maximum(runs, 1))
         lost = np.zeros(len(runs)) if failed is None else _as_runs(failed, "failed", len(runs))
-        return cls(runs, _where_defined(means, "means", runs > 0), squares, cubes, lost, label)
+        centres, tried = _where_defined(means, "means", runs > 0), np.flatnonzero(runs + lost)
+        return cls(
+            len(runs), tried, runs[tried], centres[tried], squares[tried], cubes[tried], lost[tried], label
+        )
 
     @classmethod
     def from_runs(cls, probes: ArrayLike, outcomes: ArrayLike, size: int, label: int | None = None) -> Self:
         """From single runs: each one's row among `size` probes, and its outcome, NaN if it failed."""
-        rows, values = np.asarray(probes, dtype=np.int64), np.asarray(outcomes, dtype=float)
+        tried, rows = np.unique(np.asarray(probes, dtype=np.int64), return_inverse=True)
+        values = np.asarray(outcomes, dtype=float)
         lost = np.isnan(values)
-        failed = np.bincount(rows[lost], minlength=size).astype(float)
+        failed = np.bincount(rows[lost], minlength=len(tried)).astype(float)
         rows, values = rows[~lost], as_vector(values[~lost], "outcomes")
 
         def total(terms: Vector) -> Vector:
-            return np.bincount(rows, terms, size).astype(float)
+            return np.bincount(rows, terms, len(tried)).astype(float)
 
         counts = total(np.ones(len(rows)))
         means = total(values) / np.maximum(counts, 1)
         deviations = values - means[rows]
-        return cls(counts, means, total(deviations**2), total(deviations**3), failed, label)
+        return cls(size, tried, counts, means, total(deviations**2), total(deviations**3), failed, label)
 
 
 def least_skew(means: ArrayLike, sds: ArrayLike) -> Vector:
@@ -97,7 +103,7 @@ def apportion(shares: Vector, total: int, rng: np.random.Generator) -> Counts:
 
 
 def _as_runs(values: ArrayLike, name: str, size: int | None = None) -> Vector:
-    runs = as_vector(values, name, size).copy()
+    runs = as_vector(values, name, size)
     wrong = (runs < 0) | (runs != np.floor(runs))
     if wrong.any():
         place = wrong.argmax()

@@ -8,7 +8,7 @@ from armwise.bestarm import checks, stakes
 from armwise.bestarm.ending import verdict
 from armwise.bestarm.evidence import Evidence
 from armwise.bestarm.problem import Problem
-from armwise.optimal import Counts, Mask, Vector
+from armwise.optimal import Counts, Mask, Vector, one_thread
 
 TIGHTEST_AT = (
     100  # A confidence sequence is narrowest, for its data, near this many runs' worth of precision.
@@ -45,6 +45,7 @@ class Standings:
     exact: bool
 
 
+@one_thread()
 def standings(evidence: Evidence) -> Standings:
     """Summarise the evidence for a person."""
     problem, tally, result = evidence.problem, evidence.tally, verdict(evidence)
@@ -52,9 +53,10 @@ def standings(evidence: Evidence) -> Standings:
     contenders = others[evidence.wealth[others] < 1]
     runner_up = int(np.append(contenders, others)[0]) if len(others) else None
     estimates, margins = _estimates(evidence)
-    lead, low, high = (np.nan, -np.inf, np.inf) if runner_up is None else _lead(evidence, best, runner_up)
+    lead = np.nan if runner_up is None else float(problem.sign * (estimates[best] - estimates[runner_up]))
+    low, high = (-np.inf, np.inf) if runner_up is None else _lead_interval(evidence, best, runner_up)
     if result.certified and runner_up is not None:
-        low = max(low, min(0.0 - problem.tolerance, lead))
+        low = max(low, 0.0 - problem.tolerance)
     wealth = _for_twins(evidence, evidence.wealth)
     with_account = _for_twins(evidence, evidence.wealth + evidence.accounts.get(best, 0.0))
     bottom, top = evidence.noise.bounds or (-np.inf, np.inf)
@@ -62,7 +64,7 @@ def standings(evidence: Evidence) -> Standings:
         best=best,
         runner_up=runner_up,
         lead=lead,
-        lead_interval=(low, high),
+        lead_interval=(float(np.fmin(low, lead)), float(np.fmax(high, lead))),
         estimates=estimates,
         lower=np.fmax(estimates - margins, bottom),
         upper=np.fmin(estimates + margins, top),
@@ -125,7 +127,7 @@ def _padded_variances(evidence: Evidence) -> Vector:
     return padded
 
 
-def _lead(evidence: Evidence, best: int, other: int) -> tuple[float, float, float]:
+def _lead_interval(evidence: Evidence, best: int, other: int) -> tuple[float, float]:
     """Combine the rounds' drift-free estimates of the lead. The bound is a union over all pairs of items."""
     problem, variances = evidence.problem, _padded_variances(evidence)
     total = precision = variance = 0.0
@@ -138,13 +140,11 @@ def _lead(evidence: Evidence, best: int, other: int) -> tuple[float, float, floa
             total += problem.sign * contrasts.of(cells.means)[0] / loads.sum()
             precision += 1 / loads.sum()
             variance += loads @ variances[cells.probes[contrasts.columns[0]]] / loads.sum() ** 2
-    if not precision:
-        values = evidence.belief.values
-        return float(values[best] - values[other]) if evidence.tally.counts.any() else np.nan, -np.inf, np.inf
+    if not (precision and _knows_noise(evidence)):
+        return -np.inf, np.inf
     pairs = len(evidence.entrants) * (len(evidence.entrants) - 1) / 2
-    radius = float(_radius(np.array(variance), TIGHTEST_AT / 4 * variance / precision, problem.delta / pairs))
-    radius = radius if _knows_noise(evidence) else np.inf
-    return float(total / precision), float((total - radius) / precision), float((total + radius) / precision)
+    radius = _radius(np.array(variance), TIGHTEST_AT / 4 * variance / precision, problem.delta / pairs)
+    return float((total - radius) / precision), float((total + radius) / precision)
 
 
 def _looks_tied(evidence: Evidence, lead: float, width: float) -> bool:
@@ -183,7 +183,7 @@ def forecast(problem: Problem) -> float | None:
     if len(items) < 2:
         return 0.0
     # The last of many tied items to be cleared takes longer than the first.
-    crowd = min(np.log(len(items) / 2), geometry.rank * np.log(2))
+    crowd = 1.4 * min(np.log(len(items) / 2), geometry.rank * np.log(2))
     precision = 2 * (np.log(2 / problem.delta) + crowd) / problem.tolerance**2
     everyone = np.ones(geometry.size, dtype=bool)
     pairs = items[1:], np.full(len(items) - 1, items[0]), np.full(len(items) - 1, precision)
