@@ -4,15 +4,18 @@ from collections.abc import Callable
 
 import numpy as np
 
-from armwise.optimal.algebra import triangle
-from armwise.optimal.arrays import Matrix
+from armwise.optimal.arrays import Indices, Matrix
 from armwise.optimal.problem import Problem
 
 
 def even_runs(problem: Problem, made: Matrix, loss: float, runs: int, most: int) -> int | None:
-    """The fewest runs, split equally over all candidates in fractions if need be, that reach `loss`."""
-    each = triangle(problem.candidates, problem.basis) / np.sqrt(len(problem.candidates))
-    return _fewest(lambda size: _reaches(problem, each * np.sqrt(size), made, loss), runs, most)
+    """About the fewest runs, taken at equal steps down the list of candidates, that reach `loss`."""
+
+    def enough(size: int) -> bool:
+        steps = (2 * np.arange(size) + 1) * len(problem.candidates) // (2 * size)
+        return _reaches(problem, steps, made, loss)
+
+    return _fewest(enough, runs, most)
 
 
 def random_runs(
@@ -26,14 +29,15 @@ def random_runs(
         votes = [0, 0]
         while max(votes) < majority:
             drawn = rng.choice(len(problem.candidates), size, replace=problem.upper is None)
-            chosen, counts = np.unique(drawn, return_counts=True)
-            votes[_reaches(problem, problem.settings(chosen) * np.sqrt(counts)[:, None], made, loss)] += 1
+            votes[_reaches(problem, drawn, made, loss)] += 1
         return votes[True] == majority
 
     return _fewest(usually, runs, most)
 
 
-def _reaches(problem: Problem, rows: Matrix, made: Matrix, loss: float) -> bool:
+def _reaches(problem: Problem, runs: Indices, made: Matrix, loss: float) -> bool:
+    chosen, counts = np.unique(runs, return_counts=True)
+    rows = problem.settings(chosen) * np.sqrt(counts)[:, None]
     return problem.exact_loss(np.vstack([rows, made])) <= loss * (1 + 1e-9)
 
 

@@ -32,8 +32,8 @@ def _headline(result: RunSheet) -> str:
     ]
     return (
         f"{these} at least {share} as efficient as the best possible for {AIMS[result.criterion]} "
-        f"(criterion {result.criterion}). To match that, a random choice would need {needs[0]}, and an even "
-        f"spread over the candidates {needs[1]}."
+        f"(criterion {result.criterion}). To match that, a random choice would need {needs[0]}, and equal "
+        f"steps down the table {needs[1]}."
     )
 
 

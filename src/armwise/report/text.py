@@ -45,6 +45,14 @@ def number(value: float | None, digits: int = 3) -> str:
     return text.rstrip("0").rstrip(".") if "." in text else text
 
 
+def estimate(value: float, low: float, high: float) -> tuple[str, str]:
+    """An estimate and its interval, with enough digits to tell the ends apart; "" for no interval."""
+    if not math.isfinite(value + high - low):
+        return number(value), ""
+    digits = 3 + int(min(math.log10(max(abs(value) / (high - low), 1)), 12)) if high > low else 3
+    return number(value, digits), f"{number(low, digits)} to {number(high, digits)}"
+
+
 def percent(share: float | None, decimals: int = 0) -> str:
     if share is None or math.isnan(share):
         return "–"

@@ -22,7 +22,7 @@ class RunSheet(Result):
     `efficiency` is a proven lower bound on how they compare with any other choice of as many runs. `value` is
     the criterion for the whole experiment, in the model's standardised coding.
 
-    `even_runs` and `random_runs` are how many runs would match them if split equally over the candidates, or
+    `even_runs` and `random_runs` are how many runs would match them at equal steps down the table, or
     drawn at random (in the median). Each is None if a hundred times as many, or all the candidates, would
     not.
 

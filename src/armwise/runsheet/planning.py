@@ -8,7 +8,7 @@ import pandas as pd
 
 from armwise.errors import ArmwiseError
 from armwise.journal import new_seed
-from armwise.optimal import Indices, exact_design
+from armwise.optimal import Indices, as_count, exact_design
 from armwise.report.progress import working
 from armwise.results.design import RunSheet
 from armwise.runsheet.model import encode, not_yet_run
@@ -21,6 +21,7 @@ from armwise.tables import (
     check_reading,
     find_name,
     free_name,
+    limits,
     parse_formula,
     read_table,
 )
@@ -48,6 +49,7 @@ def design(
     predictions matter. `made` is a table of runs already made. `blocks` is a number of blocks, or their
     sizes. `outcome` names an empty column for the results.
     """
+    limits.check(as_count(runs, "runs", least=1), limits.RUNS, "runs on a sheet")
     seed = new_seed(None) % 10**9 if seed is None else new_seed(seed)  # No secret, so short enough to type.
     criterion = str(criterion).upper() if criterion else "D" if targets is None else "I"
     candidates = read_table(table, rest=True, what="the candidates", shared=True, **reading)
@@ -63,6 +65,9 @@ def design(
         raise ArmwiseError(f'The outcome "{outcome}" is also in the model. Give the outcome another name.')
 
     encoded = encode(formula, candidates, earlier, wanted, as_names(categorical))
+    limits.check(
+        runs * len(encoded.kept), limits.CELLS, "cells in the runs' model matrix", "Ask for fewer runs."
+    )
     rows, old = encoded.candidates[:, encoded.kept], encoded.made[:, encoded.kept]
     aims = encoded.targets[:, encoded.kept] if encoded.targets is not None else None
     if aims is None and criterion not in ("D", "A"):

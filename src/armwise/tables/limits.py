@@ -4,6 +4,7 @@ from armwise.errors import ArmwiseError
 
 ROWS = 5_000_000
 ITEMS = 1_000_000
+RUNS = 1_000_000
 ARMS = 200
 LEVELS = 1_000
 TERMS = 2_000

@@ -1,6 +1,5 @@
 """What a page says, apart from how it is drawn. Each job registers a `compose` for its results."""
 
-import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import singledispatch
@@ -8,7 +7,7 @@ from functools import singledispatch
 import pandas as pd
 from matplotlib.figure import Figure
 
-from armwise.report.text import number
+from armwise.report.text import estimate
 from armwise.results.base import Result
 
 
@@ -40,8 +39,7 @@ def compose(result: Result) -> Page:
     return Page("armwise")
 
 
-def span(low: float | None, high: float | None) -> str:
-    """An interval in words, or a dash where there is none yet."""
-    if low is None or high is None or not math.isfinite(high - low):
-        return "–"
-    return f"{number(low)} to {number(high)}"
+def estimates(frame: pd.DataFrame, value: str, low: str, high: str) -> tuple[list[str], list[str]]:
+    """Three columns of a frame as two of text: the estimates, and their intervals."""
+    pairs = [estimate(*row) for row in frame[[value, low, high]].to_numpy(float)]
+    return [text for text, _ in pairs], [span or "–" for _, span in pairs]

@@ -6,7 +6,7 @@ from functools import partial
 import pandas as pd
 
 from armwise.report.pages import charts, search_charts
-from armwise.report.pages.layout import Page, Section, compose, span
+from armwise.report.pages.layout import Page, Section, compose, estimates
 from armwise.report.text import number, percent
 from armwise.results.search import SearchStatus
 
@@ -90,8 +90,8 @@ def _leaders(result: SearchStatus) -> Section:
         text += " These are a model's estimates, and include items that were never run."
     elif "faint" in looks:
         text += " Hollow points are ruled out, by direct comparisons that are sharper than these intervals."
-    table = pd.DataFrame({"Item": top["item"], "Settings": top["settings"], "Estimate": top["estimate"]})
-    table[f"{level} interval"] = list(map(span, top["lower"], top["upper"]))
+    table = pd.DataFrame({"Item": top["item"], "Settings": top["settings"]})
+    table["Estimate"], table[f"{level} interval"] = estimates(top, "estimate", "lower", "upper")
     table["Runs"] = top["measurements"]
     table["Chance of being best"] = top["chance"].map(percent)
     filled = [

@@ -5,10 +5,10 @@ from functools import partial
 import pandas as pd
 
 from armwise.report.pages import charts
-from armwise.report.pages.layout import Page, Section, compose, span
+from armwise.report.pages.layout import Page, Section, compose, estimates
 from armwise.report.pages.study_charts import regret_chart, worth_chart
 from armwise.report.study_methods import methods_paragraph
-from armwise.report.text import number, percent
+from armwise.report.text import estimate, number, percent
 from armwise.results.study import Assessment, Findings, Plan, StudyStatus
 
 # An audit with more arms than this is shown as each subgroup's extremes.
@@ -93,7 +93,8 @@ def _(result: Findings) -> Page:
         ("gain over the best single arm", result.gain, result.gain_interval),
     ):
         if value is not None and interval is not None:
-            figures[f"{what} (95% interval {span(*interval)})"] = number(value)
+            figure, span = estimate(value, *interval)
+            figures[f"{what} (95% interval {span})"] = figure
     arms = result.arms.sort_values("mean", ascending=result.about.minimize)
     rules = {
         "Learned rule": (result.value, result.value_interval),
@@ -174,11 +175,11 @@ def _audit(audit: pd.DataFrame) -> pd.DataFrame:
 
 
 def _arm_table(arms: pd.DataFrame, control: str | None) -> pd.DataFrame:
-    table = _titled(arms, "arm", "used", "no_outcome", "mean").rename(columns={"Used": "People"})
-    table["95% interval"] = list(map(span, arms["low"], arms["high"]))
+    table = _titled(arms, "arm", "used", "no_outcome").rename(columns={"Used": "People"})
+    table["Mean"], table["95% interval"] = estimates(arms, "mean", "low", "high")
     if control is not None:
-        table[f"Difference from {control}"] = arms["difference"]
-        table["Its 95% interval"] = list(map(span, arms["difference_low"], arms["difference_high"]))
+        differences = estimates(arms, "difference", "difference_low", "difference_high")
+        table[f"Difference from {control}"], table["Its 95% interval"] = differences
     table["Share under the rule"] = arms["share"].map(percent)
     return table
 
