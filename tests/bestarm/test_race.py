@@ -142,6 +142,7 @@ def test_a_budget_is_spent_and_never_exceeded(budget, size, method):
 def test_a_budget_in_money_is_never_exceeded():
     race = finished([0, 0.01, 0.02], budget=100.0, costs=[1.5, 7, 3.25], noise=1.0)
     assert 98.5 < race.standings().spent <= 100
+    assert finished([0, 0.01, 0.02], budget=3.0, costs=[0.1] * 3).measurements == 30
 
 
 def test_a_budget_buys_a_better_pick_than_equal_shares():

@@ -64,7 +64,7 @@ def _design(evidence: Evidence, needs: Needs, size: int | None, funds: float) ->
     steps = np.maximum(together, np.minimum(PACE * needs.wanted, 0.4 * needs.held))
     affordable = funds / problem.costs[evidence.usable].mean()
     fewest = max(0.05, min(evidence.rounds / PATIENCE, 1) ** 4) * evidence.measurements
-    most = min(seen + FIRST_ROUND / 2, max(affordable / 3, 0.1 * seen))
+    most = min(seen + FIRST_ROUND / 2, max(affordable / 3, 0.1 * evidence.measurements))
 
     def resize(runs: float) -> float:
         return float(max(min(max(runs, fewest), most), size or 1))

@@ -91,7 +91,7 @@ def lacks_fit(evidence: Evidence) -> bool:
     geometry = evidence.problem.geometry
     if not isinstance(geometry, Linear) or not evidence.measurements:
         return False
-    variances = _cautious_variances(evidence)
+    variances = np.where(evidence.usable, _cautious_variances(evidence), np.inf)
     parts = zip(*(_weighted_rows(geometry, cells, variances) for cells in evidence.history), strict=True)
     table, roots, probes = map(np.concatenate, parts)
     coefficients, _, rank, _ = np.linalg.lstsq(table[:, :-1], table[:, -1], rcond=1e-10)

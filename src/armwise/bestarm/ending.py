@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from armwise.bestarm import checks, stakes
+from armwise.bestarm.counts import affords
 from armwise.bestarm.evidence import Evidence
 from armwise.optimal import one_thread
 
@@ -70,9 +71,7 @@ def _objection(evidence: Evidence, best: int, won: bool) -> Reason | None:
 
 
 def _spent(evidence: Evidence) -> bool:
-    problem = evidence.problem
-    cheapest = problem.costs[evidence.usable].min()
-    return problem.budget is not None and evidence.spent + cheapest > problem.budget * (1 + 1e-12)
+    return not affords(evidence.problem.costs[evidence.usable], evidence.funds).any()
 
 
 def _dead_end(evidence: Evidence) -> Reason | None:

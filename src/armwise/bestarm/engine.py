@@ -31,7 +31,7 @@ def next_round(evidence: Evidence, rng: np.random.Generator, size: int | None, p
     """`propose`, for a search known to be running."""
     problem = evidence.problem
     size = None if size is None else optimal.as_count(size, "size", least=1)
-    funds = np.inf if problem.budget is None else max(problem.budget - evidence.spent - pending, 0.0)
+    funds = max(evidence.funds - pending, 0.0)
     method = rage if problem.method == "rage" else betting
     round: Round = method.propose(evidence, rng, size, funds)
     if round.counts.any() or not funds:

@@ -54,6 +54,11 @@ class Evidence:
         """The probes that may be measured."""
         return self.allowed if self.problem.probes_are_items else np.ones(len(self.tally.counts), dtype=bool)
 
+    @property
+    def funds(self) -> float:
+        """What is left of the budget."""
+        return np.inf if self.problem.budget is None else self.problem.budget - self.spent
+
     @cached_property
     def noise(self) -> Noise:
         """The declared noise, or binary if none was declared and the outcomes have been 0s and 1s."""

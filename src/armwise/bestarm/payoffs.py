@@ -96,14 +96,18 @@ def capped_payoffs(scores: Vector, slopes: Vector, goals: Vector) -> Vector:
     """
     slopes = np.clip(slopes, 1e-6, 30)
     tops = np.minimum(goals / slopes + slopes / 2, np.sqrt(2 * goals) + goals / slopes)
-    for last in (False, False, False, True):
-        ramp = slopes * (slopes / 2 - tops) + special.log_ndtr(tops - slopes)
-        log_mean = np.logaddexp(ramp, special.log_ndtr(-tops))
-        if not last:
-            # The log mean is concave and falling, so Newton's steps stay on the side that reaches the goal.
-            tops += (log_mean + goals) / (slopes * np.exp(ramp - log_mean))
-    payoffs: Vector = np.exp(np.minimum(slopes * (scores - tops), 0) - log_mean)
+    # The log mean is concave and falling, so Newton's steps stay on the side that reaches the goal.
+    for _ in range(3):
+        below, whole = _log_means(slopes, tops)
+        tops += (whole + goals) / (slopes * np.exp(below - whole))
+    payoffs: Vector = np.exp(np.minimum(slopes * (scores - tops), 0) - _log_means(slopes, tops)[1])
     return payoffs
+
+
+def _log_means(slopes: Vector, tops: Vector) -> tuple[Vector, Vector]:
+    """The log of the mean of min(1, exp(slope·(Z − top))): the part from below the top, and the whole."""
+    below = slopes * (slopes / 2 - tops) + special.log_ndtr(tops - slopes)
+    return below, np.logaddexp(below, special.log_ndtr(-tops))
 
 
 def _t_scores(evidence: Evidence, cells: Cells, terms: Terms, contrasts: Contrasts, leads: Vector) -> Vector:
@@ -118,9 +122,8 @@ def _t_scores(evidence: Evidence, cells: Cells, terms: Terms, contrasts: Contras
     total[~varied] = 1
     shares = parts / total[:, None]
     borrowed = (shares * ~replicated[contrasts.columns]).sum(1)
-    doubt = (shares**2 / freedom[contrasts.columns]).sum(1) + borrowed**2 / max(
-        evidence.tally.freedom.sum(), 1
-    )
+    doubt = (shares**2 / freedom[contrasts.columns]).sum(1)
+    doubt += borrowed**2 / max(evidence.tally.freedom.sum(), 1)
     ratios = leads / np.sqrt(total) * varied
     tails = special.stdtr(1 / np.maximum(doubt, 1e-9), -np.abs(ratios))
     scores: Vector = -special.ndtri(np.maximum(tails, 1e-300)) * np.sign(ratios)
@@ -135,9 +138,8 @@ def _allow_for_skew(
     A long tail misleads exactly when the sample has missed it, so the sample's skew is tripled.
     """
     probes, fresh = cells.probes, cells.aligned
-    scale = (tally.squares[probes] + fresh.squares) ** 1.5 / np.sqrt(
-        tally.counts[probes] + fresh.counts + 1e-9
-    )
+    counts, squares = tally.counts[probes] + fresh.counts, tally.squares[probes] + fresh.squares
+    scale = squares**1.5 / np.sqrt(counts + 1e-9)
     of_means = (tally.cubes[probes] + fresh.cubes) / np.maximum(scale * np.sqrt(fresh.counts), 1e-300)
     signs = np.sign(contrasts.weights.sum(0))
     skews = 3 * np.maximum(-(signs * shares**1.5 * of_means[contrasts.columns]).sum(1), 0)

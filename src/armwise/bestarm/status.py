@@ -10,9 +10,8 @@ from armwise.bestarm.evidence import Evidence
 from armwise.bestarm.problem import Problem
 from armwise.optimal import Counts, Mask, Vector, one_thread
 
-TIGHTEST_AT = (
-    100  # A confidence sequence is narrowest, for its data, near this many runs' worth of precision.
-)
+# The mixtures behind the intervals weigh as much as this many runs, for an item and for a lead.
+ITEM_MIXTURE, LEAD_MIXTURE = 10, 25
 
 
 @dataclass(frozen=True)
@@ -97,9 +96,8 @@ def _radius(variance: Vector, scale: Vector | float, level: float) -> Vector:
 
 
 def _knows_noise(evidence: Evidence) -> bool:
-    return not evidence.noise.unknown or bool(
-        evidence.tally.varied.any() and evidence.tally.freedom.sum() >= 4
-    )
+    tally = evidence.tally
+    return not evidence.noise.unknown or bool(tally.varied.any() and tally.freedom.sum() >= 4)
 
 
 def _estimates(evidence: Evidence) -> tuple[Vector, Vector]:
@@ -110,9 +108,7 @@ def _estimates(evidence: Evidence) -> tuple[Vector, Vector]:
     known = np.isfinite(errors)
     margins = np.full(len(errors), np.inf)
     precisions = 1 / np.maximum(errors[known], 1e-100 * variances.mean())
-    margins[known] = (
-        _radius(precisions, TIGHTEST_AT / 10 / variances.mean(), evidence.problem.delta) / precisions
-    )
+    margins[known] = _radius(precisions, ITEM_MIXTURE / variances.mean(), evidence.problem.delta) / precisions
     return np.where(known, fit.values, np.nan), margins if _knows_noise(evidence) else margins + np.inf
 
 
@@ -130,11 +126,10 @@ def _padded_variances(evidence: Evidence) -> Vector:
 def _lead_interval(evidence: Evidence, best: int, other: int) -> tuple[float, float]:
     """Combine the rounds' drift-free estimates of the lead. The bound is a union over all pairs of items."""
     problem, variances = evidence.problem, _padded_variances(evidence)
+    item, rival = np.array([[other], [best]])
     total = precision = variance = 0.0
     for cells in evidence.history:
-        contrasts = problem.geometry.contrasts(
-            np.array([other]), np.array([best]), cells.probes, cells.counts
-        )
+        contrasts = problem.geometry.contrasts(item, rival, cells.probes, cells.counts)
         loads = contrasts.loads(cells.counts)[0]
         if loads.any():
             total += problem.sign * contrasts.of(cells.means)[0] / loads.sum()
@@ -143,7 +138,7 @@ def _lead_interval(evidence: Evidence, best: int, other: int) -> tuple[float, fl
     if not (precision and _knows_noise(evidence)):
         return -np.inf, np.inf
     pairs = len(evidence.entrants) * (len(evidence.entrants) - 1) / 2
-    radius = _radius(np.array(variance), TIGHTEST_AT / 4 * variance / precision, problem.delta / pairs)
+    radius = _radius(np.array(variance), LEAD_MIXTURE * variance / precision, problem.delta / pairs)
     return float((total - radius) / precision), float((total + radius) / precision)
 
 
@@ -163,15 +158,11 @@ def _remaining(evidence: Evidence) -> float | None:
     if len(needs.items):
         # Needs are cautious, and capped payoffs finish early: in simulations searches take about this share.
         pairs = needs.items, needs.rivals, 0.6 * needs.wanted
-        runs = problem.geometry.design(
-            *pairs, evidence.variances, problem.costs, evidence.usable, float
-        ).sum()
+        design = problem.geometry.design(*pairs, evidence.variances, problem.costs, evidence.usable, float)
+        runs = float(design.sum())
     if problem.method == "rage":
         runs = max(runs, 3.0 * evidence.measurements)
-    affordable = (
-        np.inf if problem.budget is None else (problem.budget - evidence.spent) / problem.costs.mean()
-    )
-    return float(np.ceil(min(runs, affordable)))
+    return float(np.ceil(min(runs, evidence.funds / problem.costs.mean())))
 
 
 def forecast(problem: Problem) -> float | None:
