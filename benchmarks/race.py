@@ -13,7 +13,7 @@ from armwise.simulation.races import run_search
 from benchmarks.common import geometric_mean, mean_and_error, parser, print_table, standard_error
 
 DELTA = 0.05
-RAGE_RUNS = 200
+SLOW_RUNS = 200
 # Each instance with the mean count that the authors' RAGE code took on it. The sphere's is in units of ρ*.
 POSTER = {
     "benchmark, d = 5": (lambda _: instances.benchmark(5), 795_838),
@@ -46,20 +46,19 @@ def trials(args, make, runs=None, size=None, **options):
     return np.array(repeat(task, runs or args.runs, seed=args.seed, jobs=args.jobs)).T
 
 
-def spread(cost, rounds):
-    """The mean and the most rounds, and the longest run over the median."""
-    return f"{rounds.mean():.0f}, {rounds.max():.0f}", cost.max() / np.median(cost)
+def mean_and_most(rounds):
+    return f"{rounds.mean():.0f}, {rounds.max():.0f}"
 
 
 def mean_hardness(args, make):
-    """The mean ρ* and lower bound over the first instances that the trials draw."""
+    """The mean ρ* and lower bound over the same instances that the trials draw."""
 
     def task(rng):
         instance = make(rng)
         found = hardness(instance.items, instance.theta, instance.probes, instance.noise, tol=1e-3)
         return found.rho, found.lower_bound(DELTA)
 
-    runs = min(args.runs, 500) if isinstance(make, partial) else 1
+    runs = args.runs if isinstance(make, partial) else 1
     return np.mean(repeat(task, runs, seed=args.seed, jobs=args.jobs), axis=0)
 
 
@@ -68,15 +67,15 @@ def poster_rows(args, costs):
     for name, (make, published) in POSTER.items():
         rho, bound = mean_hardness(args, make)
         published = published or SPHERE_RAGE * rho
-        rage, _, rage_wrong = trials(args, make, min(args.runs, RAGE_RUNS), method="rage")
+        rage, _, rage_wrong = trials(args, make, min(args.runs, SLOW_RUNS), method="rage")
         cost, rounds, wrong = trials(args, make)
         costs[name] = make, cost
         savings.append(published / cost.mean())
         multiples.append(cost.mean() / bound)
         baseline = published, f"{rage.mean():,.0f} ({rage.mean() / published:.2f})", int(rage_wrong.sum())
-        summary = mean_and_error(cost), savings[-1], multiples[-1], *spread(cost, rounds), int(wrong.sum())
+        summary = mean_and_error(cost), savings[-1], multiples[-1], mean_and_most(rounds), int(wrong.sum())
         yield name, *baseline, *summary
-    yield "Geometric mean", *[None] * 4, geometric_mean(savings), geometric_mean(multiples), *[None] * 3
+    yield "Geometric mean", *[None] * 4, geometric_mean(savings), geometric_mean(multiples), None, None
 
 
 def equal_split(instance, power=0.8):
@@ -99,32 +98,41 @@ def equal_split(instance, power=0.8):
 
 def plain_rows(args, costs):
     for name, make in PLAIN.items():
-        rage = trials(args, make, min(args.runs, RAGE_RUNS), method="rage")[0].mean()
+        rage = trials(args, make, min(args.runs, SLOW_RUNS), method="rage")[0].mean()
         cost, rounds, wrong = trials(args, make)
         costs[name] = make, cost
         multiple = cost.mean() / mean_hardness(args, make)[1]
-        summary = mean_and_error(cost), multiple, *spread(cost, rounds), int(wrong.sum())
+        summary = mean_and_error(cost), multiple, mean_and_most(rounds), int(wrong.sum())
         yield name, equal_split(make(None)), rage, *summary
 
 
 def overhead_rows(args, costs):
     """What the default of unknown noise, and sheets of 96 with an intercept each, add to the cost."""
 
-    def extra(declared, make, runs, **options):
-        cost = trials(args, make, max(runs, 2), **options)[0]
+    def extra(declared, make, **options):
+        cost = trials(args, make, **options)[0]
         error = np.hypot(standard_error(cost), standard_error(declared)) / declared.mean()
         return f"{cost.mean() / declared.mean() - 1:+.1%} ± {error:.1%}"
 
     for name, (make, declared) in costs.items():
         if declared.mean() > 4000:
-            sheets = extra(declared, make, args.runs // 8, size=96) if name in PLAIN else None
-            yield name, extra(declared, make, args.runs // 4, noise=None), sheets
+            sheets = extra(declared, make, runs=min(args.runs, SLOW_RUNS), size=96) if name in PLAIN else None
+            yield name, extra(declared, make, noise=None), sheets
+
+
+def tail_rows(args):
+    """The longest of many searches under the default options."""
+    makers = {name: POSTER[name][0] for name in ("benchmark, d = 6, ω = 0.1", "many arms, n = 100")}
+    for name, make in {**makers, **PLAIN}.items():
+        cost = trials(args, make, 4 * args.runs, noise=None)[0]
+        yield name, len(cost), np.median(cost), cost.max() / np.median(cost)
 
 
 if __name__ == "__main__":
-    args, costs = parser(__doc__, runs=2000).parse_args(), {}
-    ours = ["× bound", "Rounds: mean, most", "Longest / median", "Errors"]
+    args, costs = parser(__doc__, runs=500).parse_args(), {}
+    ours = ["× bound", "Rounds: mean, most", "Errors"]
     rage = ["Authors' RAGE", "RAGE here (ratio)", "Errors"]
     print_table(["Instance", *rage, "Betting", "Saving", *ours], poster_rows(args, costs))
     print_table(["Instance", "Equal split", "RAGE", "Betting", *ours], plain_rows(args, costs))
     print_table(["Instance", "Noise not declared", "Sheets of 96"], overhead_rows(args, costs))
+    print_table(["Instance", "Runs", "Median", "Longest / median"], tail_rows(args))
