@@ -73,7 +73,7 @@ def test_a_pick_within_the_tolerance_is_not_an_error():
 def test_a_tie_is_cut_off_and_said_to_be():
     result = simulate(plain(noise=1.0, confidence=0.999), 4, truth=truth(1, 1, 0, 0), limit=2000)
     assert result.unfinished == 1
-    assert "cut off at 2,000" in " ".join(str(result).split())
+    assert "cut off after 2,000" in " ".join(str(result).split())
 
 
 def test_cost_is_money_under_a_cost_column():

@@ -148,8 +148,8 @@ class LinGapE(_Baseline):
     """LinGapE (Xu, Honda and Sugiyama) with ridge 1 and its ratio rule. `norm` is a bound on ‖θ‖.
 
     It measures every probe once, and then works on the leader and its most hopeful rival. The original
-    looks again after each measurement, as `ask(1)` does. A plain `ask()` keeps the pair for 2% of the
-    measurements taken since the first sheet, so that millions of them need only hundreds of looks.
+    looks again after each measurement, as `ask(1)` does. A plain `ask()` keeps the pair for 1% of the
+    measurements taken since the first sheet, so that millions of them need only a thousand looks.
     """
 
     def __init__(
@@ -173,7 +173,7 @@ class LinGapE(_Baseline):
         pair = frozenset((self.best, self.rival))
         if pair not in self.ratios:
             self.ratios[pair] = _ratios(self.probes, self.items[self.best] - self.items[self.rival])
-        size = size or max(1, int(0.02 * (self.counts.sum() - len(self.probes))))
+        size = size or max(1, int(0.01 * (self.counts.sum() - len(self.probes))))
         return _catch_up(self.counts, self.ratios[pair], size)
 
     def _decide(self) -> None:

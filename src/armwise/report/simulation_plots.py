@@ -29,7 +29,10 @@ def simulation_figure(result: SearchSimulation | StudySimulation | Reproduction)
             axes.set_xlabel(f"The pick's shortfall in {result.outcome}")
         else:
             _spread(axes, result.table["cost"], "-")
-            axes.set(xlabel="Cost" if result.priced else "Measurements", xscale="symlog")
+            wide = result.table["cost"].max() > 100 * result.table["cost"].min()
+            axes.set(
+                xlabel="Cost" if result.priced else "Measurements", xscale="symlog" if wide else "linear"
+            )
             axes.xaxis.set(
                 major_formatter=FuncFormatter(lambda x, _: number(x)), minor_formatter=NullFormatter()
             )

@@ -8,7 +8,7 @@ from armwise.results.simulation import Reproduction, SearchSimulation, Simulatio
 
 @describe.register
 def _(result: SearchSimulation) -> str:
-    cost = result.summary.set_index("measure").loc["cost"]
+    cost = result.summary.set_index("measure").to_dict("index")["cost"]
     unit = "in cost" if result.priced else "measurements"
     spent = f"{number(cost['median'])} {unit}"
     if cost["high"] > cost["low"]:
@@ -28,7 +28,7 @@ def _(result: SearchSimulation) -> str:
         )
     if result.unfinished:
         parts.append(
-            f"{percent(result.unfinished)} of the runs were cut off at {count(result.limit, 'measurement')}, "
+            f"{percent(result.unfinished)} of the runs were cut off after {count(result.limit, 'measurement')}, "
             "so the mean cost is too low. Near ties take that long: set a --tolerance or a --budget, or "
             "simulate with a higher --limit."
         )

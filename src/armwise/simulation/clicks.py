@@ -39,7 +39,7 @@ class ClickModel:
     def fit(cls, features: Array, clicks: Array) -> Self:
         """Ridge regression of 0/1 clicks on features, one row per impression."""
         gram = features.T @ features + _RIDGE * np.eye(features.shape[1])
-        return cls.of(features, np.linalg.solve(gram, clicks @ features))
+        return cls.of(features, np.linalg.solve(gram, clicks @ features).astype(float))
 
     @classmethod
     def stand_in(cls) -> Self:

@@ -51,7 +51,7 @@ class Instance:
         return gaussian_moments(means, self.noise, counts, rng)
 
 
-def gaussian_moments(means: Array, sd: ArrayLike, counts: ArrayLike, rng: np.random.Generator) -> Moments:
+def gaussian_moments(means: Array, sd: float | Array, counts: ArrayLike, rng: np.random.Generator) -> Moments:
     """Means and sds are exact in law. The skew, independent of both, is normal with its exact variance."""
     counts = np.asarray(counts)
     n = _at_least(counts, 1)

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import lsqr
 
-from armwise.optimal import span
+from armwise.optimal import Indices, span
 from armwise.search import Arrays
 from armwise.simulation.instances import Array
 
@@ -25,7 +25,7 @@ class Landscape:
 
     level: Array
     basis: sparse.csr_array
-    seen: Array
+    seen: Indices
     means: Array
     errors: Array
 
@@ -73,7 +73,7 @@ def _free(view: Arrays) -> tuple[Array, sparse.csr_array]:
     return np.ones(2 * basis.shape[0]), sparse.vstack([basis, basis], format="csr")
 
 
-def _effects(values: Array, numeric: bool) -> tuple[Array, Array]:
+def _effects(values: Array, numeric: bool) -> tuple[Indices, Array]:
     """Each item's (columns, weights): its own level of a category, or a line and a bend in a number."""
     codes = np.unique(values, return_inverse=True)[1]
     if not numeric:
@@ -82,12 +82,12 @@ def _effects(values: Array, numeric: bool) -> tuple[Array, Array]:
     return np.tile([0, 1], (len(codes), 1)), waves
 
 
-def _products(first: tuple[Array, Array], second: tuple[Array, Array]) -> tuple[Array, Array]:
+def _products(first: tuple[Indices, Array], second: tuple[Indices, Array]) -> tuple[Indices, Array]:
     columns = first[0][:, :, None] * (second[0].max() + 1) + second[0][:, None, :]
     weights = first[1][:, :, None] * second[1][:, None, :]
     return columns.reshape(len(columns), -1), weights.reshape(len(columns), -1)
 
 
-def _matrix(columns: Array, weights: Array) -> sparse.csr_array:
+def _matrix(columns: Indices, weights: Array) -> sparse.csr_array:
     rows = np.repeat(np.arange(len(columns)), columns.shape[1])
     return sparse.csr_array((weights.ravel(), (rows, np.unique(columns.ravel(), return_inverse=True)[1])))

@@ -73,7 +73,7 @@ def cluster(scheduler: str | None) -> Iterator[None]:
     except ImportError:
         raise ArmwiseError("--scheduler needs Dask. Install armwise with its [dask] extra.") from None
     try:
-        client = Client(scheduler, set_as_default=False, timeout=5)
+        client = Client(scheduler, set_as_default=False, timeout=5)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as error:
         raise ArmwiseError(
             f'No Dask scheduler answered at "{scheduler}". Give the address that `dask scheduler` printed, '

@@ -51,12 +51,12 @@ def pilot_arms(name: str, people: Arrivals, theta: Array, rng: np.random.Generat
         case "Opt":
             return _draw(highest(people.features @ theta), rng)
         case "MaxNorm":
-            return np.argmax(np.square(people.features).sum(axis=2), axis=1)
+            return _draw(highest(np.square(people.features).sum(axis=2)), rng)
     return rng.integers(simulator.ARMS, size=n)
 
 
 def _draw(probabilities: Array, rng: np.random.Generator) -> NDArray[np.int64]:
-    return np.argmax(probabilities / rng.exponential(size=probabilities.shape), axis=1)
+    return np.asarray(np.argmax(probabilities / rng.exponential(size=probabilities.shape), axis=1))
 
 
 def _lin_ucb(people: Arrivals) -> NDArray[np.int64]:

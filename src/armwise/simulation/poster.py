@@ -32,12 +32,12 @@ SWEEPS = {
 
 
 def compare(family: Family, size: int, rng: np.random.Generator) -> list[Row]:
-    """Draw one instance and run every method on it."""
+    """Draw one instance and run every method on it, each with noise of its own."""
     instance = family(size, rng)
     bound = hardness(instance.items, instance.theta, instance.probes, instance.noise, tol=1e-3).lower_bound()
     rows: list[Row] = []
     for method, searcher in _searchers(instance, int(rng.integers(2**63))):
-        finish = run_search(searcher, instance, rng)
+        finish = run_search(searcher, instance, rng.spawn(1)[0])
         rows.append(
             {
                 "size": size,

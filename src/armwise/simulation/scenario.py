@@ -56,7 +56,7 @@ class Scenario:
             _check_range(view, binary, baseline + lead, f"--effect puts the best item at {baseline + lead:g}")
             told = f"One item's true mean is {baseline + lead:.4g}, and every other item's is {baseline:.4g}."
             return cls(binary, sd, baseline, (told, noise), effect=lead)
-        informed = spread is None and np.count_nonzero(view.counts) > 1
+        informed = spread is None and bool(np.count_nonzero(view.counts) > 1)
         spread = spread or guesses.spread(view, binary, baseline, sd)
         landscape = Landscape.of(view, baseline, spread, sd, informed)
         return cls(
@@ -115,7 +115,7 @@ def _read_truth(view: Arrays, source: Source, binary: bool, reading: Reading) ->
         (values < low) | (values > high), view.settings.outcome, f"is not from {low:g} to {high:g}. Fix it."
     )
     means = values[rows]
-    if view.catalog.separate_probes is None or view.items is None:
+    if view.catalog.separate_probes is None or view.items is None or view.probes is None:
         return np.tile(means, 2)
     theta = np.linalg.lstsq(view.items, means)[0]
-    return np.r_[means, np.clip(view.probes @ theta, low, high)]
+    return np.append(means, np.clip(view.probes @ theta, low, high))

@@ -25,7 +25,7 @@ def contexts(n: int, rng: np.random.Generator) -> Array:
 
 def parameters(rng: np.random.Generator) -> Array:
     """A true θ: random signs, and 0 where the large features are. Outcomes add N(0, 1) noise."""
-    return np.r_[rng.choice([-1.0, 1.0], DIMENSION - 1), 0.0]
+    return np.append(rng.choice([-1.0, 1.0], DIMENSION - 1), 0.0)
 
 
 def rule_value(features: Array, estimate: Array, theta: Array) -> float:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from armwise import contextual
-from armwise.contextual import Held, Learned, Policy, Posterior, Product
+from armwise.contextual import Features, Held, Learned, Policy, Posterior, Product
 from armwise.errors import ArmwiseError
 from armwise.optimal import as_count
 from armwise.results.simulation import StudySimulation
@@ -72,7 +72,7 @@ class Trial:
             "personalised": learned.verdict == "personalise",
         }
 
-    def _means(self, people: Product, theta: Array) -> Array:
+    def _means(self, people: Features, theta: Array) -> Array:
         means, about = people.means(theta), self.view.about
         return np.clip(means, -about.minimize, 1 - about.minimize) if about.binary else means
 
@@ -83,7 +83,8 @@ class Trial:
         room = np.ceil(self.room / self.design_effect)
         given = contextual.assign(policy, people, coin, room=room, names=self.view.about.arms)
         joined = _joined(held, people, given.arms)
-        outcomes = np.where(np.isnan(joined.outcomes), self._outcomes(joined, theta, noise), joined.outcomes)
+        known = np.append(_outcomes_of(held), np.full(len(people), np.nan))
+        outcomes = np.where(np.isnan(known), self._outcomes(joined, theta, noise), known)
         logged = np.vstack([np.full((len(held), pool.arms), np.nan), given.probabilities])
         observed = replace(joined, outcomes=outcomes)
         return contextual.learn(observed, folds, covariates=self.view.covariates, probabilities=logged)
@@ -116,8 +117,7 @@ class Trial:
         )
 
     def _assumptions(self) -> tuple[str, ...]:
-        outcomes = self.view.held.outcomes
-        known = 0 if outcomes is None else np.count_nonzero(~np.isnan(outcomes))
+        known = np.count_nonzero(~np.isnan(_outcomes_of(self.view.held)))
         source = f"that fit the {known:,} outcomes in hand" if known else "from the learner's prior alone"
         noise = "0 or 1" if self.view.about.binary else f"normal, with sd {self.posterior.noise_sd:.3g}"
         told = {
@@ -132,8 +132,12 @@ class Trial:
         return tuple(text for text, applies in told.items() if applies)
 
 
+def _outcomes_of(held: Held) -> Array:
+    return np.full(len(held), np.nan) if held.outcomes is None else held.outcomes
+
+
 def _joined(held: Held, people: Product, arms: np.ndarray) -> Held:
-    """The people in hand, then a new wave whose outcomes are awaited and who share no cluster."""
+    """The people in hand, then a new wave of people who share no cluster."""
     old, new = held.features, len(people)
     values, available = np.vstack([old.values, people.values]), np.vstack([old.available, people.available])
     waves = np.zeros(len(held), dtype=np.int64) if held.waves is None else held.waves
@@ -142,6 +146,5 @@ def _joined(held: Held, people: Product, arms: np.ndarray) -> Held:
         replace(people, values=values, available=available),
         np.r_[held.arms, arms],
         np.r_[waves, np.full(new, waves.max(initial=0) + 1)],
-        np.r_[np.full(len(held), np.nan) if held.outcomes is None else held.outcomes, np.full(new, np.nan)],
-        None if clusters is None else np.r_[clusters, clusters.max(initial=0) + 1 + np.arange(new)],
+        clusters=None if clusters is None else np.r_[clusters, clusters.max(initial=0) + 1 + np.arange(new)],
     )
