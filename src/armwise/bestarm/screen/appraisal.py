@@ -11,7 +11,7 @@ from armwise.bestarm.screen.fitting import Fit
 from armwise.bestarm.screen.lookahead import Lookahead, fill
 from armwise.bestarm.screen.posterior import Normal, Posterior
 from armwise.bestarm.screen.space import Runs, Space
-from armwise.optimal import Counts, Indices, Matrix, Vector, as_count, as_fraction
+from armwise.optimal import Counts, Indices, Matrix, Vector, as_count, as_fraction, one_thread
 
 CONTENDERS = 600
 WORLDS = 1000
@@ -45,6 +45,7 @@ class Ranking:
     contenders: Indices  # those items, then others that might be the best
 
 
+@one_thread()
 def pick(space: Space, runs: Runs) -> int | None:
     """The item with the highest expected outcome; None before the first result."""
     situation = Situation(space, runs)
@@ -54,6 +55,7 @@ def pick(space: Space, runs: Runs) -> int | None:
     return int(_rank(situation, fit, fit.alternatives(), 1).rows[0])
 
 
+@one_thread()
 def appraise(
     space: Space, runs: Runs, size: int, rng: np.random.Generator, top: int = 5, level: float = 0.9
 ) -> Appraisal | None:
@@ -116,8 +118,9 @@ def _estimates(fit: Fit, posteriors: list[Posterior], ranking: Ranking, level: f
     tails = np.array([[1 - level], [1 + level]]) / 2
     reach = np.quantile(values, tails[:, 0], axis=1, weights=weights, method="inverted_cdf") - ranking.means
     # A flat link hides the doubt about the sheets' common level, which is doubt about the outcome itself.
+    # The median of a few sheets varies about 1.5 times as much as their mean.
     slides = fit.posterior.slides
-    drift = 0.0 if fit.family.binary else fit.posterior.kernel.shift / len(slides)
+    drift = 0.0 if fit.family.binary else 1.5 * np.mean([p.kernel.shift for p in posteriors]) / len(slides)
     reach = np.sign(tails - 0.5) * np.sqrt(reach**2 + ndtri(tails) ** 2 * drift)
     estimates = ranking.means + np.median(slides) + np.vstack([np.zeros(len(ranking.means)), reach])
     return np.asarray(estimates.clip(0, 1) if fit.family.binary else estimates)

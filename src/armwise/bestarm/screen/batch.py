@@ -11,13 +11,14 @@ from armwise.bestarm.screen.lookahead import MOST_STEPS, Draft, Lookahead, Sprea
 from armwise.bestarm.screen.points import identify
 from armwise.bestarm.screen.space import Runs, Space
 from armwise.errors import ArmwiseError
-from armwise.optimal import Indices, Vector, as_count
+from armwise.optimal import Indices, Vector, as_count, one_thread
 
 SHORTLIST = 300  # items beyond the sheet's size that get a joint belief
 MOST_GROUPS = 6  # settings of the per-sheet factors that get a draft
 DARING = 1.0
 
 
+@one_thread()
 def propose(
     space: Space, runs: Runs, size: int, rng: np.random.Generator, remaining: float | None = None
 ) -> Indices:

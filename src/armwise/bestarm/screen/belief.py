@@ -67,7 +67,7 @@ def survey(posterior: Posterior, items: Points, rows: Indices) -> tuple[Indices,
 
 def excess_ratio(behind: NDArray[np.floating]) -> NDArray[np.floating]:
     """E[(Z − u)⁺] / φ(u) for a standard normal Z and u ≥ 0, to within 8%, at a tenth of the exact cost."""
-    return 1 / (1 + behind * (0.8 + behind))
+    return np.asarray(1 / (1 + behind * (0.8 + behind)))
 
 
 def promise(beliefs: Normal) -> Vector:

@@ -43,7 +43,7 @@ def importance(situation: Situation, posterior: Posterior) -> Vector:
 
 
 def _sample(situation: Situation, most: int) -> Indices:
-    return situation.items.levels[np.random.default_rng(0).permutation(situation.candidates)[:most]]
+    return situation.items[np.random.default_rng(0).permutation(situation.candidates)[:most]].levels
 
 
 def _predict(posterior: Posterior, levels: Indices) -> Vector:

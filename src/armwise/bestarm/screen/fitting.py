@@ -13,7 +13,7 @@ from armwise.bestarm.screen.results import Results
 from armwise.optimal import Matrix, Vector, whitener
 
 MOST_FITTED = 500  # results that the parameters are learned from
-MOST_STEPS = 16
+MOST_STEPS = 30
 DRAWS = 16  # of the parameters, to average over
 CEILING_ODDS = 4.0  # prior odds of a ceiling against none, per unit of the outcomes' range
 NUDGE = 1e-5  # for finite differences
@@ -69,7 +69,8 @@ class Fit:
         evidence = np.array([posterior.tilt(link, posterior.slides).log_mass.sum() for link in links])
         evidence[:-1] += np.log(CEILING_ODDS * spacing)
         weights = np.exp(evidence - evidence.max())
-        return np.quantile(ceilings, (np.arange(count) + 0.5) / count, weights=weights, method="inverted_cdf")
+        shares = (np.arange(count) + 0.5) / count
+        return np.asarray(np.quantile(ceilings, shares, weights=weights, method="inverted_cdf"))
 
 
 def fit(factors: list[Factor], results: Results, binary: bool) -> Fit:
@@ -126,7 +127,9 @@ def _link_scores(posterior: Posterior, family: Family, parameters: Vector) -> tu
         [posterior.tilt(family.link(p), posterior.slides).log_mass for p in (parameters, *nudged)]
     )
     scores = (masses[1:] - masses[0]) / NUDGE
-    return scores.sum(axis=1), scores @ scores.T
+    # A result far outside the noise would swell the outer product and stall the climb, so its part is capped.
+    shares = 1 / (1 + (scores[Curve.NOISE] ** 2).sum(axis=0) / (6 + 6 * posterior.results.freedom))
+    return scores.sum(axis=1), (scores * shares) @ scores.T
 
 
 def _next_slides(posterior: Posterior) -> Vector:

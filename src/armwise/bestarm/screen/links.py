@@ -14,7 +14,6 @@ from armwise.optimal import Matrix, Vector
 
 _LOG_ROOT_TAU = np.log(2 * np.pi) / 2
 NO_CEILING = 100.0  # the outcomes span about one unit
-NOISE = 0.07
 
 
 class Tilted(NamedTuple):
@@ -32,6 +31,8 @@ class Curve:
     of the noise at the top; and the log ratio to that of the noise at the floor.
     """
 
+    NOISE = slice(3, 4)  # the noise's place among the parameters
+
     def __init__(self, parameters: Vector, ceiling: float) -> None:
         floor, low, high, noise, quiet = parameters
         floor = min(floor, 0.5, ceiling - 0.1)
@@ -44,15 +45,19 @@ class Curve:
         self.knots = knots - (1 - floor) * (0.1 * np.exp(-low) + 0.2 * np.exp(-low / 2))
         self.edges = np.array([-1e6, *self.knots, 1e6])
         self.intercepts = np.array([floor, *(self.heights - self.slopes[1:] * self.knots)])
-        nearness_to_floor = np.array([1, 0.9, 0.6, 0.25, 0.1, 0, 0])[: rising + 2]
-        self.noises = 1e-6 + np.exp(2 * (noise + quiet * nearness_to_floor))
+        middles = np.array([0, 0.05, 0.2, 0.47, 0.75, 1, 1])[: rising + 2]
+        self.noises = 1e-6 + (np.exp(noise) * (middles + (1 - middles) * np.exp(quiet))) ** 2
 
     @staticmethod
     def prior(results: Results) -> tuple[Vector, Vector]:
         """Means and sds of the parameters' normal priors."""
         floor = min(np.quantile(results.means, 0.15), 0.06)
-        noise = np.log(NOISE * np.sqrt(np.median(results.counts)))
-        return np.array([floor, -0.4, -0.2, noise, -0.1]), np.array([0.15, 0.6, 0.8, 0.8, 0.5])
+        # A guess at the noise, which gives way to the replicates' own as they grow in number.
+        freedom = results.freedom.sum()
+        guess = np.log(0.07**2 * np.median(results.counts))
+        seen = np.log(1e-5 + results.squares.sum() / max(freedom, 1))
+        noise = (10 * guess + freedom * seen) / (10 + freedom) / 2
+        return np.array([floor, -0.4, -0.2, noise, -0.2]), np.array([0.15, 0.6, 0.8, 0.8, 0.6])
 
     def start(self, results: Results) -> tuple[Vector, Vector]:
         """Rough latent observations and their variances."""

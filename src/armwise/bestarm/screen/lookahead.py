@@ -26,7 +26,7 @@ class Spread:
         self.steps = 0
 
     def gains(self) -> Vector:
-        return np.log1p(self.variances / self.NOISE)
+        return np.asarray(np.log1p(self.variances / self.NOISE))
 
     def add(self, point: int, runs: float) -> None:
         factor = self.factor[: self.steps]
@@ -66,7 +66,7 @@ class Lookahead:
         behind = gaps / swings
         # Without the cap, every gain would underflow to zero once the contest is settled.
         gains = swings * np.exp(-0.5 * np.minimum(behind, 9) ** 2) * excess_ratio(behind)
-        return np.asarray(gains.mean(axis=0), float) / np.sqrt(2 * np.pi)
+        return np.asarray(gains.mean(axis=0) / np.sqrt(2 * np.pi), float)
 
     def add(self, point: int, runs: float) -> None:
         column = self.covariance[point] / np.sqrt(max(self.covariance[point, point], 0) + self.noise / runs)

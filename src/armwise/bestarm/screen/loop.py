@@ -38,6 +38,7 @@ class Screen:
         self.batch = as_count(batch, "batch", least=1)
         self.spent = 0.0
         self._rng = np.random.default_rng(seed)
+        self._best: int | None = None
         self._keep(earlier or Runs(self.space.settings[:0], [], []))
         if self.done:
             raise ArmwiseError(f"A budget of {budget:g} buys no run: one costs {self._least_cost:g}.")
@@ -90,12 +91,11 @@ class Screen:
         self.spent += float(counts @ self.space.costs)
 
     def appraise(self, top: int = 5, level: float = 0.9) -> Appraisal | None:
-        """The pick and the runners-up with intervals, the factors' effects, and the worth of another sheet."""
+        """The pick and runners-up with intervals, the factors' effects, and the worth of another sheet."""
         # A generator of its own, so that looking changes no later sheet.
         return appraise(self.space, self.runs, self.batch, np.random.default_rng(0), top, level)
 
     def _keep(self, runs: Runs) -> None:
         """Take these as the runs so far, unless they are refused."""
         self._least_cost = Situation(self.space, runs).least_cost
-        self.runs = runs
-        self._best: int | None = None
+        self.runs, self._best = runs, None

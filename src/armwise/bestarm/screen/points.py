@@ -16,7 +16,7 @@ class Factor:
 
     def distances(self, levels: Indices, others: Indices) -> Matrix:
         if self.places is None:
-            return (levels[:, None] != others).astype(float)
+            return np.asarray(levels[:, None] != others, float)
         squares = sum((axis[levels, None] - axis[others]) ** 2 for axis in self.places.T)
         return np.asarray(np.sqrt(squares))
 
@@ -68,7 +68,8 @@ def _places(space: Space, column: int, values: Vector) -> Matrix | None:
         return None
     if column in space.numeric:
         # Halfway between value and rank suits even steps and tenfold dilutions alike.
-        return np.asarray((values - values[0]) / np.ptp(values) + np.linspace(0, 1, len(values)))[:, None] / 2
+        by_value, by_rank = (values - values[0]) / np.ptp(values), np.linspace(0, 1, len(values))
+        return np.asarray((by_value + by_rank)[:, None] / 2)
     if column not in space.descriptors:
         return None
     table = space.descriptors[column]
@@ -80,4 +81,4 @@ def _places(space: Space, column: int, values: Vector) -> Matrix | None:
     table = table[:, np.ptp(table, axis=0) > 0]
     standard = (table - table.mean(axis=0)) / table.std(axis=0) / np.sqrt(2 * table.shape[1])
     # Wide tables keep their distances in at most as many columns as there are levels.
-    return np.asarray(np.linalg.qr(standard.T, mode="r").T) if table.size else None
+    return np.asarray(np.linalg.qr(standard.T, mode="r")).T if table.size else None

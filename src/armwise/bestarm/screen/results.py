@@ -48,14 +48,18 @@ def gather(runs: Runs, points: Points, binary: bool) -> Results:
     sheets = np.unique(runs.sheets[rows], return_inverse=True)[1]
     groups = identify(np.column_stack([points.ids[rows], sheets]))
     first = np.unique(groups, return_index=True)[1]
-    totals = np.bincount(groups, counts)
+
+    def total(values: Vector) -> Vector:
+        return np.bincount(groups, values).astype(float)
+
+    totals = total(counts)
     # Differences from one of the outcomes stay exactly zero where all are equal.
     reference = 0.0 if binary else float(outcomes[0])
     outcomes = outcomes - reference
-    means = np.bincount(groups, counts * outcomes) / totals
+    means = total(counts * outcomes) / totals
     within = np.where(np.isnan(sds), 0, counts - 1)
-    squares = np.bincount(groups, counts * (outcomes - means[groups]) ** 2 + within * np.nan_to_num(sds) ** 2)
-    freedom = np.bincount(groups, within + 1) - 1
+    squares = total(counts * (outcomes - means[groups]) ** 2 + within * np.nan_to_num(sds) ** 2)
+    freedom = total(within + 1) - 1
     merged = Results(points[rows[first]], sheets[first], totals, means, squares, freedom, reference, 1.0)
     return merged if binary else _standardise(merged)
 

@@ -1,0 +1,115 @@
+"""The pieces of the model, against brute force."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from armwise.bestarm import screen
+from armwise.bestarm.screen.belief import Belief, Situation, excess_ratio
+from armwise.bestarm.screen.kernel import Kernel, kernel_prior
+from armwise.bestarm.screen.links import NO_CEILING, Curve, Probit
+from armwise.bestarm.screen.lookahead import Lookahead
+from armwise.bestarm.screen.points import identify
+from armwise.bestarm.screen.posterior import Normal, Posterior
+from tests.bestarm.screen.grids import grid, one_sheet
+
+LATENT = np.linspace(-8, 8, 400_001)
+
+
+@pytest.fixture
+def situation():
+    rng = np.random.default_rng(0)
+    items = grid(4, 3, 5)
+    space = screen.Space(items, numeric=[1], descriptors={2: rng.standard_normal((5, 8))})
+    rows = rng.integers(len(items), size=40)
+    return Situation(space, screen.Runs(items[rows], rng.random(40), np.arange(40) // 20))
+
+
+def check_moments(tilted, row, density):
+    mean = np.average(LATENT, weights=density)
+    assert tilted.mean[row] == pytest.approx(mean, abs=2e-4)
+    assert tilted.variance[row] == pytest.approx(np.average((LATENT - mean) ** 2, weights=density), rel=5e-3)
+
+
+def test_the_kernel_is_a_covariance_with_the_stated_derivatives(situation):
+    points, sheets = situation.results.points, situation.results.sheets
+    parameters = kernel_prior(situation.factors)[0]
+    parameters += np.random.default_rng(1).standard_normal(len(parameters))
+
+    def covariance(parameters):
+        kernel = Kernel(situation.factors, parameters)
+        return kernel(points, points) + kernel.shift * (sheets[:, None] == sheets)
+
+    kernel = Kernel(situation.factors, parameters)
+    assert np.linalg.eigvalsh(kernel(situation.items, situation.items)).min() > 0
+    assert kernel(points, points).diagonal() == pytest.approx(kernel.variance)
+    derivatives = dict(kernel.derivatives(points, sheets))
+    assert len(derivatives) == len(parameters)
+    for position, derivative in derivatives.items():
+        step = 1e-5 * np.eye(len(parameters))[position]
+        difference = (covariance(parameters + step) - covariance(parameters - step)) / 2e-5
+        assert derivative == pytest.approx(difference, abs=1e-8)
+
+
+@pytest.mark.parametrize("ceiling", [NO_CEILING, 0.9, 0.6])
+def test_the_curve_agrees_with_numerical_integration(situation, ceiling):
+    curve, results = Curve(np.array([0.1, -0.8, -0.5, -2.5, -0.7]), ceiling), situation.results
+    assert results.freedom.max() > 0
+    means, variances = np.linspace(-0.8, 1, len(results)), np.full(len(results), 0.2)
+    tilted = curve.tilt(results, means, variances)
+    outcomes, noises = curve.outcome(LATENT), curve.noises[np.searchsorted(curve.knots, LATENT)]
+    assert 0 <= np.diff(outcomes).min() + 1e-12 <= np.diff(outcomes).max() < 1e-4
+    for row in range(0, len(results), 4):
+        prior = stats.norm.pdf(LATENT, means[row], np.sqrt(0.2))
+        likelihood = stats.norm.pdf(results.means[row], outcomes, np.sqrt(noises / results.counts[row]))
+        likelihood *= noises ** (-results.freedom[row] / 2) * np.exp(-results.squares[row] / noises / 2)
+        check_moments(tilted, row, prior * likelihood)
+        mass = np.trapezoid(prior * likelihood, LATENT) * np.sqrt(2 * np.pi)
+        assert tilted.log_mass[row] == pytest.approx(np.log(mass), abs=1e-3)
+        expected = np.average(outcomes, weights=prior)
+        assert curve.expected(means, variances)[row] == pytest.approx(expected, abs=1e-6)
+
+
+def test_the_probit_agrees_with_numerical_integration():
+    items, counts, wins = grid(4), np.array([1, 1, 20, 5000]), np.array([0, 1, 3, 150])
+    runs = one_sheet(items, wins / counts, counts=counts)
+    results = Situation(screen.Space(items, binary=True), runs).results
+    tilted = Probit().tilt(results, np.full(4, 0.3), np.full(4, 0.2))
+    for row in range(4):
+        likelihood = stats.binom.pmf(wins[row], counts[row], Probit().outcome(LATENT).clip(1e-30))
+        check_moments(tilted, row, stats.norm.pdf(LATENT, 0.3, np.sqrt(0.2)) * likelihood)
+
+
+def test_with_a_straight_link_the_posterior_is_that_of_plain_regression(situation):
+    results, items = situation.results, situation.items
+    kernel = Kernel(situation.factors, kernel_prior(situation.factors)[0])
+    link = Curve(np.array([-19, 0, 0, np.log(0.1), 0]), NO_CEILING)
+    start = Normal(np.zeros(len(results)), np.ones(len(results)))
+    posterior = Posterior(results, kernel, link, start, np.zeros(2)).moved(kernel, link, np.zeros(2), pace=1)
+    noise = np.diag(link.noises[0] / results.counts) + kernel.shift * np.equal.outer(*[results.sheets] * 2)
+    cross = kernel(items, results.points)
+    gain = cross @ np.linalg.inv(kernel(results.points, results.points) + noise)
+    mean, covariance = posterior.joint(items)
+    assert mean == pytest.approx(gain @ (results.means - link.outcome(0.0)), abs=1e-5)
+    assert covariance == pytest.approx(kernel(items, items) - gain @ cross.T, abs=1e-7)
+    assert posterior.marginals(items).variance == pytest.approx(covariance.diagonal())
+
+
+def test_the_gain_of_a_run_is_its_knowledge_gradient():
+    rng = np.random.default_rng(0)
+    belief = Belief(np.array([0.0, -0.4]), np.array([[1.0, 0.3], [0.3, 2.0]]), noise=0.5)
+    for item, gain in enumerate(Lookahead(belief, 2, rng).gains()):
+        column = belief.covariance[item] / np.sqrt(belief.covariance[item, item] + belief.noise)
+        later = belief.mean + np.outer(rng.standard_normal(200_000), column)
+        assert gain == pytest.approx(later.max(axis=1).mean(), rel=0.11)
+
+
+def test_the_excess_ratio_is_within_its_stated_error():
+    u = np.linspace(0, 9, 100)
+    assert excess_ratio(u) == pytest.approx(1 - u * stats.norm.sf(u) / stats.norm.pdf(u), rel=0.08)
+
+
+def test_rows_are_told_apart_beyond_the_range_of_an_integer():
+    levels = np.zeros((4, 80), int)
+    levels[0], levels[1, 0] = 1, 1
+    assert identify(levels).tolist() == [2, 1, 0, 0]
