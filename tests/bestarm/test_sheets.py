@@ -18,6 +18,12 @@ def test_runs_and_their_moments_give_the_same_sheet():
         np.testing.assert_allclose(getattr(sheet, name), getattr(same, name))
 
 
+def test_the_skew_of_equal_outcomes_is_undefined_despite_rounding():
+    outcomes = np.full(3, 0.1)
+    assert outcomes.std(ddof=1) > 0
+    assert Sheet.of([3], [outcomes.mean()], [outcomes.std(ddof=1)], [np.nan]).cubes == 0
+
+
 def test_pooled_sheets_have_the_moments_of_all_their_runs():
     rng = np.random.default_rng(0)
     probes, outcomes = rng.integers(3, size=60), rng.lognormal(size=60)

@@ -39,6 +39,7 @@ class Sheet:
     ) -> Self:
         """From sample moments (sds with ddof=1, skews as m₃/m₂^1.5), each ignored where it is undefined."""
         runs = _as_runs(counts, "counts")
+        centres = _where_defined(means, "means", runs > 0)
         squares = np.where(runs > 1, np.nan, 0.0)
         cubes = np.zeros(len(runs))
         if sds is not None:
@@ -47,10 +48,10 @@ class Sheet:
                 raise ArmwiseError(f"sds[{spread.argmin()}] is negative. Give standard deviations.")
             squares = spread**2 * np.maximum(runs - 1, 0)
             if skews is not None:
-                skew = _where_defined(skews, "skews", (runs > 2) & (squares > 0))
+                skew = _where_defined(skews, "skews", (runs > 2) & (spread > 1e-12 * np.abs(centres)))
                 cubes = skew * squares**1.5 / np.sqrt(np.maximum(runs, 1))
         lost = np.zeros(len(runs)) if failed is None else _as_runs(failed, "failed", len(runs))
-        centres, tried = _where_defined(means, "means", runs > 0), np.flatnonzero(runs + lost)
+        tried = np.flatnonzero(runs + lost)
         return cls(
             len(runs), tried, runs[tried], centres[tried], squares[tried], cubes[tried], lost[tried], label
         )
