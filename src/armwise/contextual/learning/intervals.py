@@ -107,6 +107,7 @@ class Scorer:
 
     @cached_property
     def _variances(self) -> Floats:
+        """Each arm's residual variance, among the people who would carry its weight."""
         rows = self.sample.rows
         squares = (self._residuals * self.inflation) ** 2
         counts = np.bincount(rows.arms, minlength=rows.features.arms)
@@ -115,5 +116,9 @@ class Scorer:
             extra, people = np.clip((counts + 1) / 4 - totals, 0, PSEUDO_OUTCOMES), 1.0
         else:
             extra, people = PSEUDO_OUTCOMES * squares.mean(), PSEUDO_OUTCOMES
-        variances: Floats = (totals + extra) / (counts + people)
+        # People who are hard to predict on one arm tend to be so on all, even on one they seldom get.
+        hardness = np.divide(counts, totals, out=np.zeros(len(counts)), where=totals > 0)[rows.arms] * squares
+        stakes = self.sample.weights[:, None] ** 2 * self.sample.inverse
+        excess = np.maximum(hardness @ stakes / np.maximum(stakes.sum(axis=0), 1e-300), 1)
+        variances: Floats = (totals + extra) / (counts + people) * excess
         return variances
