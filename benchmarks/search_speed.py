@@ -4,12 +4,10 @@ Every figure comes from a new process on a fresh copy of the file, so no earlier
 """
 
 import json
-import os
 import shutil
-import subprocess
-import sys
 import tempfile
 import warnings
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +15,7 @@ import pandas as pd
 
 import armwise
 from benchmarks.common import parser, print_table
+from benchmarks.processes import run_armwise, run_python
 
 IN_PYTHON = """
 import json, sys, time, warnings
@@ -49,10 +48,18 @@ def sphere(path, rng, count, dimension):
     return search, noisy(lambda sheet: sheet["x0"], rng)
 
 
-def replay(path, rng, table, id, outcome, factors, batch):
+def replay(path, rng, table, id, outcome, batch, **options):
     truth = table[outcome].set_axis(table[id].astype(str))
-    options = {"id": id, "outcome": "y", "factors": factors, "budget": 4 * batch, "batch": batch, "seed": 0}
-    search = armwise.Search.start(path, items=table[[id, *factors]], **options)
+    search = armwise.Search.start(
+        path,
+        items=table.drop(columns=outcome),
+        id=id,
+        outcome="y",
+        budget=4 * batch,
+        batch=batch,
+        seed=0,
+        **options,
+    )
     return search, noisy(lambda sheet: 4 * truth[sheet[id]].to_numpy() / truth.std(), rng)
 
 
@@ -75,43 +82,34 @@ def traffic(path, rng, visitors):
 
 
 def cases(data):
-    """Name, how to make the search, the sheets recorded before the timing, and the options of `record`."""
-    yield "4 items", lambda *at: plain(*at, 4), 4, {}
-    yield "5,000 items", lambda *at: plain(*at, 5000), 4, {}
-    yield "model, 2,000 items in 10 dimensions", lambda *at: sphere(*at, 2000, 10), 6, {}
-    yield "model, 30,000 items in 2 dimensions", lambda *at: sphere(*at, 30_000, 2), 6, {}
-    yield "a million runs in 100 sheets", lambda *at: tied(*at, 10_000), 100, {}
-    yield "totals, 100 periods of 1,000", lambda *at: traffic(*at, 1000), 100, {"trials": "count"}
-    yield "totals, 100 periods of 10 million", lambda *at: traffic(*at, 10**7), 100, {"trials": "count"}
+    """Name, how to make the search, the least measurements before the timing, and the options of `record`."""
+    yield "4 items", partial(plain, count=4), 100, {}
+    yield "5,000 items", partial(plain, count=5000), 50_000, {}
+    yield "model, 2,000 items in 10 dimensions", partial(sphere, count=2000, dimension=10), 500, {}
+    yield "model, 30,000 items in 2 dimensions", partial(sphere, count=30_000, dimension=2), 500, {}
+    yield "4 items, sheets of 10,000", partial(tied, batch=10_000), 10**6, {}
+    yield "totals, 1,000 a period", partial(traffic, visitors=1000), 10**5, {"trials": "count"}
+    yield "totals, 10 million a period", partial(traffic, visitors=10**7), 10**9, {"trials": "count"}
     if data:
         reactions = pd.read_csv(data / "direct_arylation/direct_arylation.csv")
         factors = ["Base", "Ligand", "Solvent", "Concentration", "Temp_C"]
-        yield (
-            "factors, 24 of 1,728 reactions",
-            lambda *at: replay(*at, reactions, "entry", "yield", factors, 24),
-            2,
-            {},
-        )
+        make = partial(replay, table=reactions, id="entry", outcome="yield", batch=24, factors=factors)
+        yield "factors, 24 of 1,728 reactions", make, 48, {}
         variants = pd.read_csv(data / "gb1/gb1.csv.gz", keep_default_na=False)
-        sites = {f"site {place}": variants["Variants"].str[place] for place in range(4)}
-        variants = variants.assign(**sites)
-        yield (
-            "factors, 96 of 149,361 variants",
-            lambda *at: replay(*at, variants, "Variants", "Fitness", list(sites), 96),
-            2,
-            {},
+        make = partial(
+            replay, table=variants, id="Variants", outcome="Fitness", batch=96, sequence="Variants"
         )
+        yield "factors, 96 of 149,361 variants", make, 192, {}
 
 
-def spawn(arguments):
-    """A process's output, CPU seconds and peak memory in MB."""
-    with tempfile.TemporaryFile("w+") as output:
-        process = subprocess.Popen([sys.executable, *arguments], stdout=output, stderr=subprocess.DEVNULL)
-        _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            raise subprocess.CalledProcessError(status, arguments)
-        output.seek(0)
-        return output.read(), usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+def advance(search, fill, least, options):
+    """Go on to the end of a round, so that the timed `next` has to plan a new one."""
+    status = search.status()
+    while True:
+        search.record(fill(search.next()), **options)
+        before, status = status, search.status()
+        if status.measurements >= least and status.rounds > before.rounds:
+            return status.measurements
 
 
 def timed(path, command, arguments, options, repeats):
@@ -119,20 +117,19 @@ def timed(path, command, arguments, options, repeats):
     flags = [part for name, value in options.items() for part in (f"--{name}", value)]
     for _ in range(repeats):
         shutil.copy(path, copy)
-        python.append(float(spawn(["-c", IN_PYTHON, copy, command, *arguments, json.dumps(options)])[0]))
+        python.append(float(run_python(IN_PYTHON, copy, command, *arguments, json.dumps(options))[0]))
         shutil.copy(path, copy)
-        _, seconds, memory = spawn(["-m", "armwise", "search", command, copy, *arguments, *flags])
+        seconds, memory = run_armwise(["search", command, copy, *arguments, *flags])
         shell.append(seconds)
         peak = max(peak, memory)
     return f"{min(python):.3f} / {min(shell):.2f}", peak
 
 
-def measure(name, make, sheets, options, repeats, seed):
+def measure(name, make, least, options, repeats, seed):
     with tempfile.TemporaryDirectory() as folder:
         path, filled = Path(folder) / "search.db", Path(folder) / "filled.csv"
         search, fill = make(path, np.random.default_rng(seed))
-        for _ in range(sheets):
-            search.record(fill(search.next()), **options)
+        measurements = advance(search, fill, least, options)
         issue = timed(path, "next", [], {}, repeats)
         sheet = search.next()
         if sheet.empty:
@@ -142,16 +139,16 @@ def measure(name, make, sheets, options, repeats, seed):
         search.record(filled, **options)
         status = timed(path, "status", [], {}, repeats)
         times, peaks = zip(issue, record, status, strict=True)
-        return name, *times, round(max(peaks)), f"{path.stat().st_size / 1e6:.2f}"
+        return name, f"{measurements:,}", *times, round(max(peaks)), f"{path.stat().st_size / 1e6:.2f}"
 
 
 def main():
     arguments = parser(__doc__, runs=3).parse_args()
     warnings.simplefilter("ignore", armwise.ArmwiseWarning)
-    floor = min(spawn(["-c", "import pandas, scipy.linalg"])[1] for _ in range(5))
+    floor = min(run_python("import pandas, scipy.linalg")[1] for _ in range(5))
     print(f"CPU seconds, in Python / as a command. Importing pandas and scipy.linalg takes {floor:.2f}.\n")
     rows = (measure(*case, arguments.runs, arguments.seed) for case in cases(arguments.data))
-    print_table(["Search", "next", "record", "status", "Peak MB", "File MB"], rows)
+    print_table(["Search", "Measurements", "next", "record", "status", "Peak MB", "File MB"], rows)
 
 
 if __name__ == "__main__":

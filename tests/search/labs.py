@@ -50,6 +50,12 @@ def day(label, visitors, rng, rates=RATES):
     return pd.DataFrame({"day": label, "name": list(rates), "visitors": visitors, "y": clicks})
 
 
+def running(days):
+    table = pd.concat(days, ignore_index=True)
+    table[["visitors", "y"]] = table.groupby("name")[["visitors", "y"]].cumsum()
+    return [rows for _, rows in table.groupby("day")]
+
+
 def findings(status):
     """What a status concludes, without the journal's bookkeeping."""
     figures = status.ranking[["estimate", "lower", "upper"]].to_numpy(dtype=float).round(9).tobytes()

@@ -1,13 +1,7 @@
-import numpy as np
 import pytest
 
 import armwise
 from tests.search.labs import chemistry, fill, finish, plain, refused, screen
-
-
-@pytest.fixture
-def rng():
-    return np.random.default_rng(0)
 
 
 def last_entry(search):
@@ -29,7 +23,7 @@ def test_a_sheet_planned_before_a_drop_is_replaced_and_settles_nothing(rng):
     search = plain(means=means, noise=1, batch=60)
     search.record(fill(search.next(), rng, means))
     stale = search.next()
-    with pytest.warns(armwise.ArmwiseWarning, match="planned with the dropped"):
+    with pytest.warns(armwise.ArmwiseWarning, match="planned before this change"):
         search.amend(drop=["C"])
     result = search.record(fill(stale, rng, means))
     assert (result.late, result.done) == (60, False)
@@ -61,6 +55,15 @@ def test_declaring_the_range_frees_a_search_of_constant_outcomes():
     assert finish(search, lambda sheet: sheet.assign(y=sheet["name"].map(means))).certified
 
 
+def test_noise_declared_too_small_earns_no_certificate_until_it_is_amended(rng):
+    search = plain(noise=0.2, batch=40)
+    status = finish(search, lambda sheet: fill(sheet, rng))
+    assert (status.reason, status.certified) == ("noise", False) and "--noise SD" in str(status)
+    assert len(search.amend(noise=1).standing) == 4
+    status = finish(search, lambda sheet: fill(sheet, rng))
+    assert status.certified and status.best == "B" and "noise was changed" in status.cautions[0]
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [
@@ -69,7 +72,6 @@ def test_declaring_the_range_frees_a_search_of_constant_outcomes():
         ({"drop": list("ABCD")}, "every item"),
         ({"budget": 0}, "--budget"),
         ({"tolerance": float("inf")}, "--tolerance"),
-        ({"noise": 0.5}, "already declared"),
     ],
 )
 def test_a_bad_amendment_is_refused(tmp_path, change, message):

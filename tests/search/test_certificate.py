@@ -5,14 +5,10 @@ import pandas as pd
 import pytest
 
 import armwise
-from tests.search.labs import MEANS, chemistry, fill, findings, finish, plain, refused, screen
+from tests.search.labs import MEANS, chemistry, day, fill, findings, finish, plain, refused, running, screen
 
 PAIR = {"A": 0.0, "B": 3.0}
-
-
-@pytest.fixture
-def rng():
-    return np.random.default_rng(0)
+TIE = {"A": 0.05, "B": 0.05}
 
 
 def after_first_round(rng, means=PAIR, **options):
@@ -22,22 +18,33 @@ def after_first_round(rng, means=PAIR, **options):
 
 
 def test_wrong_certificates_are_rare_in_a_disorderly_lab():
-    """Sheets shift, runs fail, results come late and twice, and typos are corrected."""
-    rng, runs, delta, wrong = np.random.default_rng(1), 50, 0.2, 0
-    means = {"A": 0.0, "B": 1.0, "C": 0.0}
-    for seed in range(runs):
-        search, held = plain(means=means, confidence=1 - delta, batch=24, noise=2, seed=seed), []
-        while len(sheet := search.next()):
-            filled = fill(sheet, rng, means, sd=2)
-            filled["y"] += rng.normal(0, 10)
-            late = rng.random(len(sheet)) < 0.1
-            filled["y"] = filled["y"].astype(object).where(rng.random(len(sheet)) > 0.1, "failed")
-            search.record(pd.concat([filled[~late], *held[-2:]]))
+    """The items all but tie, so errors are as likely as can be. Sheets shift; runs fail, lag and repeat."""
+    rng, searches, delta, wrong = np.random.default_rng(1), 80, 0.05, 0
+    means = {"A": 0.0, "B": 1e-6}
+    for seed in range(searches):
+        search, held = plain(means=means, confidence=1 - delta, noise=1, seed=seed), []
+        while len(held) < 10 and len(sheet := search.next()):
+            filled = fill(sheet, rng, means)
+            shifted = (filled["y"] + rng.normal(0, 10)).astype(object)
+            filled["y"] = shifted.where(rng.random(len(sheet)) > 0.1, "failed")
+            search.record(pd.concat([filled[rng.random(len(sheet)) > 0.1], *held[-2:]]))
             held.append(filled)
         status = search.status()
-        assert status.certified
-        wrong += status.best != "B"
-    assert wrong / runs <= delta
+        wrong += status.certified and status.best != "B"
+    assert wrong / searches <= delta
+
+
+def test_running_totals_keep_the_error_rate_that_misreading_them_would_break():
+    def certificates(cumulative):
+        rng, found = np.random.default_rng(2), 0
+        for seed in range(40):
+            search = plain(means=TIE, totals=True, noise="binary", seed=seed)
+            table = pd.concat(running([day(number, 1000, rng, TIE) for number in range(30)]))
+            found += search.record(table, period="day", trials="visitors", cumulative=cumulative).done
+        return found / 40
+
+    # In a tie of two, each may be wrongly ruled out with a chance of 0.05.
+    assert certificates(cumulative=True) <= 0.1 < certificates(cumulative=False)
 
 
 @pytest.mark.parametrize(("scale", "shift"), [(1e6, 0), (1e-6, 0), (-1, 0), (1, 1e4)])

@@ -9,11 +9,6 @@ from tests.search.labs import chemistry, fill, findings, finish, plain, refused,
 
 
 @pytest.fixture
-def rng():
-    return np.random.default_rng(0)
-
-
-@pytest.fixture
 def search(tmp_path):
     return plain(tmp_path / "s.db", batch=24)
 

@@ -1,14 +1,8 @@
-import numpy as np
 import pandas as pd
 import pytest
 
 import armwise
 from tests.search.labs import LEVELS, chemistry, fill, finish, plain, refused, screen
-
-
-@pytest.fixture
-def rng():
-    return np.random.default_rng(0)
 
 
 def test_next_repeats_the_open_sheet_until_any_of_it_is_recorded(tmp_path, rng):

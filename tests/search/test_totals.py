@@ -3,26 +3,27 @@ import pandas as pd
 import pytest
 
 import armwise
-from tests.search.labs import MEANS, RATES, chemistry, day, fill, findings, finish, plain, refused, screen
+from tests.search.labs import (
+    MEANS,
+    RATES,
+    chemistry,
+    day,
+    fill,
+    findings,
+    finish,
+    plain,
+    refused,
+    running,
+    screen,
+)
 
 NIGHTLY = {"period": "day", "trials": "visitors"}
 TIE = dict.fromkeys(RATES, 0.05)
 
 
 @pytest.fixture
-def rng():
-    return np.random.default_rng(0)
-
-
-@pytest.fixture
 def search(tmp_path):
     return plain(tmp_path / "s.db", RATES, totals=True, noise="binary")
-
-
-def running(days):
-    table = pd.concat(days, ignore_index=True)
-    table[["visitors", "y"]] = table.groupby("name")[["visitors", "y"]].cumsum()
-    return [rows for _, rows in table.groupby("day")]
 
 
 def test_a_sheet_for_a_million_visitors_has_a_row_for_each_item(search):

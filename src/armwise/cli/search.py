@@ -137,11 +137,10 @@ def start(
             seed=seed,
             **reading.keywords(),
         )
-        say(readings(search.readings()))
+        say(readings(search.readings()) + "\n")
         return search.status()
 
-    tables = [items, levels, probes, earlier, *(descriptors or [])]
-    output.deliver(begin, inputs=[file, *filter(None, tables)])
+    output.deliver(begin, inputs=[file, items, levels, probes, earlier, *(descriptors or [])])
 
 
 @app.command(name="next")
@@ -220,9 +219,10 @@ def amend(
     drop
         Ids of items to leave out from now on. The evidence for a certificate starts afresh.
     noise
-        The standard deviation of one measurement, or "binary", if it was left to be estimated.
+        The standard deviation of one measurement, or "binary". Changing one that was declared
+        starts the evidence afresh.
     range
-        LO,HI: the lowest and highest possible outcome, if the noise was left to be estimated.
+        LO,HI: the lowest and highest possible outcome, in place of --noise.
     """
     search = armwise.Search.open(file)
     output.deliver(

@@ -2,12 +2,12 @@
 
 import shlex
 from collections.abc import Iterable
-from math import isfinite, log10
+from math import isfinite
 
 import pandas as pd
 
 from armwise.errors import listing
-from armwise.report.text import count, describe, grid, number, percent
+from armwise.report.text import count, describe, estimate, grid, number, percent
 from armwise.results.search import Recorded, SearchStatus
 
 MOST_ROWS = 8
@@ -16,12 +16,13 @@ _ENDINGS = {
     "budget": "The budget is spent, and it was too little to certify a winner.",
     "misfit": "The data contradict the model, so the search has ended without a certificate.",
     "failures": "Runs fail more often for some items than for others, so no certificate can be given.",
+    "noise": "The results vary more than the declared --noise allows, so no certificate can be given.",
     "constant": "The outcomes never vary, so nothing can be certified until the noise is declared.",
     "contradiction": "Every item has been ruled out, so one of the assumptions below must be wrong.",
     "tied": "The leaders cannot be told apart.",
 }
 # After these, the estimates rest on assumptions that are known to be false.
-_DISCREDITED = ("misfit", "contradiction")
+_DISCREDITED = ("misfit", "noise", "contradiction")
 
 
 @describe.register
@@ -85,11 +86,11 @@ def _screen_headline(result: SearchStatus) -> str:
     if result.ranking.empty:
         return f"{_best(result)} is the only item to choose from, so there is nothing to measure."
     pick = result.ranking.iloc[0]
-    estimate, interval = _estimate(pick["estimate"], pick["lower"], pick["upper"])
+    value, interval = estimate(pick["estimate"], pick["lower"], pick["upper"])
     note = f"{_level(result)} interval {interval}" if interval else "no interval yet: all results are equal"
     return _sentences(
         f"The best pick{'' if result.done else ' so far'} is {_best(result)},",
-        f"with an estimated {result.outcome} of {estimate} ({note}). This is an estimate, not a certificate.",
+        f"with an estimated {result.outcome} of {value} ({note}). This is an estimate, not a certificate.",
         "" if pick["measurements"] else "It has not been run itself: confirm it before you rely on it.",
     )
 
@@ -104,7 +105,7 @@ def _best(result: SearchStatus) -> str:
 def _lead(result: SearchStatus) -> str:
     if result.lead is None or result.lead_interval is None:
         return ""
-    lead, interval = _estimate(result.lead, *result.lead_interval)
+    lead, interval = estimate(result.lead, *result.lead_interval)
     note = f"{_level(result)} interval {interval}" if interval else "too early for an interval"
     said = f'Its estimated lead over "{result.runner_up}" is {lead} ({note}).'
     if result.certified and result.lead_interval[0] <= 0 and not result.tolerance:
@@ -119,14 +120,17 @@ def _forecast(result: SearchStatus) -> str:
         return "If the leaders are close, the budget will run out before a certificate."
     amount = _about(result.forecast)
     cost = f"a total {result.cost} of {amount}" if result.cost else f"{amount} measurements"
-    return f"Expect {cost} if they all tie, and less the more they differ."
+    return (
+        f"At worst, with every item tied and the most noise that you allowed for, expect {cost}. "
+        "Clear differences take far less."
+    )
 
 
 def _ranking(result: SearchStatus) -> str:
     top = result.ranking.head(MOST_ROWS)
     if result.best is None or result.reason in _DISCREDITED or top["estimate"].isna().all():
         return ""
-    estimates, intervals = zip(*map(_estimate, top["estimate"], top["lower"], top["upper"]), strict=True)
+    estimates, intervals = zip(*map(estimate, top["estimate"], top["lower"], top["upper"]), strict=True)
     columns = {
         "item": list(top["item"]),
         "settings": list(top["settings"]),
@@ -188,6 +192,8 @@ def _next_step(result: SearchStatus) -> str:
             "Start a new search with --factors and --budget, which allows for interactions, and give it this "
             "one's `export` as --earlier."
         )
+    if result.reason == "noise":
+        return f"To go on, declare a larger standard deviation: {command('amend', ' --noise SD')}."
     if result.reason == "budget" and result.items > 1:
         return f"To go on, raise the budget: {command('amend', ' --budget N')}."
     if result.reason == "tied" or (result.tied and not result.done):
@@ -202,14 +208,6 @@ def _next_step(result: SearchStatus) -> str:
         return f"Next: {command('record', ' TABLE')} with the filled sheet."
     opening = "You can stop here, or make the pick surer still:" if result.certified else "Next:"
     return f"{opening} {command('next')} gives the runs to take."
-
-
-def _estimate(value: float, low: float, high: float) -> tuple[str, str]:
-    """An estimate and its interval, with enough digits to tell the ends apart."""
-    if not isfinite(value + high - low):
-        return number(value), ""
-    digits = 3 + int(min(log10(max(abs(value) / (high - low), 1)), 12)) if high > low else 3
-    return number(value, digits), f"{number(low, digits)} to {number(high, digits)}"
 
 
 def _level(result: SearchStatus) -> str:

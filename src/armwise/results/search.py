@@ -23,7 +23,7 @@ class SearchStatus(Result):
     measurements: int
     """Results recorded, without failed runs and earlier data."""
     reason: str | None
-    """Why it ended: certified, budget, misfit, failures, constant, contradiction or tied."""
+    """Why it ended: certified, budget, misfit, noise, failures, constant, contradiction or tied."""
 
     kind: Kind
     file: str | None

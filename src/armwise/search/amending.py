@@ -38,9 +38,9 @@ def amend(
         return
     check_tolerance(settings.amended(change))
     _check_results(ledger, change)
-    if change.drop and (sheet := ledger.open_sheet) and not ledger.by_totals:
+    if settings.restarted_by(change) and (sheet := ledger.open_sheet) and not ledger.by_totals:
         warn(
-            f"The open {sheet.name} was planned with the dropped items, so `next` will issue another. If it "
+            f"The open {sheet.name} was planned before this change, so `next` will issue another. If it "
             f"will never be run, retract entry {sheet.entry}."
         )
     ledger.journal.append("amend", change)

@@ -54,6 +54,8 @@ def cautions(ledger: Ledger) -> list[str]:
             f"The answer is only about the items that were kept. Dropped: "
             f"{listing(ledger.catalog.items.ids[ledger.dropped])}.{restart}"
         )
+    if any(ledger.amendments[number].noise for number in ledger.restarts):
+        notes.append("The declared noise was changed, and the evidence was gathered afresh from then on.")
     if ledger.settings.tolerance != ledger.initial.tolerance:
         notes.append(
             f"The tolerance was raised from {ledger.initial.tolerance:g} to {ledger.settings.tolerance:g}."

@@ -1,7 +1,6 @@
 """The `Search` class: each method is one command, and one transaction on the search's file."""
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 from os import PathLike
 from typing import Any, Literal, Self, Unpack, cast
 
@@ -32,6 +31,7 @@ class Search:
 
     def __init__(self, journal: Journal) -> None:
         self.journal = journal
+        self._racing: Racing | None = None
 
     @classmethod
     def start(
@@ -114,7 +114,7 @@ class Search:
                 tables.append(record_earlier(Ledger(journal), earlier, **reading))
             check_reading(tables, reading)
             search = cls(journal)
-            search._rehearse()
+            search._view()  # Whatever the statistics refuse is refused before the file is kept.
         return search
 
     @classmethod
@@ -127,7 +127,7 @@ class Search:
         The same sheet comes back until some of it is recorded, unless `new` asks for another.
         """
         with self.journal.writing():
-            return issuing.next_sheet(Ledger(self.journal), self._racing, size, new)
+            return issuing.next_sheet(*self._view(), size, new)
 
     def record(
         self,
@@ -141,8 +141,7 @@ class Search:
     ) -> Recorded:
         """Take in a filled sheet, or totals. A repeat changes nothing, and another value needs `correct`."""
         with self.journal.writing():
-            ledger = Ledger(self.journal)
-            return intake.record(ledger, self._racing, table, correct, period, trials, cumulative, **reading)
+            return intake.record(*self._view(), table, correct, period, trials, cumulative, **reading)
 
     def amend(
         self,
@@ -168,8 +167,8 @@ class Search:
     def status(self) -> SearchStatus:
         """Who leads and by how much, what that rests on, and what is left to do."""
         with self.journal.reading():
-            ledger = Ledger(self.journal)
-            return status.race_status(ledger, self._racing) if self._racing else status.screen_status(ledger)
+            ledger, racing = self._view()
+            return status.race_status(ledger, racing) if racing else status.screen_status(ledger)
 
     def export(self) -> pd.DataFrame:
         """Every run with its result, or every period's totals, as they stand after corrections."""
@@ -190,12 +189,9 @@ class Search:
         with self.journal.reading():
             return arrays.arrays(Ledger(self.journal))
 
-    @cached_property
-    def _racing(self) -> Racing | None:
+    def _view(self) -> tuple[Ledger, Racing | None]:
+        """The journal as it stands, and the race that it feeds unless the search is by factors."""
         ledger = Ledger(self.journal)
-        return None if ledger.initial.kind == "factors" else Racing(ledger.initial, ledger.catalog)
-
-    def _rehearse(self) -> None:
-        """Whatever the statistics would refuse is refused before the file is kept."""
-        if self._racing:
-            self._racing.is_done(Ledger(self.journal))
+        if self._racing is None and ledger.initial.kind != "factors":
+            self._racing = Racing(ledger.initial, ledger.catalog)
+        return ledger, self._racing

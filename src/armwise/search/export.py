@@ -8,9 +8,9 @@ import pandas as pd
 from armwise.optimal import Indices, Mask
 from armwise.search.ledger import Ledger
 from armwise.search.plates import well_names
-from armwise.search.sheets import RUN, SD, WELL, N, free_name
+from armwise.search.sheets import RUN, SD, WELL, N
 from armwise.search.timeline import Timeline
-from armwise.tables import find_name
+from armwise.tables import find_name, free_name
 
 
 def export(ledger: Ledger) -> pd.DataFrame:

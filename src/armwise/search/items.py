@@ -11,7 +11,7 @@ from armwise.search import levels as level_tables
 from armwise.search.catalog import Catalog, Cells, Listing
 from armwise.search.matching import read_settings
 from armwise.search.settings import Settings
-from armwise.search.sheets import free_name, own_columns
+from armwise.search.sheets import own_columns
 from armwise.tables import (
     Column,
     Encoder,
@@ -20,6 +20,7 @@ from armwise.tables import (
     Table,
     as_names,
     find_name,
+    free_name,
     limits,
     parse_formula,
     read_table,

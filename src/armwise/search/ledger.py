@@ -79,7 +79,10 @@ class Ledger:
         self.rounds = {number: journal.body(number, Opened) for number in self.live("round")}
         self.earlier = next((journal.body(number, Earlier) for number in self.live("earlier")), None)
         self.settings = self.initial
-        for change in self.amendments.values():
+        # The amendments after which no earlier bet counts.
+        self.restarts: list[int] = []
+        for number, change in self.amendments.items():
+            self.restarts += [number] if self.settings.restarted_by(change) else []
             self.settings = self.settings.amended(change)
         self.dropped = sorted({item for change in self.amendments.values() for item in change.drop})
 
@@ -257,11 +260,11 @@ class Ledger:
 
     @property
     def open_sheet(self) -> Sheet | None:
-        """The latest sheet, if nothing has been recorded for it and no item has been dropped since."""
+        """The latest sheet, if nothing has been recorded for it and its round was not made void."""
         if not self.sheets:
             return None
         sheet = self.sheets[-1]
-        if any(change.drop and number > sheet.entry for number, change in self.amendments.items()):
+        if sheet.entry < max(self.restarts, default=0):
             return None
         if self.by_totals:
             answered = self.latest("totals", "amend") > sheet.entry or sheet.issued.counts is None

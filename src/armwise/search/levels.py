@@ -9,8 +9,7 @@ import pandas as pd
 
 from armwise.errors import ArmwiseError, listing
 from armwise.optimal import Matrix
-from armwise.search.sheets import free_name
-from armwise.tables import Column, Labels, Table, find_name, limits, match_labels
+from armwise.tables import Column, Labels, Table, find_name, free_name, limits, match_labels
 
 
 def as_frame(levels: Mapping[str, Sequence[object]]) -> pd.DataFrame:

@@ -46,6 +46,10 @@ class Settings:
     def bounds(self) -> tuple[float, float] | None:
         return self.noise if isinstance(self.noise, tuple) else (0.0, 1.0) if self.binary else None
 
+    def restarted_by(self, change: Amendment) -> bool:
+        """Whether it takes away an item, or an assumption, that the evidence so far may rest on."""
+        return bool(change.drop or (change.noise and self.noise))
+
     def amended(self, change: Amendment) -> "Settings":
         return replace(
             self,

@@ -1,6 +1,5 @@
 """A sheet as the user gets it."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -18,11 +17,6 @@ RUN, WELL, COUNT, SHARE, N, SD = "run", "well", "count", "share", "n", "sd"
 def own_columns(settings: Settings) -> list[str]:
     """The names that this search's sheets need for themselves."""
     return [RUN, *([WELL] if settings.plate else []), *([COUNT, SHARE, N, SD] if settings.totals else [])]
-
-
-def free_name(name: str, taken: Sequence[str]) -> str:
-    """This name, or one like it that a reader of tables would not confuse with any that is taken."""
-    return free_name(f"{name} no", taken) if find_name(name, taken) else name
 
 
 def sheet_frame(issued: Issued, probes: Listing, settings: Settings) -> pd.DataFrame:

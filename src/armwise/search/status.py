@@ -30,7 +30,7 @@ def race_status(ledger: Ledger, racing: Racing) -> SearchStatus:
     sign = 1 if ledger.settings.minimize else -1
     order = np.lexsort((sign * now.estimates, ~now.standing, np.arange(len(ids)) != now.best))
     order = order[~np.isin(order, ledger.dropped)]
-    top = order[:MOST_RANKED]
+    top, unbegun = order[:MOST_RANKED], not ledger.measurements and ledger.settings.method == "betting"
     status = replace(
         _bookkeeping(ledger, timeline),
         standing=ids[order[now.standing[order]]].tolist(),
@@ -38,9 +38,7 @@ def race_status(ledger: Ledger, racing: Racing) -> SearchStatus:
         certified=verdict.certified,
         reason=verdict.reason,
         rounds=now.rounds,
-        forecast=None
-        if ledger.measurements or ledger.settings.method == "rage"
-        else bestarm.forecast(view.problem),
+        forecast=bestarm.forecast(view.problem) if unbegun else None,
         ranking=_ranking(ledger, top, now.estimates[top], now.lower[top], now.upper[top], now.standing[top]),
         history=_history(ledger, points, order[:MOST_TRACED]),
         effects=_model_effects(ledger, now.estimates),
@@ -52,16 +50,11 @@ def race_status(ledger: Ledger, racing: Racing) -> SearchStatus:
     status = _with_best(ledger, status, now.best, racing.problem.same == racing.problem.same[now.best])
     if now.runner_up is None or np.isnan(now.lead):
         return status
-    low, high = now.lead_interval
-    # The lead as the ranking shows it. Widening the interval to hold it costs no validity.
-    gap = sign * (now.estimates[now.runner_up] - now.estimates[now.best])
-    lead = float(now.lead if np.isnan(gap) else gap)
-    interval = min(float(low), lead), max(float(high), lead)
     return replace(
         status,
         runner_up=ids[now.runner_up],
-        lead=lead,
-        lead_interval=interval,
+        lead=float(now.lead),
+        lead_interval=(float(now.lead_interval[0]), float(now.lead_interval[1])),
         tied=now.tied,
         remaining=now.remaining,
     )

@@ -39,7 +39,6 @@ class Timeline:
         self._size = len(ledger.catalog.probes)
         self._openings = ledger.live("round", "close")
         self._endings = ledger.live("round", "close", "amend")
-        self._drops = [number for number, change in ledger.amendments.items() if change.drop]
         self._never_negative = all((period.means >= 0).all() for period in ledger.periods)
         self.sheets: dict[int | None, list[Sheet]] = {}
         for sheet in ledger.sheets:
@@ -103,7 +102,9 @@ class Timeline:
         arrived, blank = runs.arrived[rows], runs.blank[rows]
         if not arrived.any():
             return None
-        time = cutoff = min(_after(self._openings, arrived[arrived > 0].min()), _after(self._drops, number))
+        time = cutoff = min(
+            _after(self._openings, arrived[arrived > 0].min()), _after(self.ledger.restarts, number)
+        )
         if not blank.any():
             issued = 0 if len(rows) >= opened.size else _after(self._endings, number)
             time = min(cutoff, max(issued, int(arrived.max())))
