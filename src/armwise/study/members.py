@@ -1,0 +1,142 @@
+"""People who have an arm: from arrays to the rows of the file, and back."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields
+from itertools import repeat
+from typing import Any
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from armwise.contextual.features import Flags, Floats, Integers
+from armwise.errors import ArmwiseError, listing
+from armwise.journal import people
+from armwise.study.entries import Roster
+from armwise.study.ledger import Ledger
+from armwise.study.roster import differing
+from armwise.tables import limits
+
+DOUBLE = np.dtype("<f8")
+BLOCK = 50_000
+
+
+@dataclass(frozen=True)
+class Members:
+    """`chances` is (people, arms), NaN where none was logged. Someone `withdrawn` has blank covariates.
+
+    `places` are their indices among the ids that were looked up, and `numbers` their rows in the file.
+    """
+
+    roster: Roster
+    places: Integers
+    numbers: Integers
+    entries: Integers
+    waves: Integers
+    arms: Integers
+    chances: Floats
+    outcomes: Floats
+    withdrawn: Flags
+
+    def __len__(self) -> int:
+        return len(self.roster)
+
+    def take(self, rows: NDArray[Any]) -> "Members":
+        return Members(
+            self.roster.take(rows), *(getattr(self, field.name)[rows] for field in fields(self)[1:])
+        )
+
+    @property
+    def observed(self) -> Flags:
+        return ~np.isnan(self.outcomes)
+
+
+def everyone(ledger: Ledger, retracted: bool = False) -> Members:
+    return _unpack(ledger, people.everyone(ledger.journal.sql, retracted))
+
+
+def find(ledger: Ledger, ids: NDArray[Any], retracted: bool = False) -> Members:
+    return _unpack(ledger, people.find(ledger.journal.sql, ids.tolist(), retracted))
+
+
+def add(ledger: Ledger, entry: int, wave: int, roster: Roster, arms: Integers, chances: Floats) -> Integers:
+    """Store new people, and return their numbers."""
+    limits.check(len(roster), limits.ROWS, "people")
+    blocks = (slice(start, start + BLOCK) for start in range(0, len(roster), BLOCK))
+    rows = (row for block in blocks for row in _pack(ledger, roster.take(block), arms[block], chances[block]))
+    return people.add_people(ledger.journal.sql, entry, wave, rows) + np.arange(len(roster))
+
+
+def refuse_strangers(source: str, known: Members, roster: Roster) -> None:
+    """Someone who shares an id with a member must be that member, and must not have withdrawn."""
+    if known.withdrawn.any():
+        raise ArmwiseError(
+            f"{source}: {listing(known.roster.ids[known.withdrawn])} withdrew from the study, so nothing "
+            "more is stored or drawn for them. Remove their rows; `export` shows the arms they had."
+        )
+    again = roster.take(known.places)
+    for name, rows in differing(known.roster, again).items():
+        if rows.any():
+            raise ArmwiseError(
+                f'{source}: id {listing(again.ids[rows], 3)} is in the study already, but differs in "{name}". '
+                "Someone else needs an id of their own, and must not inherit that arm. If it is the same "
+                "person, give the values that they enrolled with, which `export` shows."
+            )
+
+
+def blobs(rows: NDArray[Any]) -> list[bytes]:
+    """Each row of a matrix as its bytes."""
+    rows = np.ascontiguousarray(rows)
+    return rows.view(f"V{rows[0].nbytes}").ravel().tolist() if rows.size else [b""] * len(rows)
+
+
+def _names(ledger: Ledger) -> tuple[list[str], list[str]]:
+    """The columns stored as numbers, and those stored as labels."""
+    columns, settings = ledger.columns or (), ledger.settings
+    strata = [name for name in settings.strata if name not in settings.covariates]
+    numbers = [column.name for column in columns if column.levels is None]
+    return numbers, [column.name for column in columns if column.levels is not None] + strata
+
+
+def _pack(ledger: Ledger, roster: Roster, arms: Integers, chances: Floats) -> Iterator[tuple[Any, ...]]:
+    numbers, labels = ([roster.values[name] for name in names] for names in _names(ledger))
+    lines = msgspec.json.Encoder().encode_lines(zip(*labels, strict=True)).decode().split("\n")
+    return zip(
+        roster.ids.tolist(),
+        arms.tolist(),
+        roster.clusters.tolist() if ledger.settings.cluster else repeat(None),
+        blobs(chances.astype(DOUBLE)),
+        blobs(np.array(numbers, dtype=DOUBLE).reshape(len(numbers), len(roster)).T),
+        lines if labels else repeat("[]"),
+        blobs(roster.available),
+        strict=False,
+    )
+
+
+def _unpack(ledger: Ledger, rows: people.Rows) -> Members:
+    count, arms, (numbers, labels) = len(rows.id), len(ledger.arms), _names(ledger)
+    no_labels = msgspec.json.encode([""] * len(labels)).decode()
+    texts = msgspec.json.decode(f"[{','.join(text or no_labels for text in rows.labels)}]")
+    values = dict(zip(numbers, _matrix(rows.numbers, np.full(len(numbers), np.nan, DOUBLE)).T, strict=True))
+    values |= zip(labels, np.array(texts, dtype=object).reshape(count, len(labels)).T, strict=True)
+    clusters = np.array([cluster or "" for cluster in rows.cluster], dtype=object)
+    available = _matrix(rows.eligible, np.ones(arms, dtype=bool))
+    integers = (np.array(part, dtype=np.int64) for part in (rows.place, rows.person, rows.entry, rows.wave))
+    place, person, entry, wave = integers
+    return Members(
+        roster=Roster(np.array(rows.id, dtype=object), values, available, clusters),
+        places=place,
+        numbers=person,
+        entries=entry,
+        waves=wave,
+        arms=np.array(rows.arm, dtype=np.int64),
+        chances=_matrix(rows.chances, np.zeros(arms, DOUBLE)),
+        outcomes=np.array(rows.outcome, dtype=float),
+        withdrawn=np.array([cell is None for cell in rows.numbers], dtype=bool),
+    )
+
+
+def _matrix(cells: Sequence[bytes | None], erased: NDArray[Any]) -> NDArray[Any]:
+    stand_in = erased.tobytes()
+    data = bytearray().join([stand_in if cell is None else cell for cell in cells])
+    return np.frombuffer(data, erased.dtype).reshape(len(cells), len(erased))

@@ -1,0 +1,60 @@
+"""From people's values to the features that the statistics work on."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from armwise.contextual import Product
+from armwise.contextual.features import Integers
+from armwise.study.entries import Model, Roster, Settings
+from armwise.tables import Column, Encoder, Formula, limits
+from armwise.tables.labels import in_order
+
+# A category first met after the start gets effects of its own once this many people have it.
+ESTABLISHED = 10
+
+
+def encode(settings: Settings, columns: tuple[Column, ...] | None) -> Model:
+    """Until any table has shown the covariates, the model has the arms alone."""
+    formula = Formula.per_arm(settings.arms.column.name, ()) if columns is None else settings.formula
+    return Model(columns or (), Encoder.fit(formula, [*settings.arms.columns, *(columns or ())]))
+
+
+def refreshed(column: Column, rosters: Sequence[Roster]) -> Column:
+    """The column as these people show it: a small pilot must not fix the categories for good."""
+    values: NDArray[Any] = np.concatenate([roster.values[column.name] for roster in rosters])
+    column = replace(column, rows=len(values))
+    if column.levels is None:
+        return column._with_numbers(values)
+    counts, known = pd.Series(values, dtype=object).value_counts(), set(column.levels)
+    kept = counts[(counts >= ESTABLISHED) | counts.index.isin(known)]
+    levels = in_order(kept.index[: limits.LEVELS])
+    if not levels:
+        return column
+    shares = tuple(kept[list(levels)] / kept[list(levels)].sum())
+    return replace(column, levels=levels, shares=shares, blanks=int(counts.get("", 0)))
+
+
+def features(settings: Settings, model: Model, roster: Roster) -> Product:
+    column, firsts = _person_parts(settings, model)
+    people = model.encoder.matrix(roster.values, len(roster), keep=firsts)
+    arms = model.encoder.matrix(settings.arms.values, len(settings.arms.names))
+    return Product.of(people, column, arms, roster.available)
+
+
+def covariate_codes(settings: Settings, model: Model) -> tuple[Integers, list[str]]:
+    """For each column of the features' values, a code for the covariates behind it; and the codes' names."""
+    involved = (model.encoder.involves[first] for first in _person_parts(settings, model)[1])
+    titles = [" × ".join(name for name in names if name in settings.covariates) for names in involved]
+    codes, names = pd.factorize(np.array(titles, dtype=object))
+    return codes, names.tolist()
+
+
+def _person_parts(settings: Settings, model: Model) -> tuple[Integers, list[int]]:
+    """Which distinct function of the person each model column uses, and the first column to use each."""
+    column = model.encoder.distinct(settings.covariates)
+    return column, np.unique(column, return_index=True)[1].tolist()

@@ -1,0 +1,103 @@
+"""Where a study stands, and how its columns were read."""
+
+import numpy as np
+import pandas as pd
+
+from armwise.errors import listing
+from armwise.journal import Journal, people
+from armwise.results.base import ColumnReading
+from armwise.results.study import StudyStatus
+from armwise.study.entries import Assigned, Intake, Learned, Planned, Recruited, Withdrawal
+from armwise.study.ledger import Ledger
+
+ENTRIES = 200
+
+
+def status(ledger: Ledger, show_seed: bool) -> StudyStatus:
+    journal, plan, pilot = ledger.journal, ledger.number("plan"), ledger.latest("pilot", Intake)
+    counts, outcomes, withdrawn = ledger.count(), ledger.count("with outcome"), ledger.count("withdrawn")
+    lacking, room = counts - outcomes - withdrawn, ledger.room(ledger.capacity, counts)
+    waves = people.waves(journal.sql)
+    by_arm = {
+        "arm": ledger.arms,
+        "people": counts.sum(axis=0),
+        "outcomes": outcomes.sum(axis=0),
+        "pending": lacking[1:].sum(axis=0),
+        "withdrawn": withdrawn.sum(axis=0),
+        "places": np.where(np.isfinite(room), room, np.nan),
+    }
+    by_wave = [
+        (wave, source, int(counts[wave].sum()), int(outcomes[wave].sum())) for wave, source, _ in waves
+    ]
+    entries = [
+        (number, time, kind, _what(journal, number, kind), bool(retracted))
+        for number, time, kind, retracted in people.latest_entries(journal.sql, ENTRIES)
+    ]
+    left_out = {"no arm": pilot.no_arm if pilot else 0, "no outcome": int(lacking[0].sum())}
+    return StudyStatus(
+        people=int(counts.sum()),
+        pilot=int(counts[0].sum()),
+        assigned=int(counts[1:].sum()),
+        outcomes=int(outcomes.sum()),
+        pending=int(lacking[1:].sum()),
+        withdrawn=int(withdrawn.sum()),
+        planned=ledger.plan.size if ledger.plan else None,
+        enrolled=sum(int(counts[wave].sum()) for wave, _, under in waves if plan and under == plan),
+        rule=ledger.rule,
+        arms=pd.DataFrame(by_arm),
+        waves=pd.DataFrame(by_wave, columns=["wave", "source", "people", "outcomes"]),
+        entries=pd.DataFrame(entries, columns=["entry", "time", "kind", "what", "retracted"]),
+        entry_count=journal.next_number() - 1,
+        left_out={reason: number for reason, number in left_out.items() if number},
+        seed=ledger.settings.seed if show_seed else None,
+        about=ledger.about(),
+    )
+
+
+def readings(ledger: Ledger) -> list[ColumnReading]:
+    settings, arms = ledger.settings, ledger.settings.arms
+    direction = "lower" if settings.minimize else "higher"
+    outcome = ledger.outcome.describe()
+    if not ledger.outcome.binary and (span := people.outcome_range(ledger.journal.sql)):
+        outcome = outcome.replace("number", "number, {:.6g} to {:.6g}".format(*span), 1)
+    if (pilot := ledger.latest("pilot", Intake)) and pilot.outcomes < pilot.people:
+        outcome += f"; {pilot.people - pilot.outcomes:,} blank"
+    no_arm = f"; {pilot.no_arm:,} blank" if pilot and pilot.no_arm else ""
+    described = {column.name: column.describe() for column in ledger.columns or ()}
+    rows = [
+        (", ".join(settings.id), "id", "text, kept as typed"),
+        (arms.column.name, "arm", f"{len(arms.names)} arms: {listing(arms.names, 5)}{no_arm}"),
+        *((column.name, "of the arms", column.describe()) for column in arms.columns[1:]),
+        (settings.outcome.name, "outcome", f"{outcome}; {direction} is better"),
+        *((name, "covariate", described.get(name, "not seen yet")) for name in settings.covariates),
+        (settings.probability, "probability", "the chance of the arm received"),
+        (settings.cluster, "cluster", "people who share a label share an arm"),
+        *((name, "stratum", "arms are balanced within each value") for name in settings.strata),
+        (settings.eligible, "eligible", 'arms with ";" between them; blank means all'),
+    ]
+    return [ColumnReading(name, role, reading) for name, role, reading in rows if name]
+
+
+def _what(journal: Journal, number: int, kind: str) -> str:
+    match kind:
+        case "pilot" | "record":
+            intake = journal.body(number, Intake)
+            parts = {"added": intake.people, "with outcomes": intake.outcomes, "corrected": intake.corrected}
+            return f"{', '.join(f'{many:,} {what}' for what, many in parts.items() if many)}, from {intake.source}"
+        case "plan":
+            plan = journal.body(number, Planned)
+            return f"size {plan.size:,}, {plan.method}"
+        case "recruit":
+            recruited = journal.body(number, Recruited)
+            return f"{recruited.size:,} of {recruited.candidates:,}, from {recruited.source}"
+        case "assign":
+            assigned = journal.body(number, Assigned)
+            return f"{assigned.people:,} in wave {assigned.wave}, from {assigned.source}"
+        case "learn":
+            learned = journal.body(number, Learned)
+            return f"{learned.rows:,} rows, {learned.method}"
+        case "withdraw":
+            return f"id {journal.body(number, Withdrawal).id}"
+        case "retract":
+            return f"entry {journal.body(number, dict)['retracts']}"
+    return ""

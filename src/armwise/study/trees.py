@@ -1,0 +1,63 @@
+"""The short rule: which columns it may cut, and its leaves in words."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from armwise.contextual import Tree
+from armwise.contextual.features import Flags, Floats
+from armwise.results.study import Branch
+from armwise.study.entries import Roster
+from armwise.tables import Column
+
+# A category offers its commonest levels to cut on.
+LEVELS = 30
+
+
+def splitters(columns: Sequence[Column], roster: Roster) -> Floats:
+    """Each number as it is, and a 0/1 column for each level."""
+    cuts = _cuts(columns)
+    matrix = np.empty((len(cuts), len(roster)))
+    for row, (column, level) in zip(matrix, cuts, strict=True):
+        values = roster.values[column.name]
+        row[:] = values if level is None else values == level
+    return matrix.T
+
+
+def branches(
+    tree: Tree, columns: Sequence[Column], arms: Sequence[str], values: Floats, weights: Floats
+) -> tuple[Branch, ...]:
+    cuts = _cuts(columns)
+
+    def leaves(node: Tree, conditions: tuple[str, ...], inside: Flags) -> Iterator[Branch]:
+        if node.column is None or node.below is None or node.above is None:
+            yield Branch(conditions, arms[node.arm], float(np.average(inside, weights=weights)))
+            return
+        over, (below, above) = (
+            values[:, node.column] > node.threshold,
+            _sides(*cuts[node.column], node.threshold),
+        )
+        yield from leaves(node.below, (*conditions, below), inside & ~over)
+        yield from leaves(node.above, (*conditions, above), inside & over)
+
+    return tuple(leaves(tree, (), np.ones(len(values), dtype=bool)))
+
+
+def _cuts(columns: Sequence[Column]) -> list[tuple[Column, str | None]]:
+    cuts: list[tuple[Column, str | None]] = []
+    for column in columns:
+        if column.levels is None:
+            cuts.append((column, None))
+        else:
+            common = np.sort(np.argsort(np.negative(column.shares), kind="stable")[:LEVELS])
+            cuts += [(column, column.levels[at]) for at in common[len(common) <= 2 :]]
+    return cuts
+
+
+def _sides(column: Column, level: str | None, threshold: float) -> tuple[str, str]:
+    name = column.name
+    if level is None:
+        blank = " or blank" if column.blanks else ""
+        return f"{name} is at most {threshold:.12g}{blank}", f"{name} is over {threshold:.12g}"
+    label = f'"{level}"' if level else "blank"
+    return f"{name} is not {label}", f"{name} is {label}"
