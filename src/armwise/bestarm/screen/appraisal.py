@@ -73,7 +73,7 @@ def appraise(
     posteriors = fit.alternatives()
     ranking = _rank(situation, fit, posteriors, top)
     means, lower, upper = origin + unit * _estimates(fit, posteriors, ranking, level)
-    chances, regret, gain = _prospects(situation, fit, posteriors, ranking.contenders, size, rng)
+    chances, regret, gain = _prospects(situation, fit, posteriors[::4], ranking.contenders, size, rng)
     levels, effects = factor_effects(situation, fit.posterior)
     noise = fit.posterior.link.noise(np.mean([belief.mean[0] for belief in ranking.beliefs]))[0]
     known = unit or np.nan
@@ -118,9 +118,9 @@ def _estimates(fit: Fit, posteriors: list[Posterior], ranking: Ranking, level: f
     tails = np.array([[1 - level], [1 + level]]) / 2
     reach = np.quantile(values, tails[:, 0], axis=1, weights=weights, method="inverted_cdf") - ranking.means
     # A flat link hides the doubt about the sheets' common level, which is doubt about the outcome itself.
-    # The median of a few sheets varies about 1.5 times as much as their mean.
+    # It is doubled because the median of a few sheets varies more than their mean, and few understate it.
     slides = fit.posterior.slides
-    drift = 0.0 if fit.family.binary else 1.5 * np.mean([p.kernel.shift for p in posteriors]) / len(slides)
+    drift = 0.0 if fit.family.binary else 2 * fit.posterior.kernel.shift / len(slides)
     reach = np.sign(tails - 0.5) * np.sqrt(reach**2 + ndtri(tails) ** 2 * drift)
     estimates = ranking.means + np.median(slides) + np.vstack([np.zeros(len(ranking.means)), reach])
     return np.asarray(estimates.clip(0, 1) if fit.family.binary else estimates)

@@ -15,7 +15,6 @@ from armwise.optimal import Indices, Vector, as_count, one_thread
 
 SHORTLIST = 300  # items beyond the sheet's size that get a joint belief
 MOST_GROUPS = 6  # settings of the per-sheet factors that get a draft
-DARING = 1.0
 
 
 @one_thread()
@@ -73,7 +72,7 @@ def _pursue(situation: Situation, size: int, budget: float, rng: np.random.Gener
         shortlist = rows[_shortlist(group, scores, SHORTLIST + min(size, MOST_STEPS), rng)]
         rivals = np.concatenate([shortlist, np.setdiff1d(leaders, shortlist)])
         belief = believe([posterior], situation.items[rivals] + situation.pending[-MOST_STEPS:])
-        belief = replace(belief, covariance=belief.covariance * (1 + DARING * later))
+        belief = replace(belief, covariance=belief.covariance * (1 + later))
         lookahead = Lookahead(belief, len(rivals), rng)
         for position, runs in enumerate(situation.pending_counts[-MOST_STEPS:]):
             lookahead.add(len(rivals) + position, runs)

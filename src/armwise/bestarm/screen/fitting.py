@@ -84,17 +84,20 @@ def fit(factors: list[Factor], results: Results, binary: bool) -> Fit:
 
     parameters, slides = centre, np.zeros(results.sheets.max() + 1)
     posterior = _settle(results[results.thin(MOST_FITTED)], family, parameters, slides, sweeps=2)
+    paces, step = np.full(len(centre), 0.6), np.zeros(len(centre))
     for _ in range(MOST_STEPS):
         kernel_slope, kernel_curvature = _kernel_scores(posterior, family.split)
         link_slope, link_curvature = _link_scores(posterior, family, parameters)
         slope = np.concatenate([kernel_slope, link_slope]) - precision @ (parameters - centre)
         spread = whitener(block_diag(kernel_curvature, link_curvature) + precision)
-        step = 0.7 * spread @ (slope @ spread)
-        parameters = parameters + np.clip(step, -reach, reach)
+        previous, step = step, spread @ (slope @ spread)
+        # The curvature is only rough: slow a parameter that turns back, and hurry one that keeps its way.
+        paces = np.where(step * previous < 0, 0.5 * paces, np.minimum(1.2 * paces, 2))
+        parameters = parameters + np.clip(paces * step, -reach, reach)
         # A chance cannot be added to, so a binary sheet's shift stays on the latent scale.
         slides = slides if binary else _next_slides(posterior)
         posterior = posterior.moved(family.kernel(parameters), family.link(parameters), slides)
-        if step @ slope < 0.05:
+        if step @ slope < 0.1:
             break
     if len(results) > MOST_FITTED:
         posterior = _settle(results, family, parameters, slides, sweeps=3)
