@@ -69,7 +69,7 @@ def everyone(sql: Connection, retracted: bool = False) -> Rows:
 
 
 def find(sql: Connection, ids: Sequence[str], retracted: bool = False) -> Rows:
-    """Those of `ids` who are in the study, or with `retracted` who once were. `place` is their index in `ids`."""
+    """Those of `ids` who are in the study, or with `retracted` once were. `place` indexes `ids`."""
     query = (
         f"SELECT listed.key, {_PERSON} {_LISTED} people ON people.id = listed.value WHERE ({_STANDS}) != ?"
     )

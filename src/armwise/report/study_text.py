@@ -4,8 +4,9 @@ from collections.abc import Iterable
 
 import pandas as pd
 
+from armwise.errors import listing
 from armwise.report.terminal import INDENT
-from armwise.report.text import count, describe, grid, number, percent
+from armwise.report.text import count, describe, estimate, grid, number, percent
 from armwise.results.study import Assessment, Findings, Interval, Plan, Recorded, StudyStatus, Withdrawn
 
 MOST_ARMS, MOST_ENTRIES, MOST_GROUPS = 12, 10, 3
@@ -15,8 +16,8 @@ MOST_ARMS, MOST_ENTRIES, MOST_GROUPS = 12, 10, 3
 def _(result: Assessment) -> str:
     arms = result.arms.sort_values("uncertainty", ascending=False, kind="stable")
     covered = [
-        "How well each arm is covered, worst first. Uncertainty is the standard error of a person's predicted "
-        f"outcome, as a multiple of the outcome's noise:\n{_arm_table(arms)}",
+        "How well each arm is covered, worst first. Uncertainty is the standard error of a person's "
+        f"predicted outcome, as a multiple of the outcome's noise:\n{_arm_table(arms)}",
         _gaps(result),
     ]
     ahead = "From here on, equal randomisation is all it takes: no other design would save much."
@@ -45,7 +46,7 @@ def _(result: Plan) -> str:
         {
             "arm": result.arms.arm,
             "share": result.arms.share.map(percent),
-            "people": result.arms.people.round(),
+            "people": result.arms.people,
         }
     )
     if result.personal:
@@ -96,9 +97,12 @@ def _(result: Findings) -> str:
 
 @describe.register
 def _(result: Recorded) -> str:
-    done = {"Added": (result.added, "person", "people"), "Recorded": (result.recorded, "outcome")}
-    done["Corrected"] = (result.corrected, "outcome")
-    sentences = [f"{verb} {count(*what)}." for verb, what in done.items() if what[0]] or ["Nothing changed."]  # type: ignore[arg-type]
+    done = {
+        f"Added {people(result.added)}.": result.added,
+        f"Recorded {count(result.recorded, 'outcome')}.": result.recorded,
+        f"Corrected {count(result.corrected, 'outcome')}.": result.corrected,
+    }
+    sentences = [sentence for sentence, amount in done.items() if amount] or ["Nothing changed."]
     if result.unchanged:
         sentences.append(f"Recorded before, and the same: {result.unchanged:,}.")
     if result.blank:
@@ -162,18 +166,15 @@ def aim(plan: Plan) -> str:
         "size": "",
         "worth": f"make the study worth {people(plan.target)} assigned optimally",
         "regret": f"bring the learned rule within {target} of the best rule, on average, in {outcome}",
-        "effect": f"detect a difference of {target} in {outcome} between {between} with {percent(plan.power)} power",
+        "effect": f"detect a difference of {target} in {outcome} between {between} "
+        f"with {percent(plan.power)} power",
     }[plan.goal]
 
 
 def figure(value: float | None, interval: Interval | None) -> str:
-    """An estimate and its interval, all to the second digit of the interval's width."""
     if value is None or interval is None or pd.isna(value):
         return "–"
-    width = interval[1] - interval[0]
-    places = max(0, 1 - int(f"{width:e}".partition("e")[2])) if width else 2
-    text = [f"{round(part, places) + 0.0:,.{places}f}" for part in (value, *interval)]
-    return f"{text[0]} ({text[1]} to {text[2]})"
+    return "{} ({})".format(*estimate(value, *interval))
 
 
 def _figures(values: Iterable[float], lows: Iterable[float], highs: Iterable[float]) -> list[str]:
@@ -189,7 +190,8 @@ def _worth(result: Assessment) -> str:
     worth = f"{'all of' if result.capped else 'about'} {result.worth:,.0f} assigned optimally{lower}"
     text = f"The data in hand, from {people(result.rows)}, is worth {worth}."
     unbounded = "" if lower else "A lower bound needs a --pool of other people. "
-    return f"{text}\n\n{unbounded}By the more cautious index of Jörke et al., it is worth {result.worth_paper:,.0f}."
+    paper = f"The far more cautious index of Jörke et al. puts it at {result.worth_paper:,.0f}."
+    return f"{text}\n\n{unbounded}{paper}"
 
 
 def _gaps(result: Assessment) -> str:
@@ -202,7 +204,7 @@ def _gaps(result: Assessment) -> str:
 
 def _saving(plan: Plan) -> str:
     if plan.equal_needs > plan.size:
-        return f"With the chances below they teach as much as {plan.equal_needs:,} would under equal randomisation."
+        return f"With these chances they teach as much as {plan.equal_needs:,} randomised equally."
     if plan.equal_needs < plan.size:
         return f"Equal randomisation would do as well with {plan.equal_needs:,}."
     limits = (
@@ -227,7 +229,7 @@ def _audit(plan: Plan) -> str:
     table = audit[["covariate", "group", "arm"]].assign(
         share=audit.share.map(percent), overall=audit.overall.map(percent)
     )
-    return f"Chances differ from person to person. The subgroups furthest from an arm's overall share:\n{grid(table)}"
+    return f"Chances differ between people. The subgroups furthest from the overall share:\n{grid(table)}"
 
 
 def _regret(plan: Plan) -> str:
@@ -251,59 +253,69 @@ def _regret(plan: Plan) -> str:
 
 
 def _verdict(result: Findings) -> str:
-    assuming = "Assuming random assignment, t" if result.assumed_random else "T"
+    best = f'"{result.best}"'
     if result.verdict == "personalise":
         return (
-            f'Personalising helps: the learned rule beats the best single arm, "{result.best}", by '
+            f"Personalising helps: the learned rule beats the best single arm, {best}, by "
             f'{figure(result.gain, result.gain_interval)} in "{result.about.outcome}".'
         )
     if result.verdict == "single":
-        return f'No evidence that personalising helps: give everyone "{result.best}".{_lead(result)}'
-    return f'No verdict on personalising, for the reasons below. {assuming}he best guess at a single arm is "{result.best}".{_lead(result)}'
+        return f"No evidence that personalising helps: give everyone {best}.{_lead(result)}"
+    guess = "Assuming random assignment, the" if result.assumed_random else "The"
+    return (
+        f"No verdict on personalising, for the reasons below. {guess} best guess at one arm for everyone is "
+        f"{best}.{_lead(result)}"
+    )
 
 
 def _lead(result: Findings) -> str:
     """The pick must not pass for a proven winner."""
-    arms = result.arms.set_index("arm")
-    best, others = arms.loc[result.best], arms.drop(result.best)
+    arms = result.arms
+    best, others = arms[arms.arm == result.best].iloc[0], arms[arms.arm != result.best]
+    if result.control is not None and len(arms) == 2:
+        crosses = ((arms.difference_low <= 0) & (arms.difference_high >= 0)).any()
+        return " The interval for the difference includes 0, so it may not be the better arm." * bool(crosses)
     close = int(((others.high >= best.low) & (others.low <= best.high)).sum())
-    if result.control not in (None, result.best) and len(others) == 1:
-        close = int(best.difference_low <= 0 <= best.difference_high)
-    which = "the other arm" if len(others) == 1 else count(close, "other arm")
-    return f" Its interval overlaps with {which}, so it may not truly be the best." if close else ""
+    if close and len(arms) == 2:
+        return (
+            " The two arms' intervals overlap; naming a control arm gives the interval of their difference."
+        )
+    return f" Its interval overlaps with {count(close, 'other')}, so it may not be the best." * bool(close)
 
 
 def _value(result: Findings) -> str:
     if result.value is None:
         return ""
-    assuming = ", assuming random assignment," if result.assumed_random else ""
-    likely = [f'"{name}"' for name, chance in result.moderators.items() if chance > 0.5][:3]
-    depends = (
-        f" The best arm seems to depend on {', '.join(likely)}."
-        if likely and result.verdict == "personalise"
-        else ""
+    assuming = " and assuming random assignment" if result.assumed_random else ""
+    text = (
+        f"Tested on {people(result.held_out)} who did not teach it{assuming}, the learned rule has a mean "
+        f"outcome of {figure(result.value, result.value_interval)}. Its gain over the best single arm is "
+        f"{figure(result.gain, result.gain_interval)}."
     )
-    return (
-        f"On {people(result.held_out)} who did not teach it, the learned rule{assuming} has a mean outcome of "
-        f"{figure(result.value, result.value_interval)}. Its gain over the best single arm is "
-        f"{figure(result.gain, result.gain_interval)}.{depends}"
-    )
+    if result.arms.share.max() > 0.999:
+        return (
+            f"{text} The final rule gives everyone one arm; the rules tested were learned from parts of the "
+            "data, and may not have."
+        )
+    likely = [name for name, chance in result.moderators.items() if chance > 0.5]
+    if likely and result.verdict == "personalise":
+        text += f" The best arm seems to depend on {listing(likely, 3)}."
+    return text
 
 
 def _tree(result: Findings) -> str:
     if len(result.tree) < 2:
         return ""
+    title = "A rule short enough to print"
+    if result.tree_value is not None:
+        title += f", with a held-out mean of {figure(result.tree_value, result.tree_value_interval)}"
+    if result.verdict != "personalise":
+        title += ". It is not shown to beat one arm for everyone"
     lines = [
         f'{INDENT}if {" and ".join(leaf.conditions)}: "{leaf.arm}" ({percent(leaf.share)} of people)'
         for leaf in result.tree
     ]
-    value = (
-        ""
-        if result.tree_value is None
-        else f", with a held-out mean of {figure(result.tree_value, result.tree_value_interval)}"
-    )
-    unproven = "" if result.verdict == "personalise" else " It is not shown to beat one arm for everyone."
-    return "\n".join([f"A rule short enough to print{value}.{unproven}", *lines])
+    return "\n".join([f"{title}:", *lines])
 
 
 def _arm_table(arms: pd.DataFrame) -> str:

@@ -72,7 +72,7 @@ def read_arms(arms: Arms, table: Table) -> Integers:
     """Each row's arm, or -1 for a blank."""
     labels = arms.column.read(table)
     codes = match_labels(labels, arms.names)
-    advice = "Correct it, or declare it with --missing if it means no arm. A study's arms are set by --arms."
+    advice = "Correct it, or name it in --missing if it means no arm. --arms sets the arms at the start."
     table.refuse(
         (codes < 0) & (labels != ""), arms.column.name, f"is not one of {listing(arms.names)}. {advice}"
     )

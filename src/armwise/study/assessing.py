@@ -51,7 +51,7 @@ def population(ledger: Ledger) -> str:
     if ledger.pool:
         return "The people to come are like those in the pool."
     if ledger.columns is None:
-        return "No table has shown the covariates yet, so only the arms are allowed for. `plan --pool` adds them."
+        return "The covariates do not matter, since no table has shown them yet. `plan --pool` adds them."
     return "The people to come are like those in the study so far."
 
 

@@ -95,7 +95,7 @@ def _enrol(ledger: Ledger, plan: Planned, source: str, roster: Roster) -> _Arms:
         given.settle(rows, drawn.arms, drawn.probabilities)
     entry = ledger.journal.append("assign", Assigned(source, wave, len(roster)))
     members.add(ledger, entry, wave, roster, given.arms, given.chances)
-    if (enrolled := counts[wave].sum() + len(roster)) > plan.size:
+    if (enrolled := ledger.enrolled(counts) + len(roster)) > plan.size:
         warn(f"{enrolled:,} people have now been assigned under a plan for {plan.size:,}.")
     return given
 

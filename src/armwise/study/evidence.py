@@ -18,7 +18,7 @@ from armwise.study.modelling import covariate_codes, encode, features, refreshed
 
 @dataclass(frozen=True)
 class PlanArrays:
-    """`room` is each arm's places left, and `sd` is None unless the user gave one."""
+    """`size` is the people still to come, `room` each arm's places left, and `sd` is None unless the user gave one."""
 
     size: int
     policy: Policy
@@ -60,7 +60,7 @@ class Evidence:
         """Those with an outcome, or awaited. A pilot is over, unless none of its outcomes is in yet."""
         everyone, pilot = self.everyone, self.everyone.waves == 0
         over = pilot & everyone.observed[pilot].any()
-        return everyone.observed | ~(over | everyone.withdrawn)
+        return np.asarray(everyone.observed | ~(over | everyone.withdrawn))
 
     @cached_property
     def pool(self) -> Roster:
@@ -103,11 +103,12 @@ class Evidence:
 
 def arrays(ledger: Ledger) -> Arrays:
     plan = ledger.plan
-    evidence = Evidence.of(ledger, plan and plan.model)
+    evidence = Evidence.of(ledger, plan.model if plan else None)
     planned = None
     if plan:
-        room = ledger.room(plan.capacity, ledger.count())
-        planned = PlanArrays(plan.size, plan.policy, plan.attrition, plan.sd, plan.design_effect, room)
+        counts = ledger.count()
+        room, size = ledger.room(plan.capacity, counts), max(plan.size - ledger.enrolled(counts), 0)
+        planned = PlanArrays(size, plan.policy, plan.attrition, plan.sd, plan.design_effect, room)
     held = evidence.held(evidence.everyone.take(evidence.expected))
     return Arrays(ledger.about(), held, evidence.features(evidence.pool), evidence.covariates, planned)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from os import PathLike
-from typing import Any, Self, Unpack
+from typing import Any, Self, Unpack, cast
 
 import pandas as pd
 
@@ -216,9 +216,9 @@ class Study:
         with self.journal.reading():
             return export.export(Ledger(self.journal), retracted)
 
-    def simulate(self, **options: Any) -> StudySimulation:
+    def simulate(self, runs: int = 200, **options: Any) -> StudySimulation:
         """Run the planned study many times on simulated outcomes; see `armwise.simulate`."""
-        return armwise.simulate(self, **options)
+        return cast(StudySimulation, armwise.simulate(self, runs, **options))
 
     def readings(self) -> list[ColumnReading]:
         """How each column is read."""

@@ -14,7 +14,7 @@ def export(ledger: Ledger, retracted: bool) -> pd.DataFrame:
     settings, rows = ledger.settings, members.everyone(ledger, retracted)
     frame = arm_frame(settings, rows.roster.ids, rows.arms)
     frame[settings.outcome.name] = rows.outcomes
-    frame = frame.assign(**dict(roster_frame(ledger, rows.roster).items()))
+    frame = frame.join(roster_frame(ledger, rows.roster).drop(columns=list(settings.id)))
     if settings.eligible:
         frame.loc[rows.withdrawn, settings.eligible] = ""
     sources = {wave: source for wave, source, _ in people.waves(ledger.journal.sql)}

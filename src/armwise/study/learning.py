@@ -9,7 +9,7 @@ from armwise import contextual
 from armwise.contextual import Estimate
 from armwise.contextual.features import Floats
 from armwise.errors import ArmwiseError, listing
-from armwise.journal import generator, people
+from armwise.journal import generator
 from armwise.results.study import Findings, Interval
 from armwise.study import trees
 from armwise.study.arms import arm_code
@@ -112,11 +112,8 @@ def _capacity_shares(ledger: Ledger) -> Floats | None:
     """The capacities, as shares of the people whom the study was planned to take after its pilot."""
     if ledger.plan is None or np.isinf(ledger.capacity).all():
         return None
-    counts, plan = ledger.count(), ledger.number("plan")
-    waves = people.waves(ledger.journal.sql)
-    earlier = sum(
-        int(counts[wave].sum()) for wave, source, under in waves if source != "pilot" and under != plan
-    )
+    counts = ledger.count()
+    earlier = int(counts[1:].sum()) - ledger.enrolled(counts)
     shares: Floats = np.minimum(ledger.capacity / min(earlier + ledger.plan.size, ledger.capacity.sum()), 1.0)
     return shares
 

@@ -87,6 +87,12 @@ class Ledger:
         room: Floats = np.maximum(capacity - counts[1:].sum(axis=0), 0.0)
         return room
 
+    def enrolled(self, counts: Integers) -> int:
+        """How many have been given an arm, here or elsewhere, under the current plan."""
+        plan = self.number("plan")
+        waves = [wave for wave, _, under in people.waves(self.journal.sql) if plan and under == plan]
+        return int(counts[waves].sum())
+
     def about(self) -> About:
         settings, path = self.settings, self.journal.path
         return About(

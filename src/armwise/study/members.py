@@ -78,9 +78,9 @@ def refuse_strangers(source: str, known: Members, roster: Roster) -> None:
     for name, rows in differing(known.roster, again).items():
         if rows.any():
             raise ArmwiseError(
-                f'{source}: id {listing(again.ids[rows], 3)} is in the study already, but differs in "{name}". '
-                "Someone else needs an id of their own, and must not inherit that arm. If it is the same "
-                "person, give the values that they enrolled with, which `export` shows."
+                f"{source}: id {listing(again.ids[rows], 3)} is in the study already, but differs in "
+                f'"{name}". Someone else needs an id of their own, and must not inherit that arm. If it is '
+                "the same person, give the values that they enrolled with, which `export` shows."
             )
 
 

@@ -187,8 +187,9 @@ def _size(problem: _Problem, goal: Goal, target: float, power: float) -> tuple[i
         assert forecast is not None
         if forecast.size is None:
             raise ArmwiseError(
-                f"No allowed size brings the regret down to {target:g}. The best that can be reached is about "
-                f"{forecast.best_regret:.2g}, with {forecast.best_size:,} people. Ask for a larger regret."
+                f"No allowed size brings the regret down to {target:g}. The best that can be reached is "
+                f"about {forecast.best_regret:.2g}, with {forecast.best_size:,} people. "
+                "Ask for a larger regret."
             )
         return forecast.size, forecast
     size = int(target)
@@ -208,7 +209,7 @@ def _arms(ledger: Ledger, shares: Floats, size: int, chances: Floats, room: Floa
         {
             "arm": ledger.arms,
             "share": shares,
-            "people": shares * size,
+            "people": np.diff(np.rint(np.cumsum(shares) * size), prepend=0).astype(int),
             "lowest": spread.min(),
             "highest": spread.max(),
             "places": np.where(np.isfinite(room), room, np.nan),

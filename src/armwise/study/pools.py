@@ -46,7 +46,7 @@ def overlap(pool: Roster, people: Roster, covariates: tuple[str, ...]) -> Flags:
         return alike(pool, people, covariates, by_id=True)
     # With no ids, many lookalikes are a coincidence of coarse covariates, and one each is not.
     same = alike(pool, people, covariates, by_id=False)
-    return same & (same.sum() <= len(people))
+    return same if same.sum() <= len(people) else np.zeros_like(same)
 
 
 def _has_ids(settings: Settings, table: Table) -> bool:

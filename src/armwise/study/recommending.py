@@ -36,12 +36,12 @@ def recommend(
     if ledger.rule == "out of date":
         warn("The rule is out of date: outcomes have changed since it was learned. Run `learn` again.")
     best = learned.ranking[0]
-    if learned.verdict != "personalise" and rule != "single" and np.isinf(room[best]):
-        if others := int(((arms != best) & roster.available[:, best]).sum()):
-            warn(
-                f'The rule\'s best guess for {others:,} of these people is not "{ledger.arms[best]}", but '
-                "`learn` did not show that personalising helps. --rule single gives them all that arm."
-            )
+    others = int(((arms != best) & roster.available[:, best]).sum())
+    if others and learned.verdict != "personalise" and np.isinf(room[best]):
+        warn(
+            f'The rule\'s best guess for {others:,} of these people is not "{ledger.arms[best]}", but '
+            "`learn` did not show that personalising helps. --rule single gives them all that arm."
+        )
     return arm_frame(settings, listed.ids, arms[places])
 
 

@@ -39,7 +39,7 @@ def recruit(ledger: Ledger, source: Source, size: int, **reading: Unpack[Reading
 
 
 def selection(ledger: Ledger, enrolled: Members) -> tuple[Floats, Floats]:
-    """Each person's chance of being recruited (NaN if they simply came), and their weight, about 1 on average."""
+    """Each person's chance of being recruited (NaN if they simply came), and their weight."""
     entries, chances, weights = _logged(ledger, enrolled.roster)
     recruited = (entries > 0) & (entries < enrolled.entries)
     return np.where(recruited, chances, np.nan), np.where(recruited, weights, 1.0)
@@ -67,7 +67,7 @@ def _choose(
             f"{(~free).sum():,} of the candidates were passed over, being recruited or in the study already."
         )
     plan = ledger.plan if ledger.plan and ledger.plan.model.columns else None
-    evidence, candidates = Evidence.of(ledger, plan and plan.model), roster.take(free)
+    evidence, candidates = Evidence.of(ledger, plan.model if plan else None), roster.take(free)
     # Without a pool, the candidates are the people whom the study should speak for.
     ledger.pool = ledger.pool or roster
     setting = evidence.setting(evidence.expected)[0]

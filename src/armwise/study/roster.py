@@ -143,10 +143,9 @@ def _who(roster: Roster, rows: Flags) -> str:
 
 def _same(one: NDArray[Any], other: NDArray[Any]) -> Flags:
     if one.dtype == object:
-        same: Flags = one == other
-        return same
+        return np.asarray(one == other)
     # Stata's single precision, or a spreadsheet's fifteen digits, does not make another person.
-    return np.isclose(one, other, rtol=2e-7, atol=0.0, equal_nan=True)
+    return np.asarray(np.isclose(one, other, rtol=2e-7, atol=0.0, equal_nan=True))
 
 
 def _available(settings: Settings, table: Table) -> Flags:

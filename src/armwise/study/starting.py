@@ -156,14 +156,12 @@ def _settings(request: Request, pilot: Table | None, arms: Table | None) -> Sett
 def _formula(request: Request, attributes: list[str]) -> Formula:
     if request.model is None:
         if attributes:
-            warn(
-                "The arms' other columns are not used. Name them in --model, so that arms share what is learned."
-            )
+            warn("The arms' other columns are not used. Name them in --model, so that arms share data.")
         return Formula.per_arm(request.arm, request.covariates)
     formula = parse_formula(request.model, [request.arm, *attributes, *request.covariates])
     if not set(formula.names) & {request.arm, *attributes}:
         raise ArmwiseError(
-            f'The model "{request.model}" says that all arms are alike. Put "{request.arm}" in it, or a column '
-            "of the --arms table."
+            f'The model "{request.model}" says that all arms are alike. Put "{request.arm}" in it, or '
+            "a column of the --arms table."
         )
     return formula

@@ -14,7 +14,7 @@ ENTRIES = 200
 
 
 def status(ledger: Ledger, show_seed: bool) -> StudyStatus:
-    journal, plan, pilot = ledger.journal, ledger.number("plan"), ledger.latest("pilot", Intake)
+    journal, pilot = ledger.journal, ledger.latest("pilot", Intake)
     counts, outcomes, withdrawn = ledger.count(), ledger.count("with outcome"), ledger.count("withdrawn")
     lacking, room = counts - outcomes - withdrawn, ledger.room(ledger.capacity, counts)
     waves = people.waves(journal.sql)
@@ -42,7 +42,7 @@ def status(ledger: Ledger, show_seed: bool) -> StudyStatus:
         pending=int(lacking[1:].sum()),
         withdrawn=int(withdrawn.sum()),
         planned=ledger.plan.size if ledger.plan else None,
-        enrolled=sum(int(counts[wave].sum()) for wave, _, under in waves if plan and under == plan),
+        enrolled=ledger.enrolled(counts),
         rule=ledger.rule,
         arms=pd.DataFrame(by_arm),
         waves=pd.DataFrame(by_wave, columns=["wave", "source", "people", "outcomes"]),
@@ -82,8 +82,9 @@ def _what(journal: Journal, number: int, kind: str) -> str:
     match kind:
         case "pilot" | "record":
             intake = journal.body(number, Intake)
-            parts = {"added": intake.people, "with outcomes": intake.outcomes, "corrected": intake.corrected}
-            return f"{', '.join(f'{many:,} {what}' for what, many in parts.items() if many)}, from {intake.source}"
+            parts = {"added": intake.people, "outcomes": intake.outcomes, "corrected": intake.corrected}
+            said = [f"{many:,} {what}" for what, many in parts.items() if many]
+            return ", ".join([*said, f"from {intake.source}"])
         case "plan":
             plan = journal.body(number, Planned)
             return f"size {plan.size:,}, {plan.method}"
