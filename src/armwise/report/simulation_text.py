@@ -28,9 +28,9 @@ def _(result: SearchSimulation) -> str:
         )
     if result.unfinished:
         parts.append(
-            f"{percent(result.unfinished)} of the runs were cut off after {count(result.limit, 'measurement')}, "
-            "so the mean cost is too low. Near ties take that long: set a --tolerance or a --budget, or "
-            "simulate with a higher --limit."
+            f"{percent(result.unfinished)} of the runs were cut off after "
+            f"{count(result.limit, 'measurement')}, so the mean cost is too low. Near ties take that long: "
+            "set a --tolerance or a --budget, or simulate with a higher --limit."
         )
     shown = {"cost": "cost"} if result.priced else {}
     shown |= {"measurements": "measurements", "sheets": "sheets", "regret": "regret"}
@@ -40,7 +40,7 @@ def _(result: SearchSimulation) -> str:
 @describe.register
 def _(result: StudySimulation) -> str:
     headline = (
-        f"Under the assumptions below, {count(result.cost, 'new participant')} give a rule that falls short "
+        f"Under the assumptions below, the rule after {count(result.cost, 'new participant')} falls short "
         f'of the best possible one by {number(result.regret, 2)} in "{result.outcome}", on average over '
         f"{count(result.runs, 'run')}. {percent(result.error)} of people do not get their best arm."
     )
