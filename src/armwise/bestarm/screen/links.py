@@ -28,7 +28,7 @@ class Curve:
     """A rising piecewise-linear link from a flat floor to a flat ceiling, with normal noise added after it.
 
     Its parameters are the floor; the log slopes near the floor and at the top, against 1 between; the log sd
-    of the noise at the top; and the log ratio to that of the noise at the floor.
+    of the noise at the top; and roughly the log ratio of the floor's noise to that.
     """
 
     NOISE = slice(3, 4)  # the noise's place among the parameters
@@ -46,7 +46,9 @@ class Curve:
         self.edges = np.array([-1e6, *self.knots, 1e6])
         self.intercepts = np.array([floor, *(self.heights - self.slopes[1:] * self.knots)])
         middles = np.array([0, 0.05, 0.2, 0.47, 0.75, 1, 1])[: rising + 2]
-        self.noises = 1e-6 + (np.exp(noise) * (middles + (1 - middles) * np.exp(quiet))) ** 2
+        # The square puts noise in proportion to the outcome, a ratio of 0, within the prior's reach.
+        ratio = np.exp(quiet - 1.5 * min(quiet, 0) ** 2)
+        self.noises = 1e-6 + (np.exp(noise) * (middles + (1 - middles) * ratio)) ** 2
 
     @staticmethod
     def prior(results: Results) -> tuple[Vector, Vector]:
@@ -57,7 +59,7 @@ class Curve:
         guess = np.log(0.07**2 * np.median(results.counts))
         seen = np.log(1e-5 + results.squares.sum() / max(freedom, 1))
         noise = (10 * guess + freedom * seen) / (10 + freedom) / 2
-        return np.array([floor, -0.4, -0.2, noise, -0.2]), np.array([0.15, 0.6, 0.8, 0.8, 0.6])
+        return np.array([floor, -0.4, -0.2, noise, -0.1]), np.array([0.15, 0.6, 0.8, 0.8, 0.6])
 
     def start(self, results: Results) -> tuple[Vector, Vector]:
         """Rough latent observations and their variances."""
