@@ -5,7 +5,7 @@ the idle pool spins while the other works, and a solve can take many times as lo
 """
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import cache
 from typing import Any
 
@@ -21,5 +21,7 @@ def _libraries() -> Any:
 @contextmanager
 def one_thread() -> Iterator[None]:
     """Also a decorator: `@one_thread()`."""
-    with _libraries().limit(limits=1):
+    # Nested calls are common, and setting a limit costs far more than reading one.
+    threaded = any(library.num_threads > 1 for library in _libraries().lib_controllers)
+    with _libraries().limit(limits=1) if threaded else nullcontext():
         yield
