@@ -1,5 +1,6 @@
 """Time every command and its Python method at three sizes, each in a fresh process, with peak memory."""
 
+import compileall
 import json
 import shutil
 import tempfile
@@ -120,6 +121,7 @@ def measure(name, arguments, options, repeats):
 
 def main():
     arguments = parser(__doc__, runs=2).parse_args()
+    compileall.compile_dir(armwise.__path__[0], quiet=1)
     floors = {
         "A bare cyclopts app, `--help`": lambda: run_python(BARE_APP)[1],
         "`armwise --help`": lambda: run_armwise(["--help"])[0],

@@ -46,11 +46,14 @@ def number(value: float | None, digits: int = 3) -> str:
 
 
 def estimate(value: float, low: float, high: float) -> tuple[str, str]:
-    """An estimate and its interval, with enough digits to tell the ends apart; "" for no interval."""
+    """An estimate and its interval ("" if it has none), to the second digit of the interval's half-width."""
     if not math.isfinite(value + high - low):
         return number(value), ""
-    digits = 3 + int(min(math.log10(max(abs(value) / (high - low), 1)), 12)) if high > low else 3
-    return number(value, digits), f"{number(low, digits)} to {number(high, digits)}"
+    decimals = max(0, 1 - math.floor(math.log10((high - low) / 2))) if high > low else 99
+    middle, start, end = (
+        f"{x:z,.{decimals}f}" if decimals <= 8 else number(x, 4) for x in (value, low, high)
+    )
+    return middle, f"{start} to {end}"
 
 
 def percent(share: float | None, decimals: int = 0) -> str:

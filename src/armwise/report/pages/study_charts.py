@@ -32,7 +32,7 @@ def regret_chart(result: Plan, curve: pd.DataFrame) -> Figure:
     axes.fill_between(people, curve["low"], curve["high"], color=BLUE, alpha=0.15, lw=0, label="80% band")
     axes.plot(people, curve["equal"], "--", color=GREY, label="Randomised equally")
     if result.regret is not None:
-        label = f"This plan: {number(result.regret)} at {result.size:,}"
+        label = f"This plan: {number(result.regret, 2)} at {result.size:,}"
         axes.plot(result.size, result.regret, "D", color=ORANGE, label=label, clip_on=False, zorder=3)
     axes.set(xlim=(0, None), ylim=(0, 1.05 * np.nanmax(curve[["high", "equal", "regret"]]) or None))
     legend(figure)

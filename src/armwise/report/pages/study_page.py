@@ -13,6 +13,7 @@ from armwise.results.study import Assessment, Findings, Plan, StudyStatus
 
 # An audit with more arms than this is shown as each subgroup's extremes.
 _AUDITED_ARMS = 5
+_WORST_ARMS = 10
 
 
 @compose.register
@@ -32,14 +33,16 @@ def _(result: Assessment) -> Page:
             partial(worth_chart, result),
         ),
         Section(
-            "How well each arm is covered",
-            "Arms with more uncertainty need more of the next participants.",
-            table=_titled(result.arms, "arm", "people", "used", "no_outcome", "uncertainty"),
+            "The arms it says least about",
+            "The least certain arms come first. They need more of the next participants.",
+            table=_titled(
+                result.arms.nlargest(_WORST_ARMS, "uncertainty"), "arm", "used", "no_outcome", "uncertainty"
+            ),
         ),
     ]
     if len(result.gaps):
-        gaps = result.gaps.assign(share=result.gaps["share"].map(percent))
-        table = _titled(gaps, "covariate", "group", "share", "arm", "uncertainty")
+        gaps = result.gaps.assign(people=result.gaps["covariate"] + ": " + result.gaps["group"])
+        table = _titled(gaps, "people", "arm", "uncertainty")
         sections.append(Section("The people it says least about", table=table))
     sections.append(
         Section("From here on", _against_equal(result.equal_suffices, result.equal_needs, result.further))
@@ -53,7 +56,7 @@ def _(result: Plan) -> Page:
     figures = {"people to enrol": f"{result.size:,}"}
     sections = []
     if result.curve is not None:
-        figures[f"forecast shortfall in {result.about.outcome}"] = number(result.regret)
+        figures[f"forecast shortfall in {result.about.outcome}"] = number(result.regret, 2)
         text = (
             "The study ends with a rule that picks an arm for each person. The chart forecasts how far that "
             "rule's average outcome will fall short of the best rule's. This shortfall, or regret, is not "
@@ -64,7 +67,7 @@ def _(result: Plan) -> Page:
         )
     if result.power is not None:
         figures["power"] = percent(result.power)
-    arms = result.arms
+    arms = result.arms.sort_values("share", ascending=False, kind="stable")
     notes = [
         f"{percent(share)} ({people:,.0f})"
         for share, people in zip(arms["share"], arms["people"], strict=True)
@@ -149,13 +152,22 @@ def _(result: StudyStatus) -> Page:
 
 
 def _titled(frame: pd.DataFrame, *columns: str) -> pd.DataFrame:
-    return frame[list(columns)].rename(columns=lambda name: name.replace("_", " ").capitalize())
+    """These columns under plain titles; a count of missing outcomes is shown only if there are any."""
+    shown = [name for name in columns if name != "no_outcome" or frame[name].any()]
+    return (
+        frame[shown]
+        .rename(columns={"used": "people"})
+        .rename(columns=lambda name: name.replace("_", " ").capitalize())
+    )
 
 
 def _against_equal(suffices: bool, equal_needs: int, people: int) -> str:
     if suffices:
         return "Equal randomisation does about as well as any other plan here."
-    return f"Equal randomisation would need {equal_needs:,} people to match {people:,} assigned by plan."
+    return (
+        f"To know each person's least certain arm as well as {people:,} people assigned by plan would, equal "
+        f"randomisation needs {equal_needs:,}."
+    )
 
 
 def _audit(audit: pd.DataFrame) -> pd.DataFrame:
@@ -175,7 +187,7 @@ def _audit(audit: pd.DataFrame) -> pd.DataFrame:
 
 
 def _arm_table(arms: pd.DataFrame, control: str | None) -> pd.DataFrame:
-    table = _titled(arms, "arm", "used", "no_outcome").rename(columns={"Used": "People"})
+    table = _titled(arms, "arm", "used", "no_outcome")
     table["Mean"], table["95% interval"] = estimates(arms, "mean", "low", "high")
     if control is not None:
         differences = estimates(arms, "difference", "difference_low", "difference_high")
