@@ -44,7 +44,7 @@ class Trial:
             gaps = np.subtract.outer(distance[group["id"]].to_numpy(), alike["distance_km"].to_numpy())
             rows, matches = linear_sum_assignment(gaps**2)
             parts.append(group.iloc[rows][["id"]].assign(collected=alike["collected"].to_numpy()[matches]))
-        return pd.concat(parts).sort_index()
+        return pd.DataFrame(pd.concat(parts)).sort_index()
 
 
 def incentive_trial(rng: np.random.Generator) -> Trial:
