@@ -90,6 +90,15 @@ def test_late_results_inform_the_estimates_but_settle_nothing(rng):
     assert search.record(fill(third, rng, PAIR)).done
 
 
+def test_failed_runs_that_are_run_again_later_settle_nothing(rng):
+    search = after_first_round(rng)
+    second = fill(search.next(), rng, PAIR)
+    search.record(second.assign(y=[0.0] + ["failed"] * 39))
+    search.next()
+    search.record(second.tail(39), correct=True)
+    assert (search.status().measurements, search.status().certified) == (80, False)
+
+
 @pytest.mark.parametrize("first", [0, 1])
 def test_of_two_plates_in_the_lab_at_once_either_settles_its_own_round(first, rng):
     search = after_first_round(rng)

@@ -101,6 +101,17 @@ def test_running_totals_are_noticed_although_successes_were_revised(search, rng)
     )
 
 
+@pytest.mark.parametrize("label", ["All", "total"])
+def test_a_row_of_subtotals_is_not_another_period(search, rng, label):
+    days = pd.concat([day(name, 300, rng) for name in ("d1", "d2", "d3")])
+    total = days.groupby("name", as_index=False)[["visitors", "y"]].sum().assign(day=label)
+    options = NIGHTLY | {"cumulative": False}
+    refused(search, "sum of other periods", lambda: search.record(pd.concat([days, total]), **options))
+    search.record(day("d0", 300, rng), **options)
+    search.record(days, **options)
+    refused(search, "sum of other periods", lambda: search.record(total, **options))
+
+
 def test_the_mean_may_be_called_so():
     table = pd.DataFrame({"name": list(MEANS), "mean": list(MEANS.values()), "sd": 1, "n": 10})
     search = plain(totals=True)

@@ -137,7 +137,7 @@ def _ranking(result: SearchStatus) -> str:
         f"estimated {result.outcome}": estimates,
         f"{_level(result)} interval": intervals,
         "runs": [f"{runs:,.0f}" if isfinite(runs) else "" for runs in top["measurements"]],
-        "chance of being best": [percent(chance) if isfinite(chance) else "" for chance in top["chance"]],
+        "chance of being best": [_chance(chance) if isfinite(chance) else "" for chance in top["chance"]],
         "verdict": ["" if standing else "ruled out" for standing in top["standing"]],
     }
     return grid(pd.DataFrame({name: cells for name, cells in columns.items() if any(cells)}))
@@ -175,12 +175,19 @@ def _progress(result: SearchStatus) -> str:
             said.append(f"If the estimates hold, it will take {_about(result.remaining)} more measurements.")
         else:
             said.append("The first results only aim the test; those that follow can decide it.")
-    if result.gain is not None and result.regret is not None:
-        said.append(
-            f"The pick is estimated to fall {number(result.regret, 2)} short of the best item, and another "
-            f"{result.batch:,} runs to improve it by {number(result.gain, 2)}."
-        )
-    return " ".join(said)
+    return _sentences(*said, _prospects(result))
+
+
+def _prospects(result: SearchStatus) -> str:
+    if result.gain is None or result.regret is None:
+        return ""
+    more, pick = f"Another {count(result.batch or 0, 'run')}", result.ranking.iloc[0]
+    if result.gain < (pick["upper"] - pick["lower"]) / 100:
+        return f"{more} would be unlikely to find a better pick."
+    return (
+        f"The pick is estimated to fall {number(result.regret, 2)} short of the best item. "
+        f"{more} would be expected to improve it by {number(result.gain, 2)}."
+    )
 
 
 def _next_step(result: SearchStatus) -> str:
@@ -208,6 +215,11 @@ def _next_step(result: SearchStatus) -> str:
         return f"Next: {command('record', ' TABLE')} with the filled sheet."
     opening = "You can stop here, or make the pick surer still:" if result.certified else "Next:"
     return f"{opening} {command('next')} gives the runs to take."
+
+
+def _chance(share: float) -> str:
+    """An estimated chance, which never reads as certainty."""
+    return ">99%" if share > 0.99 else "<1%" if share < 0.01 else percent(share)
 
 
 def _level(result: SearchStatus) -> str:

@@ -1,6 +1,6 @@
-"""Notice running totals. Read as separate periods they count the same people many times over."""
+"""Notice running totals and subtotals, which as separate periods would count the same people again."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
@@ -41,6 +41,26 @@ def check_declared(ledger: Ledger, source: str) -> None:
             raise ArmwiseError(
                 f"{source}: as running totals, {title(period)} would add an impossible outcome to the "
                 "period before. Fix it, or give --no-cumulative if each period stands alone."
+            )
+
+
+def check_subtotals(ledger: Ledger, labels: Collection[str], source: str) -> None:
+    """Refuse a new period that is the sum of the other new ones, or of the periods just before it."""
+    periods = ledger.periods
+    if ledger.cumulative or len(periods) < 3:
+        return
+    # Two sums with an irrational weight for each probe stand in for all of a period's totals.
+    marks = np.array([np.log(p.probes + np.pi) @ np.c_[p.counts, p.counts * p.means] for p in periods])
+    before = np.vstack([[0, 0], marks.cumsum(axis=0)])
+    new = np.array([period.label in labels for period in periods])
+    for place in np.flatnonzero(new & (marks[:, 1] != 0)):
+        sums = before[place] - before[: max(place - 1, 0)]
+        if new.sum() > 2:
+            sums = np.vstack([sums, marks[new].sum(axis=0) - marks[place]])
+        if periods[place].counts.sum() >= 100 and np.isclose(sums, marks[place], 1e-10, 0).all(axis=1).any():
+            raise ArmwiseError(
+                f"{source}: {title(periods[place])} is exactly the sum of other periods, so it would count "
+                "them twice. Leave out rows of subtotals."
             )
 
 

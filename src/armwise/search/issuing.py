@@ -7,6 +7,7 @@ from armwise.errors import ArmwiseError, warn
 from armwise.journal import generator
 from armwise.journal.runs import Issued
 from armwise.optimal import Counts
+from armwise.report.progress import working
 from armwise.search import screening
 from armwise.search.ledger import Ledger
 from armwise.search.plates import choose_wells
@@ -44,7 +45,8 @@ def _checked_size(ledger: Ledger, size: int) -> int:
 def _issue(ledger: Ledger, racing: Racing | None, size: int | None) -> Issued:
     if not ledger.by_totals:
         limits.check(size or 0, limits.ROWS, "runs on a sheet", "Start a search with --totals instead.")
-    chosen = racing.choose(ledger, size) if racing else (None, screening.choose(ledger, size))
+    with working("Choosing runs"):
+        chosen = racing.choose(ledger, size) if racing else (None, screening.choose(ledger, size))
     if chosen is None or not chosen[1].any():
         return _nothing(Ledger(ledger.journal))
     issued = _lay_out(ledger, *chosen)

@@ -152,6 +152,9 @@ class Ledger:
         arrived, entries = np.zeros((2, len(numbers) + 1), dtype=np.int64)
         arrived[rows[::-1]] = by[::-1]
         values[rows[stands]], entries[rows[stands]] = given[stands], by[stands]
+        # A failed run that has since been given a value was probably run again, and dates from then.
+        valued = ~np.isnan(given) & ~np.isnan(values[rows])
+        arrived[rows[valued][::-1]] = by[valued][::-1]
         corrected = np.bincount(rows[stands & (rows >= 0)], minlength=len(numbers)) > 1
         return values[:-1], arrived[:-1], entries[:-1], corrected
 

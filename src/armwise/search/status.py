@@ -9,6 +9,7 @@ import pandas as pd
 from armwise import bestarm
 from armwise.bestarm import screen
 from armwise.optimal import Indices, Vector
+from armwise.report.progress import working
 from armwise.results.search import SearchStatus
 from armwise.search import caveats, progress, screening
 from armwise.search.ledger import Ledger
@@ -70,7 +71,8 @@ def screen_status(ledger: Ledger) -> SearchStatus:
         assumptions=caveats.screen_assumptions(ledger),
         cautions=caveats.cautions(ledger),
     )
-    found = screening.appraise(ledger, 1 + RUNNERS_UP)
+    with working("Weighing the results"):
+        found = screening.appraise(ledger, 1 + RUNNERS_UP)
     if found is None:
         kept = np.delete(np.arange(len(items)), ledger.dropped)
         return _with_best(ledger, status, kept[0], kept[:0]) if len(kept) == 1 else status

@@ -45,7 +45,9 @@ def record_totals(
     if not periods and not restated:
         return None, changes
     totals = Totals(table.source, (), changes.corrected, cumulative if restated else ledger.cumulative)
-    running.check_declared(Ledger(ledger.journal, replace(totals, periods=tuple(periods))), table.source)
+    staged = Ledger(ledger.journal, replace(totals, periods=tuple(periods)))
+    running.check_declared(staged, table.source)
+    running.check_subtotals(staged, {new.label for new in periods}, table.source)
     for new in periods:
         staged = Ledger(ledger.journal, totals)
         totals = replace(totals, periods=(*totals.periods, replace(new, round=_round(staged, racing, new))))
