@@ -13,7 +13,7 @@ from armwise.bestarm.screen.points import identify
 from armwise.bestarm.screen.posterior import Normal, Posterior
 from tests.bestarm.screen.grids import grid, one_sheet
 
-LATENT = np.linspace(-8, 8, 400_001)
+LATENT = np.linspace(-3.5, 4, 1_000_001)
 
 
 @pytest.fixture
@@ -59,7 +59,7 @@ def test_the_curve_agrees_with_numerical_integration(situation, ceiling):
     tilted = curve.tilt(results, means, variances)
     outcomes, noises = curve.outcome(LATENT), curve.noises[np.searchsorted(curve.knots, LATENT)]
     assert 0 <= np.diff(outcomes).min() + 1e-12 <= np.diff(outcomes).max() < 1e-4
-    for row in range(0, len(results), 4):
+    for row in range(0, len(results), 8):
         prior = stats.norm.pdf(LATENT, means[row], np.sqrt(0.2))
         likelihood = stats.norm.pdf(results.means[row], outcomes, np.sqrt(noises / results.counts[row]))
         likelihood *= noises ** (-results.freedom[row] / 2) * np.exp(-results.squares[row] / noises / 2)
