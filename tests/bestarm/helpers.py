@@ -17,6 +17,21 @@ def run(race, means, seed=0, sd=1.0, size=None, limit=np.inf, distort=None):
     return np.array(sheets)
 
 
+def drawn(race, draw, seed, limit=np.inf, look=None):
+    """Feed the race single outcomes from `draw(rng, probes)`, calling `look(race)` after each round."""
+    rng = np.random.default_rng(seed)
+    while not race.done and race.measurements < limit:
+        counts = race.ask()
+        probes, n = np.repeat(np.arange(len(counts)), counts), np.maximum(counts, 1)
+        outcomes = draw(rng, probes)
+        means = np.bincount(probes, outcomes, len(n)) / n
+        second, third = (np.bincount(probes, (outcomes - means[probes]) ** k, len(n)) / n for k in (2, 3))
+        race.tell(counts, means, np.sqrt(second * n / np.maximum(n - 1, 1)), third / (second + 1e-99) ** 1.5)
+        if look:
+            look(race)
+    return race
+
+
 def finished(means, seed=0, items=None, **options):
     """A race on these probe means, run to its end."""
     feed = {name: options.pop(name) for name in ("sd", "size", "limit", "distort") if name in options}

@@ -3,7 +3,7 @@ import pytest
 
 from armwise.bestarm import Race
 from armwise.simulation.instances import gaussian_moments
-from tests.bestarm.helpers import at_most, factorial, finished, run
+from tests.bestarm.helpers import at_most, drawn, factorial, finished, run
 
 LEVELS, FEATURES = factorial()
 ADDITIVE = FEATURES @ np.array([0, 1, 2, 3, 0.5, 1, 2, -1, 0.4, 1.5])
@@ -36,6 +36,14 @@ def test_a_declared_sd_that_is_too_small_ends_the_search_until_it_is_amended(sds
     assert not race.standings().progress.any()
     run(race, [0.1, 0, 0], sd=sds)
     assert (race.certified, race.best) == (True, 0)
+
+
+def test_long_tails_are_seldom_taken_for_a_wrong_sd():
+    def draw(rng, probes):
+        return 0.3 * probes + rng.lognormal(size=len(probes)) / np.sqrt(np.e * (np.e - 1))
+
+    races = [drawn(Race(5, noise=1.0, seed=seed), draw, seed) for seed in range(40)]
+    assert sum(race.reason == "noise" for race in races) <= at_most(0.05, 40)
 
 
 def with_failures(rates, seed=0):

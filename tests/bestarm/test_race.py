@@ -7,7 +7,7 @@ from armwise import ArmwiseError
 from armwise.bestarm import OutsideSpan, Race
 from armwise.simulation import instances
 from armwise.simulation.races import run_search
-from tests.bestarm.helpers import at_most, factorial, finished, run
+from tests.bestarm.helpers import at_most, drawn, factorial, finished, run
 
 MEANS = [0.0, 0.5, 0.2, -1.0]
 _, GRID = factorial(3, 2)
@@ -58,17 +58,32 @@ def test_a_gap_just_over_the_tolerance_is_miscalled_within_delta():
     ids=["noisy", "log-normal", "revenue"],
 )
 def test_an_awkward_item_tied_for_best_is_ruled_out_within_delta(draws):
-    ruled_out = 0
-    for seed in range(120):
-        race, rng = Race(2, seed=seed), np.random.default_rng(seed)
-        while not race.done and race.measurements < 1000:
-            counts = race.ask()
-            samples = [draw(rng, n) for draw, n in zip(draws, counts, strict=True)]
-            sds = np.array([sample.std(ddof=1) for sample in samples])
-            skews = [((x - x.mean()) ** 3).mean() / (x.std() ** 3 or 1) for x in samples]
-            race.tell(counts, [sample.mean() for sample in samples], sds, skews)
-        ruled_out += not race.standings().standing[0]
-    assert ruled_out <= at_most(0.05, 120)
+    def draw(rng, probes):
+        return np.concatenate([law(rng, n) for law, n in zip(draws, np.bincount(probes), strict=True)])
+
+    races = [drawn(Race(2, seed=seed), draw, seed, limit=1000) for seed in range(120)]
+    assert sum(not race.standings().standing[0] for race in races) <= at_most(0.05, 120)
+
+
+def test_a_leader_that_sometimes_crashes_is_seldom_certified():
+    def draw(rng, probes):
+        crashes = (probes == 0) & (rng.random(len(probes)) < 0.1)
+        return rng.normal(80 - 5 * probes, 2) * ~crashes
+
+    races = [drawn(Race(2, seed=seed), draw, seed, limit=200) for seed in range(150)]
+    assert sum(race.certified and race.best == 0 for race in races) <= at_most(0.03, 150)
+
+
+def test_rare_sales_under_a_true_model_seldom_rule_out_the_best():
+    items = np.array([[1, 0, 0], [1, 1, 0], [1, 0, 1], [1, 1, 1]])
+    means, buyers = items @ [1, 0.5, 0.2], np.array([0.2, 0.02, 0.2, 0.02])
+
+    def draw(rng, probes):
+        amounts = (means / buyers)[probes] * rng.lognormal(-0.125, 0.5, len(probes))
+        return amounts * (rng.random(len(probes)) < buyers[probes])
+
+    races = [drawn(Race(items, seed=seed), draw, seed, limit=2000) for seed in range(150)]
+    assert sum(not race.standings().standing[3] for race in races) <= at_most(0.03, 150)
 
 
 @pytest.mark.parametrize(("items", "means"), [(4, MEANS), (GRID, GRID_MEANS)], ids=["arms", "model"])

@@ -3,7 +3,7 @@ import pytest
 
 from armwise.bestarm import Race, forecast, pose
 from armwise.simulation.instances import gaussian_moments
-from tests.bestarm.helpers import at_most, factorial, finished
+from tests.bestarm.helpers import at_most, drawn, factorial, finished
 
 GRID = factorial(2, 2)[1]
 
@@ -24,6 +24,25 @@ def test_intervals_hold_at_every_look(items, means):
         item_missed += any(not look.lower[0] <= means[0] <= look.upper[0] for look in looks)
         assert np.diff(looks[-1].lead_interval) < 14 * 2 / np.sqrt(race.measurements)
     assert max(lead_missed, item_missed) <= at_most(0.1, 40)
+
+
+@pytest.mark.parametrize("noise", [None, (0, 100)])
+def test_the_lead_interval_allows_for_outcomes_not_yet_seen(noise):
+    def draw(rng, probes):
+        return np.where(
+            probes == 0, 100.0 * (rng.random(len(probes)) < 0.02), rng.uniform(1, 1.2, len(probes))
+        )
+
+    missed = set()
+
+    def look(race):
+        status = race.standings()
+        if not status.lead_interval[0] <= (0.9, -0.9)[status.best] <= status.lead_interval[1]:
+            missed.add(race)
+
+    for seed in range(40):
+        drawn(Race(2, noise=noise, seed=seed), draw, seed, limit=500, look=look)
+    assert len(missed) <= at_most(0.05, 40)
 
 
 def test_before_any_result_nothing_is_claimed():

@@ -8,7 +8,7 @@ from armwise.bestarm.evidence import Evidence
 from armwise.bestarm.noise import squared_skews
 from armwise.bestarm.rounds import Bets, Round
 from armwise.bestarm.stakes import Needs
-from armwise.optimal import Counts, Vector
+from armwise.optimal import Counts, Mask, Vector
 
 SMALLEST_BLOCK = 4  # On smaller sheets, an intercept each would take most of the information.
 FIRST_ROUND = 16  # The fewest runs to begin with.
@@ -16,6 +16,7 @@ PACE = 0.32  # The share of the way to the finish that a round goes.
 PATIENCE = 30  # The number of rounds by which every round doubles the total.
 REVISITS = 0.02  # The share of a round's cost that goes to probes which no bet needs.
 PLAIN_LEAST = 10  # The fewest runs for a t statistic, however symmetric the outcomes look.
+LEADER_LEAST = 36  # Enough runs, in all, to show a setback that strikes the leader one time in ten.
 
 
 def propose(evidence: Evidence, rng: np.random.Generator, size: int | None, funds: float) -> Round:
@@ -30,15 +31,15 @@ def propose(evidence: Evidence, rng: np.random.Generator, size: int | None, fund
     if problem.budget:
         needs = stakes.within_budget(evidence, needs, nominee, funds / problem.budget)
     wanted = _design(evidence, needs, size, funds)
-    least = _least(evidence, bets, wanted)
-    extra = _revisits(evidence, wanted, rng) + checks.extra_runs(evidence, wanted.sum(), rng)
+    least, barred = _least(evidence, bets, wanted)
+    extra = _revisits(evidence, wanted, barred, rng) + checks.extra_runs(evidence, wanted.sum(), rng)
     floors = _floors(evidence, wanted, least, funds)
     if problem.plain and size and len(needs.items):
         # Items are compared within sheets, so their rival needs several runs on each.
         rival, total = needs.rivals[0], np.maximum(wanted, floors).sum()
         wanted[rival] = max(wanted[rival], (total > size) * total / (1 + np.sqrt(size)))
     counts = fit_counts(wanted + extra, floors + extra, problem.costs, size, funds, rng)
-    return _write(evidence, counts, drift, nominee, bets, least)
+    return _write(evidence, counts, drift, nominee, bets, least * ~barred)
 
 
 def _survey(evidence: Evidence, funds: float) -> Vector:
@@ -74,14 +75,25 @@ def _design(evidence: Evidence, needs: Needs, size: int | None, funds: float) ->
     )
 
 
-def _least(evidence: Evidence, bets: Bets, wanted: Vector) -> Vector:
-    """How many runs make each probe's mean near enough normal for the bets that lean on it."""
+def _least(evidence: Evidence, bets: Bets, wanted: Vector) -> tuple[Vector, Mask]:
+    """How many runs make each probe's mean near enough normal for the bets on it, and for which none would.
+
+    A variance of zero so far says nothing of how rare and how large the exceptions are.
+    """
+    tally = evidence.tally
     if not evidence.noise.unknown:
-        return np.ones(len(wanted))
-    least = np.maximum(PLAIN_LEAST, 25 * squared_skews(evidence.tally))
-    if not evidence.problem.plain:
-        least *= np.minimum(1, 2 * _reliance(evidence, bets, wanted))
-    return np.maximum(np.ceil(least - 1e-6), 1)
+        return np.ones(len(wanted)), np.zeros(len(wanted), dtype=bool)
+    least, barred = np.maximum(PLAIN_LEAST, 25 * squared_skews(tally)), ~tally.varied
+    if evidence.problem.plain:
+        leader = evidence.ranking[0]
+        least[leader] = max(least[leader], LEADER_LEAST - tally.counts[leader])
+    else:
+        reliance = _reliance(evidence, bets, wanted)
+        least *= np.minimum(1, 2 * reliance)
+        # A model's design keeps turning to new probes. They count at once if no outcome has ever repeated.
+        barred &= (barred & (tally.counts > 1)).any() & (reliance > 0.1)
+        barred |= tally.freedom.sum() < PLAIN_LEAST or not tally.varied.any()
+    return np.maximum(np.ceil(least - 1e-6), 1), barred
 
 
 def _reliance(evidence: Evidence, bets: Bets, wanted: Vector) -> Vector:
@@ -107,10 +119,10 @@ def _floors(evidence: Evidence, wanted: Vector, least: Vector, funds: float) -> 
     return floors
 
 
-def _revisits(evidence: Evidence, wanted: Vector, rng: np.random.Generator) -> Vector:
-    """Runs for probes left behind, in case the best was ruled out, and for items that have yet to vary."""
+def _revisits(evidence: Evidence, wanted: Vector, barred: Mask, rng: np.random.Generator) -> Vector:
+    """Runs for probes left behind, in case the best was ruled out, and for those that have yet to vary."""
     costs = evidence.problem.costs
-    runs = np.where(evidence.constant & (wanted > 0) & evidence.problem.plain, evidence.tally.counts, 0.0)
+    runs = np.where(evidence.constant & (wanted > 0) & barred, evidence.tally.counts, 0.0)
     idle = np.flatnonzero(evidence.usable & (wanted == 0))
     if len(idle) and (visits := int(REVISITS * (wanted @ costs) / costs[idle].mean())):
         runs[idle] += rng.multinomial(visits, np.full(len(idle), 1 / len(idle)))
@@ -120,11 +132,7 @@ def _revisits(evidence: Evidence, wanted: Vector, rng: np.random.Generator) -> V
 def _write(
     evidence: Evidence, counts: Counts, drift: bool, nominee: int | None, bets: Bets, least: Vector
 ) -> Round:
-    probes, tally, bounds = np.flatnonzero(counts), evidence.tally, evidence.noise.bounds
-    if evidence.noise.unknown:
-        # A variance of zero so far says nothing of how rare and how large the exceptions are.
-        gauged = tally.varied.any() and tally.freedom.sum() >= PLAIN_LEAST
-        least = least * (tally.varied if evidence.problem.plain else gauged)
+    probes, bounds = np.flatnonzero(counts), evidence.noise.bounds
     guesses = evidence.belief.probe_values[probes]
     guesses = guesses if bounds is None else guesses.clip(*bounds)
     # A few lost runs should not void a bet.

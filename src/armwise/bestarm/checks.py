@@ -39,12 +39,16 @@ def noisier_than_declared(evidence: Evidence) -> bool:
     sd, tally = evidence.problem.noise.sd, evidence.tally
     if sd is None:
         return False
-    replicated = evidence.usable & (tally.freedom >= 1)
-    squares, freedom = tally.replicates[replicated] / (1.25 * sd) ** 2, tally.freedom[replicated]
-    if not (squares > freedom).any():
+    replicated = evidence.usable & (tally.freedom >= 1) & (tally.squares > 0)
+    if not (tally.replicates > (1.25 * sd) ** 2 * tally.freedom)[replicated].any():
         return False
-    alone = len(freedom) * special.chdtrc(freedom, squares).min()
-    return bool(min(alone, special.chdtrc(freedom.sum(), squares.sum())) < LEVEL / 10)
+    # Σ deviation⁴ is at least cubes² / squares, which is large when a few outliers make up the spread.
+    parts = tally.replicates, tally.freedom, tally.squares, tally.cubes**2 / np.maximum(tally.squares, 1e-300)
+    each = np.array(parts)[:, replicated]
+    replicates, freedom, squares, fourths = np.column_stack([each, each.sum(1)])
+    telling = freedom / (2 + 2 * freedom * fourths / squares**2)
+    tails = special.chdtrc(telling, telling * replicates / freedom / (1.25 * sd) ** 2)
+    return bool(tails.min() * len(tails) < LEVEL)
 
 
 def extra_runs(evidence: Evidence, runs: float, rng: np.random.Generator) -> Vector:
@@ -121,7 +125,9 @@ def _weighted_rows(geometry: Linear, cells: Cells, variances: Vector) -> tuple[M
 
 def _cautious_variances(evidence: Evidence) -> Vector:
     """No probe gets credit for a small variance that a few runs may have shown by luck."""
-    counts, variances = evidence.tally.counts, evidence.variances
+    tally, counts, variances = evidence.tally, evidence.tally.counts, evidence.variances
+    if evidence.noise.unknown:
+        variances = np.maximum(variances, tally.replicates / np.maximum(tally.freedom, 1))
     return np.where(counts < 30, variances.clip(np.average(variances, weights=counts)), variances)
 
 

@@ -80,8 +80,6 @@ def _dead_end(evidence: Evidence) -> Reason | None:
     stuck = evidence.constant & (evidence.tally.counts >= MOST_CONSTANT)
     if stuck.any():
         leader = int(evidence.ranking[0])
-        if evidence.problem.plain and (stuck[leader] or stuck[evidence.open_against(leader)].all()):
-            return "constant"
-        if not evidence.tally.varied.any():
+        if not evidence.problem.plain or stuck[leader] or stuck[evidence.open_against(leader)].all():
             return "constant"
     return "tied" if evidence.measurements >= MOST_MEASUREMENTS else None

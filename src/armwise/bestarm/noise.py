@@ -93,12 +93,12 @@ BINARY = Noise(bounds=(0.0, 1.0), binary=True)
 
 
 def squared_skews(tally: Tally) -> Vector:
-    """Each probe's skew², or that of all probes together if it is larger: small samples hide long tails."""
+    """Each probe's skew², or the median probe's if that is larger: small samples hide long tails."""
     counts = np.maximum(tally.counts, 1)
     telling = tally.varied & (tally.counts > 2) & (tally.squares > 0)
     skews = np.divide(
         tally.cubes * np.sqrt(counts), tally.squares**1.5, out=np.zeros(len(counts)), where=telling
     )
-    shared = skews @ counts / max(counts @ telling, 1)
+    shared = np.median(skews[telling]) if telling.any() else 0.0
     squared: Vector = np.maximum(skews**2, shared**2)
     return squared

@@ -7,6 +7,7 @@ import numpy as np
 from armwise.bestarm import checks, stakes
 from armwise.bestarm.ending import verdict
 from armwise.bestarm.evidence import Evidence
+from armwise.bestarm.noise import squared_skews
 from armwise.bestarm.problem import Problem
 from armwise.optimal import Counts, Mask, Vector, one_thread
 
@@ -20,7 +21,8 @@ class Standings:
 
     Its interval holds at every look at once, whichever pair leads. An item's `lower` and `upper` do so for
     that item alone. `progress` runs from 0 to 1 as the evidence against an item grows. `remaining` is a rough
-    number of measurements. If `exact` is false, the guarantee rests on averages being near normal.
+    number of measurements. Probes that are `constant` or very `skewed` hold a search up until its noise is
+    declared. If `exact` is false, the guarantee rests on averages being near normal.
     """
 
     best: int
@@ -41,6 +43,7 @@ class Standings:
     failed: Counts
     uneven_failures: bool
     constant: Mask
+    skewed: Mask
     exact: bool
 
 
@@ -78,6 +81,7 @@ def standings(evidence: Evidence) -> Standings:
         failed=tally.failed.astype(np.int64),
         uneven_failures=checks.uneven_failures(evidence),
         constant=evidence.constant,
+        skewed=evidence.noise.unknown & evidence.usable & (squared_skews(tally) > 20),
         exact=not evidence.noise.unknown,
     )
 
@@ -95,32 +99,41 @@ def _radius(variance: Vector, scale: Vector | float, level: float) -> Vector:
     return radius
 
 
-def _knows_noise(evidence: Evidence) -> bool:
+def _gauged(evidence: Evidence) -> Mask:
+    """The items whose noise is known well enough for an interval. A plain arm must itself have varied."""
     tally = evidence.tally
-    return not evidence.noise.unknown or bool(tally.varied.any() and tally.freedom.sum() >= 4)
+    varied = tally.varied if evidence.problem.plain else np.full(len(evidence.wealth), tally.varied.any())
+    return (varied & (tally.freedom.sum() >= 4)) | (not evidence.noise.unknown)
 
 
 def _estimates(evidence: Evidence) -> tuple[Vector, Vector]:
     """Each item's least-squares value and the margin around it."""
-    variances = _padded_variances(evidence)
-    fit = evidence.problem.geometry.fit(evidence.tally.means, evidence.tally.counts / variances)
+    geometry, tally, variances = evidence.problem.geometry, evidence.tally, _padded_variances(evidence)
+    fit = geometry.fit(tally.means, tally.counts / variances)
     errors = fit.own + np.square(fit.shared).sum(1)
     known = np.isfinite(errors)
     margins = np.full(len(errors), np.inf)
     precisions = 1 / np.maximum(errors[known], 1e-100 * variances.mean())
     margins[known] = _radius(precisions, ITEM_MIXTURE / variances.mean(), evidence.problem.delta) / precisions
-    return np.where(known, fit.values, np.nan), margins if _knows_noise(evidence) else margins + np.inf
+    return np.where(known, fit.values, np.nan), np.where(_gauged(evidence), margins, np.inf)
 
 
 def _padded_variances(evidence: Evidence) -> Vector:
-    """Estimated variances, raised by about the standard error that they have while runs are few."""
-    if evidence.noise.sd or evidence.noise.binary:
-        return evidence.variances
-    freedom = evidence.tally.freedom
+    """Estimated variances, raised to allow for outcomes that the runs so far may have missed."""
+    noise, tally, variances = evidence.noise, evidence.tally, evidence.variances
+    if noise.sd:
+        return variances
+    counts = np.maximum(tally.counts, 1)
+    if noise.largest_sd:
+        # Maurer and Pontil's upper bound on the sd of a bounded outcome.
+        slack = 2 * noise.largest_sd * np.sqrt(-2 * np.log(evidence.problem.delta) / counts)
+        padded: Vector = np.minimum(np.sqrt(variances) + slack, noise.largest_sd) ** 2
+        return padded
     if not evidence.problem.plain:
-        freedom = np.maximum(freedom, freedom.sum() / evidence.problem.geometry.rank)
-    padded: Vector = evidence.variances * (1 + np.sqrt(2 / (freedom + 2)))
-    return padded
+        counts = np.maximum(counts, counts.sum() / evidence.problem.geometry.rank)
+    padded = variances * (1 + np.sqrt(2 / (counts + 1)) + 25 * squared_skews(tally) / counts)
+    # One exception among equal outcomes would have a skew² of about their number.
+    return np.where(~tally.varied & (tally.counts > 1), 25 * variances.max(), padded)
 
 
 def _lead_interval(evidence: Evidence, best: int, other: int) -> tuple[float, float]:
@@ -135,7 +148,7 @@ def _lead_interval(evidence: Evidence, best: int, other: int) -> tuple[float, fl
             total += problem.sign * contrasts.of(cells.means)[0] / loads.sum()
             precision += 1 / loads.sum()
             variance += loads @ variances[cells.probes[contrasts.columns[0]]] / loads.sum() ** 2
-    if not (precision and _knows_noise(evidence)):
+    if not (precision and _gauged(evidence)[[best, other]].all()):
         return -np.inf, np.inf
     pairs = len(evidence.entrants) * (len(evidence.entrants) - 1) / 2
     radius = _radius(np.array(variance), LEAD_MIXTURE * variance / precision, problem.delta / pairs)
