@@ -48,7 +48,8 @@ def test_a_larger_budget_reopens_a_search(make, rng):
 def test_declaring_the_range_frees_a_search_of_constant_outcomes():
     means = {"A": 2.0, "B": 7.0}
     search = plain(means=means)
-    status = finish(search, lambda sheet: sheet.assign(y=sheet["name"].map(means)))
+    with pytest.warns(armwise.ArmwiseWarning, match='same for "A", "B".*amend --range'):
+        status = finish(search, lambda sheet: sheet.assign(y=sheet["name"].map(means)))
     assert (status.reason, status.certified) == ("constant", False) and "amend --range" in status.cautions[0]
     refused(search, "7 is already recorded", lambda: search.amend(range=(0, 5)))
     search.amend(range=(0, 10))

@@ -141,6 +141,10 @@ def test_a_sheet_saved_again_by_a_spreadsheet_still_records(tmp_path):
         "true": "TRUE",
         "0.50": "0.5",
         "50%": "0.5",
+        "1500.5": "1.500,5",
+        "2500": "2,500",
+        "1234567.5": "1 234 567,5",
+        "0.000123456789012": "0.000123457",
         "-ve control": "#NAME?",
     }
     search = plain(means=resaved)

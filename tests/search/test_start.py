@@ -155,6 +155,16 @@ def test_earlier_results_may_be_totals():
     np.testing.assert_allclose(view.sds[0], np.sqrt((38 + 10 * 1.5**2 + 30 * 0.5**2) / 39))
 
 
+def test_the_array_view_does_not_take_a_sheets_shift_for_noise(rng):
+    search = plain(batch=200, confidence=1 - 1e-12)
+    for shift in (0, 50):
+        filled = fill(search.next(), rng)
+        search.record(filled.assign(y=filled["y"] + shift))
+    view = search.arrays()
+    assert view.counts.sum() == 400
+    np.testing.assert_allclose(view.sds, 1, atol=0.3)
+
+
 def test_earlier_results_of_a_screen_may_lie_off_the_grid():
     earlier = screen(budget=200, batch=100).next().drop(columns=["run", "item"])
     earlier = earlier.assign(temp=earlier["temp"] - 3)

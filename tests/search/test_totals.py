@@ -224,6 +224,8 @@ def test_means_need_their_sd_and_totals_do_not_mix_with_single_results(rng):
     means = pd.DataFrame({"name": list(MEANS), "y": 1.5, "n": 10})
     refused(totals, '"sd"', lambda: totals.record(means))
     refused(totals, "how many", lambda: totals.record(means.drop(columns="n")))
+    sheet = single.next().assign(y=3, of=9)
+    refused(single, "single runs", lambda: single.record(sheet, trials="of"))
     single.record(fill(single.next(), rng))
     refused(single, "might repeat", lambda: single.record(means.assign(sd=1)))
 

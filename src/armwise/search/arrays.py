@@ -12,9 +12,9 @@ from armwise.search import screening
 from armwise.search.catalog import Catalog
 from armwise.search.ledger import Ledger
 from armwise.search.periods import pool
-from armwise.search.racing import race_arguments
+from armwise.search.racing import Racing, race_arguments
 from armwise.search.settings import Settings
-from armwise.search.timeline import earlier_sheet
+from armwise.search.timeline import Timeline, earlier_sheet
 
 
 @dataclass(frozen=True)
@@ -57,19 +57,31 @@ class Arrays:
         return race
 
 
-def arrays(ledger: Ledger) -> Arrays:
+def arrays(ledger: Ledger, racing: Racing | None) -> Arrays:
     settings, catalog = ledger.settings, ledger.catalog
-    items, probes = catalog.matrices()
-    batch = settings.batch
-    if settings.kind == "factors":
-        items, batch = catalog.items.settings, screening.usual_size(ledger)
-    totals = [(p.probes, p.counts, p.means, p.sds) for p in [*ledger.periods, ledger.earlier] if p]
-    single = np.r_[ledger.runs.probes, ledger.extras.probes], np.r_[ledger.runs.values, ledger.extras.values]
-    totals.append((single[0], 1.0 - np.isnan(single[1]), single[1], np.zeros(len(single[0]))))
-    rows, counts, means, sds = map(np.concatenate, zip(*totals, strict=True))
-    used = (rows >= 0) & (counts > 0)
-    moments = pool(rows[used], counts[used], means[used], sds[used], len(catalog.probes))
+    items, probes = catalog.matrices() if racing else (catalog.items.settings, None)
+    batch = settings.batch if racing else screening.usual_size(ledger)
+    moments = _aligned(ledger, racing) if racing else _pooled(ledger)
     probes = items if probes is None else probes
     return Arrays(
         settings, catalog, ledger.earlier, ledger.dropped, batch, ledger.by_totals, items, probes, *moments
     )
+
+
+def _aligned(ledger: Ledger, racing: Racing) -> tuple[Vector, Vector, Vector]:
+    """The race's own moments, in which a sheet's shift does not pass for noise."""
+    timeline = Timeline(ledger)
+    tally = bestarm.observe(racing.evidence(timeline), timeline.so_far()).tally
+    sds = np.sqrt(tally.squares / np.where((tally.counts > 1) & (tally.freedom > 0), tally.freedom, np.nan))
+    return tally.counts, np.where(tally.counts > 0, tally.means, np.nan), sds
+
+
+def _pooled(ledger: Ledger) -> tuple[Vector, Vector, Vector]:
+    totals = [(p.probes, p.counts, p.means, p.sds) for p in [*ledger.periods, ledger.earlier] if p]
+    for single in (ledger.runs, ledger.extras):
+        totals.append(
+            (single.probes, 1.0 - np.isnan(single.values), single.values, np.zeros(len(single.values)))
+        )
+    rows, counts, means, sds = map(np.concatenate, zip(*totals, strict=True))
+    used = (rows >= 0) & (counts > 0)
+    return pool(rows[used], counts[used], means[used], sds[used], len(ledger.catalog.probes))

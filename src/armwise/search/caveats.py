@@ -78,10 +78,21 @@ def race_cautions(ledger: Ledger, standings: bestarm.Standings) -> list[str]:
             "remain may be a biased selection, so no certificate is given. Record any that are missing, or "
             "`amend --drop` those items."
         )
+    return notes + noise_cautions(ledger, standings)
+
+
+def noise_cautions(ledger: Ledger, standings: bestarm.Standings) -> list[str]:
+    """Where not knowing the noise is about to cost many runs."""
+    notes, ids = [], ledger.catalog.probes.ids
+    advice = "If outcomes have limits, as a yield has, `amend --range LO,HI` will save many runs."
     if (constant := ids[standings.constant]).size:
         notes.append(
-            f"Every result so far is the same for {listing(constant)}, which says nothing of how large a "
-            "rare exception could be. Declare what is possible with `amend --noise` or `amend --range`."
+            f"Every result so far is the same for {listing(constant, 4)}, which says nothing of how large a "
+            f"rare exception could be. {advice}"
+        )
+    if (skewed := ids[standings.skewed & ~standings.constant]).size:
+        notes.append(
+            f"The results for {listing(skewed, 4)} are so lopsided that rounds must be long. {advice}"
         )
     return notes
 

@@ -187,7 +187,7 @@ class Search:
     def arrays(self) -> arrays.Arrays:
         """A copy of the search as plain arrays."""
         with self.journal.reading():
-            return arrays.arrays(Ledger(self.journal))
+            return arrays.arrays(*self._view())
 
     def _view(self) -> tuple[Ledger, Racing | None]:
         """The journal as it stands, and the race that it feeds unless the search is by factors."""

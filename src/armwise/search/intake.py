@@ -60,9 +60,11 @@ def _read(ledger: Ledger, source: Source, named: list[str], reading: Reading) ->
     optional = identifying(probes)
     optional += [name for name in (RUN, COUNT, SHARE, N, SD) if not find_name(name, [*optional, *needed])]
     if ledger.by_totals and not find_name(MEAN, [*optional, *needed]):
-        table = read_table(source, named, optional=[outcome, MEAN, *optional], what="the results", **reading)
+        table = read_table(
+            source, named, optional=[outcome, MEAN, *optional], what="the data frame", **reading
+        )
         if MEAN in table and (outcome not in table or (table.texts(outcome) == "").all()):
             return replace(table, cells=table.cells | {outcome: table.cells[MEAN]})
         if outcome in table:
             return table
-    return read_table(source, needed, optional=optional, what="the results", **reading)
+    return read_table(source, needed, optional=optional, what="the data frame", **reading)

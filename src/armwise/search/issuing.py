@@ -9,11 +9,13 @@ from armwise.journal.runs import Issued
 from armwise.optimal import Counts
 from armwise.report.progress import working
 from armwise.search import screening
+from armwise.search.caveats import noise_cautions
 from armwise.search.ledger import Ledger
 from armwise.search.plates import choose_wells
 from armwise.search.racing import Racing
 from armwise.search.settings import whole
 from armwise.search.sheets import sheet_frame
+from armwise.search.timeline import Timeline
 from armwise.tables import limits
 
 
@@ -49,6 +51,9 @@ def _issue(ledger: Ledger, racing: Racing | None, size: int | None) -> Issued:
         chosen = racing.choose(ledger, size) if racing else (None, screening.choose(ledger, size))
     if chosen is None or not chosen[1].any():
         return _nothing(Ledger(ledger.journal))
+    if racing and ledger.settings.noise is None:
+        for note in noise_cautions(ledger, racing.replay(Timeline(ledger).steps)[-1].standings):
+            warn(note)
     issued = _lay_out(ledger, *chosen)
     ledger.journal.append("sheet", issued)
     return issued

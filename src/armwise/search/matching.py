@@ -13,6 +13,7 @@ from armwise.tables import Column, Labels, Table, match_labels
 
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATE = re.compile(rf"\d+[-/.]\d+[-/.]\d+([ t][\d:]+)?|\d+[- ]{_MONTH}([- ]\d+)?|{_MONTH}[- ]\d+")
+_GROUPED = re.compile(r"-?[1-9]\d{0,2}([,.'’\s])\d{3}(\1\d{3})*([.,]\d+)?")
 _READ_AS_DATE = re.compile(rf"\d+([-/.]\d+){{1,2}}|\d+[- ]?{_MONTH}([- ]?\d+)?|{_MONTH}[- ]?\d+")
 
 
@@ -122,7 +123,7 @@ def _resaved(issued: str, given: str, names_another: bool) -> bool:
     """Whether opening and saving in a spreadsheet can have turned one label into the other."""
     issued, given = issued.casefold(), given.casefold()
     was, now = _number(issued), _number(given)
-    if was == now or issued == given:
+    if issued == given or was in (now, _number(_ungrouped(given))):
         return True
     if names_another:
         return False
@@ -130,8 +131,15 @@ def _resaved(issued: str, given: str, names_another: bool) -> bool:
         return True
     if issued[:1] in "=+-@" and given.startswith("#"):
         return True
-    # Long numbers come back rounded: to six digits in scientific notation, or else to about nine.
-    return bool(abs(was - now) <= abs(was) * (1e-5 if "e" in given else 1e-8 if was % 1 else 1e-14))
+    # Long numbers come back rounded: to six digits in scientific notation, or else to the column's width.
+    decimals = len(given.replace(",", ".").partition(".")[2])
+    slack = abs(was) * (1e-5 if "e" in given else 1e-14)
+    return bool(abs(was - now) <= max(slack, min(10.0**-decimals, abs(was) * 1e-3) if was % 1 else 0))
+
+
+def _ungrouped(label: str) -> str:
+    grouped = _GROUPED.fullmatch(label)
+    return label.replace(grouped[1], "") if grouped else label
 
 
 def _number(label: str) -> float:

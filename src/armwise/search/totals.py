@@ -37,6 +37,11 @@ def record_totals(
             f"{table.source} holds totals, but this search has single results, which they might repeat. "
             "Give one row for each run, or start a search with --totals."
         )
+    if RUN in table and not ledger.by_totals:
+        raise ArmwiseError(
+            f"{table.source} is a sheet of single runs, each of which is one measurement. Give a run's "
+            "share of successes as its outcome, without --trials, or start a search with --totals."
+        )
     restated = _restated(ledger, cumulative, correct)
     periods, blank = _read(ledger, table, period, trials)
     check_dates(table.source, [period.label for period in periods], list(ledger.given))
