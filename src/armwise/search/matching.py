@@ -123,7 +123,7 @@ def _resaved(issued: str, given: str, names_another: bool) -> bool:
     """Whether opening and saving in a spreadsheet can have turned one label into the other."""
     issued, given = issued.casefold(), given.casefold()
     was, now = _number(issued), _number(given)
-    if issued == given or was in (now, _number(_ungrouped(given))):
+    if issued == given or was == now or was == _number(_ungrouped(given)):
         return True
     if names_another:
         return False
