@@ -267,6 +267,7 @@ def learn(
     method: Literal["shrinkage", "ridge"] = "shrinkage",
     control: Label | None = None,
     without_pilot: bool = False,
+    randomized: bool = False,
     output: FindingOutput = FINDING,
 ) -> None:
     """Learn which arm is best for whom, and what that is worth.
@@ -279,10 +280,14 @@ def learn(
         Give each arm's difference from this one.
     without_pilot
         Leave out the pilot, if it was not randomised.
+    randomized
+        The pilot was randomised, though `start` was not told so.
     """
     study = armwise.Study.open(file)
     output.deliver(
-        lambda: study.learn(method=method, control=control, without_pilot=without_pilot),
+        lambda: study.learn(
+            method=method, control=control, without_pilot=without_pilot, randomized=randomized
+        ),
         study.journal,
         [file],
     )

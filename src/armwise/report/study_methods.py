@@ -6,7 +6,7 @@ from armwise.report.text import count, number, percent
 from armwise.results.study import About, Findings, Plan
 
 _POLICIES = {
-    "optimal": "chosen to minimise the mean, over people, of the largest standard error of a predicted outcome",
+    "optimal": "chosen to minimise the uncertainty left about which arm is best for whom",
     "planner": "given by the sampler-planner of Jörke et al.",
     "equal": "as near to equal as eligibility and capacity allow",
 }
@@ -36,8 +36,9 @@ def _planned(plan: Plan) -> list[str]:
         f"Dependent rounding and a biased coin will keep the arms near their planned totals{strata}, and the "
         "probabilities used for each participant will be logged.",
         f"The random seed has the SHA-256 digest {about.seed_sha256}.",
-        f"We will learn which arm is best for whom under the model {about.model}, and estimate the rule's value "
-        "and its gain over the best single arm from doubly robust scores on held-out participants.",
+        f"We will learn which arm is best for whom under the model {about.model}, and estimate the "
+        "rule's value and its gain over the best single arm from doubly robust scores on held-out "
+        "participants.",
     ]
 
 
@@ -74,10 +75,11 @@ def _analysed(found: Findings) -> list[str]:
     about, missing = found.about, sum(found.left_out.values())
     clusters = f" in {count(found.clusters, 'cluster')}" if found.clusters else ""
     reasons = ", ".join(f"{reason}: {amount:,}" for reason, amount in found.left_out.items())
+    by_cluster = ", with errors by cluster" if found.clusters else ""
     held_out = (
-        "Its value was estimated from doubly robust scores, each fold being scored by a rule fitted to earlier "
-        f"folds only ({people(found.held_out)} scored{', with errors by cluster' if found.clusters else ''}). "
-        f"With 95% intervals, the rule's mean outcome was {figure(found.value, found.value_interval)} and its "
+        "Its value was estimated from doubly robust scores, each fold being scored by a rule fitted to "
+        f"earlier folds only ({people(found.held_out)} scored{by_cluster}). With 95% intervals, the rule's "
+        f"mean outcome was {figure(found.value, found.value_interval)} and its "
         f"gain over the best single arm {figure(found.gain, found.gain_interval)}."
     )
     verdict = {
@@ -86,8 +88,8 @@ def _analysed(found: Findings) -> list[str]:
         "withheld": "We draw no conclusion about personalising, since a condition of that test was not met.",
     }
     return [
-        f"We analysed {count(found.rows, 'participant')}{clusters} in {len(about.arms)} arms, as assigned, on "
-        f"{_outcome(about)}.",
+        f"We analysed {count(found.rows, 'participant')}{clusters} in {len(about.arms)} arms, as assigned, "
+        f"on {_outcome(about)}.",
         f"We left out {count(missing, 'row')} ({reasons})." if missing else "",
         "Random assignment of the pilot was assumed." if found.assumed_random else "",
         f"A rule for choosing an arm was learned by {_LEARNERS[found.method]}, starting from the model "

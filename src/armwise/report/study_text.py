@@ -10,6 +10,8 @@ from armwise.report.text import count, describe, estimate, grid, number, percent
 from armwise.results.study import Assessment, Findings, Interval, Plan, Recorded, StudyStatus, Withdrawn
 
 MOST_ARMS, MOST_ENTRIES, MOST_GROUPS = 12, 10, 3
+# A regret below this share of the outcome's sd is not worth a table.
+SETTLED = 0.0005
 
 
 @describe.register
@@ -20,15 +22,9 @@ def _(result: Assessment) -> str:
         f"predicted outcome, as a multiple of the outcome's noise:\n{_arm_table(arms)}",
         _gaps(result),
     ]
-    ahead = "From here on, equal randomisation is all it takes: no other design would save much."
-    if not result.equal_suffices:
-        ahead = (
-            f"From here on, design pays: {people(result.further)} assigned optimally would teach as much as "
-            f"{result.equal_needs:,} under equal randomisation."
-        )
     return _joined(
         _worth(result),
-        ahead,
+        _ahead(result),
         *(covered if result.rows else ()),
         _left_out(result.left_out),
         _assumed(result.assumptions),
@@ -189,9 +185,20 @@ def _worth(result: Assessment) -> str:
     )
     worth = f"{'all of' if result.capped else 'about'} {result.worth:,.0f} assigned optimally{lower}"
     text = f"The data in hand, from {people(result.rows)}, is worth {worth}."
-    unbounded = "" if lower else "A lower bound needs a --pool of other people. "
+    unbounded = "" if lower else "A lower bound needs a pool of other people, larger than the data. "
     paper = f"The far more cautious index of Jörke et al. puts it at {result.worth_paper:,.0f}."
     return f"{text}\n\n{unbounded}{paper}"
+
+
+def _ahead(result: Assessment) -> str:
+    if result.equal_suffices:
+        return "From here on, equal randomisation is all it takes: no other design would save much."
+    gain = "design pays" if result.equal_needs > 1.2 * result.further else "design has little to gain"
+    return (
+        f"From here on, {gain}: for the next {people(result.further)} it saves about "
+        f"{result.equal_needs - result.further:,}, since equal randomisation would need "
+        f"{result.equal_needs:,} to make the least certain predictions as precise."
+    )
 
 
 def _gaps(result: Assessment) -> str:
@@ -203,20 +210,25 @@ def _gaps(result: Assessment) -> str:
 
 
 def _saving(plan: Plan) -> str:
-    if plan.equal_needs > plan.size:
-        return f"With these chances they teach as much as {plan.equal_needs:,} randomised equally."
-    if plan.equal_needs < plan.size:
-        return f"Equal randomisation would do as well with {plan.equal_needs:,}."
-    limits = (
-        ", as far as eligibility and capacity allow" if plan.personal or plan.arms.share.std() > 1e-6 else ""
+    """People saved are claimed for what they are: precision where it was poorest, which is not regret."""
+    if plan.method == "equal" or plan.equal_suffices:
+        uneven = plan.personal or plan.arms.share.std() > 1e-6
+        limits = ", as far as eligibility and capacity allow" if uneven else ""
+        return f"Equal randomisation is {'all it takes' if plan.equal_suffices else 'used'}{limits}."
+    if plan.equal_needs <= plan.size:
+        return (
+            f"Give them the chances below.\n\nEqual randomisation would do as well with {plan.equal_needs:,}."
+        )
+    text = (
+        f"Give them the chances below.\n\nEqual randomisation would need {people(plan.equal_needs)} to make "
+        "the least certain predictions as precise."
     )
-    if plan.equal_suffices:
-        return f"Equal randomisation is all it takes{limits}."
-    return (
-        f"They are randomised equally{limits}."
-        if plan.method == "equal"
-        else "Equal randomisation does as well."
-    )
+    if plan.curve is None or plan.regret is None:
+        return text
+    equal = plan.curve.equal[plan.curve.people == plan.size].iloc[0]
+    if equal < 1.03 * plan.regret:
+        return f"{text} The learned rule itself is forecast to be no better for it."
+    return f"{text} With {plan.size:,} its regret would be {percent(equal / plan.regret - 1)} higher."
 
 
 def _audit(plan: Plan) -> str:
@@ -245,10 +257,16 @@ def _regret(plan: Plan) -> str:
         ],
         "cautious bound": [number(value, 2) for value in curve.bound],
     }
+    if plan.sd and curve.regret[0] < SETTLED * plan.sd:
+        return (
+            "The data in hand all but settle which arm is best for whom: the rule's shortfall from the best "
+            f"rule, its regret, is forecast at {number(curve.regret[0], 2)} already. More people will "
+            "sharpen the estimates, but are unlikely to change the rule."
+        )
     return (
         f"The rule learned then should fall short of the best rule by about {number(plan.regret, 2)} in "
-        f'"{plan.about.outcome}". That is its regret. Regret is not power: a rule can be nearly best while no '
-        f"difference between arms is significant.\n{grid(pd.DataFrame(table))}"
+        f'"{plan.about.outcome}". That is its regret. Regret is not power: a rule can be nearly best while '
+        f"no difference between arms is significant.\n{grid(pd.DataFrame(table))}"
     )
 
 
@@ -277,9 +295,7 @@ def _lead(result: Findings) -> str:
         return " The interval for the difference includes 0, so it may not be the better arm." * bool(crosses)
     close = int(((others.high >= best.low) & (others.low <= best.high)).sum())
     if close and len(arms) == 2:
-        return (
-            " The two arms' intervals overlap; naming a control arm gives the interval of their difference."
-        )
+        return " The two arms' intervals overlap; name a control to get the interval of their difference."
     return f" Its interval overlaps with {count(close, 'other')}, so it may not be the best." * bool(close)
 
 
@@ -292,6 +308,8 @@ def _value(result: Findings) -> str:
         f"outcome of {figure(result.value, result.value_interval)}. Its gain over the best single arm is "
         f"{figure(result.gain, result.gain_interval)}."
     )
+    if result.gain_interval == (0, 0):
+        return f"{text} That is because it gives everyone that arm."
     if result.arms.share.max() > 0.999:
         return (
             f"{text} The final rule gives everyone one arm; the rules tested were learned from parts of the "

@@ -34,7 +34,7 @@ class Assessment(Result):
     no row is wasted. Uncertainty is the standard error of a predicted outcome over the noise's sd.
     `curve` (people, optimal, equal) is the uncertainty left by a study begun from nothing.
     `arms` (arm, people, used, no_outcome, withdrawn, uncertainty) counts everyone who has an arm.
-    `gaps` (covariate, group, arm, share, uncertainty) lists the kinds of people worst covered, worst first.
+    `gaps` (covariate, group, share_of_pool, arm, uncertainty) lists the worst covered kinds of people.
     From here on, equal randomisation needs `equal_needs` people to match `further` optimally assigned ones.
     """
 

@@ -54,8 +54,8 @@ def learn_arms(
     names = tuple(table.ids([name]) if table else (level for level in column.levels or () if level))
     if len(names) < 2:
         raise ArmwiseError(
-            f'A study needs two arms or more, but "{name}" has {listing(names) or "none"} in {source.source}. '
-            "Name them all: --arms A,B."
+            f'A study needs two arms or more, but "{name}" has {listing(names) or "none"} in '
+            f"{source.source}. Name them all: --arms A,B."
         )
     if table is None:
         _refuse_lookalikes(source, name, names)
@@ -72,7 +72,7 @@ def read_arms(arms: Arms, table: Table) -> Integers:
     """Each row's arm, or -1 for a blank."""
     labels = arms.column.read(table)
     codes = match_labels(labels, arms.names)
-    advice = "Correct it, or name it in --missing if it means no arm. --arms sets the arms at the start."
+    advice = "Correct it; or if it means no arm, name it in --missing. `start --arms` sets the arms."
     table.refuse(
         (codes < 0) & (labels != ""), arms.column.name, f"is not one of {listing(arms.names)}. {advice}"
     )

@@ -135,6 +135,7 @@ class Learned:
 
     method: str
     without_pilot: bool
+    randomized: bool
     rows: int
     verdict: Literal["personalise", "single", "withheld"]
     ranking: tuple[int, ...]

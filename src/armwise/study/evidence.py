@@ -18,7 +18,7 @@ from armwise.study.modelling import covariate_codes, encode, features, refreshed
 
 @dataclass(frozen=True)
 class PlanArrays:
-    """`size` is the people still to come, `room` each arm's places left, and `sd` is None unless the user gave one."""
+    """`size` and `room` are the people and the places left. `sd` is None unless the user gave one."""
 
     size: int
     policy: Policy

@@ -177,11 +177,18 @@ class Study:
             return recording.record(Ledger(self.journal), table, correct, **reading)
 
     def learn(
-        self, *, method: learning.Method = "shrinkage", control: object = None, without_pilot: bool = False
+        self,
+        *,
+        method: learning.Method = "shrinkage",
+        control: object = None,
+        without_pilot: bool = False,
+        randomized: bool = False,
     ) -> Findings:
         """Learn and store the rule, and measure it on people who did not teach it."""
         with self.journal.writing(), working("Learning"):
-            return learning.learn(Ledger(self.journal), method, control, bool(without_pilot))
+            return learning.learn(
+                Ledger(self.journal), method, control, bool(without_pilot), bool(randomized)
+            )
 
     def recommend(
         self,

@@ -23,8 +23,8 @@ from armwise.study.recruiting import selection
 Method = Literal["shrinkage", "ridge"]
 
 _CONCERNS = {
-    "assumed": "Nothing says how the pilot was assigned. If it was at random, start with --randomized or "
-    "--probability; otherwise leave it out with --without-pilot.",
+    "assumed": "Nothing says how the pilot was assigned. If it was at random, add --randomized (or start "
+    "with --probability); otherwise leave it out with --without-pilot.",
     "imbalance": "The covariates predict who got which arm, or the arms stray from their stated chances, "
     "more than randomisation should allow.",
     "missing": "Over a fifth of the outcomes are missing or still awaited.",
@@ -35,11 +35,11 @@ _CONCERNS = {
 }
 
 
-def learn(ledger: Ledger, method: Method, control: object, without_pilot: bool) -> Findings:
+def learn(ledger: Ledger, method: Method, control: object, without_pilot: bool, randomized: bool) -> Findings:
     settings, evidence = ledger.settings, Evidence.of(ledger)
     compared = None if control is None else arm_code(ledger.arms, control, "--control")
     rows = _rows(evidence.everyone, without_pilot)
-    vouched = settings.randomized or settings.probability
+    vouched = randomized or settings.randomized or settings.probability
     assumed = not vouched and bool(rows.observed[rows.waves == 0].any())
     held, (codes, covariates) = evidence.held(rows), covariate_codes(settings, evidence.model)
     splitters, weights = trees.splitters(evidence.model.columns, rows.roster), selection(ledger, rows)[1]
@@ -60,7 +60,15 @@ def learn(ledger: Ledger, method: Method, control: object, without_pilot: bool) 
     predicted = found.rule.scores(held.features).mean(axis=0)
     ranking = tuple(dict.fromkeys([found.best, *np.lexsort([-predicted, ~found.rule.known]).tolist()]))
     body = Learned(
-        method, without_pilot, int(used.sum()), found.verdict, ranking, evidence.model, found.rule, found.tree
+        method,
+        without_pilot,
+        randomized,
+        int(used.sum()),
+        found.verdict,
+        ranking,
+        evidence.model,
+        found.rule,
+        found.tree,
     )
     value, gain, tree_value = (
         _figure(found.value, sign),

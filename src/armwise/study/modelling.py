@@ -14,14 +14,18 @@ from armwise.study.entries import Model, Roster, Settings
 from armwise.tables import Column, Encoder, Formula, limits
 from armwise.tables.labels import in_order
 
-# A category first met after the start gets effects of its own once this many people have it.
+# A category first met after the start joins the known ones once this many people have it.
 ESTABLISHED = 10
+# A level that is not COMMON needs PER_ARM people for each arm, and a place among the MOST_LEVELS largest.
+# Otherwise some arm lacks it altogether, and the uncertainty about a few people swamps everyone else's.
+COMMON, PER_ARM, MOST_LEVELS = 0.01, 5, 50
 
 
 def encode(settings: Settings, columns: tuple[Column, ...] | None) -> Model:
     """Until any table has shown the covariates, the model has the arms alone."""
     formula = Formula.per_arm(settings.arms.column.name, ()) if columns is None else settings.formula
-    return Model(columns or (), Encoder.fit(formula, [*settings.arms.columns, *(columns or ())]))
+    modelled = [without_rare(column, len(settings.arms.names)) for column in columns or ()]
+    return Model(columns or (), Encoder.fit(formula, [*settings.arms.columns, *modelled]))
 
 
 def refreshed(column: Column, rosters: Sequence[Roster]) -> Column:
@@ -52,6 +56,19 @@ def covariate_codes(settings: Settings, model: Model) -> tuple[Integers, list[st
     titles = [" × ".join(name for name in names if name in settings.covariates) for names in involved]
     codes, names = pd.factorize(np.array(titles, dtype=object))
     return codes, names.tolist()
+
+
+def without_rare(column: Column, arms: int) -> Column:
+    """The column less its rare levels, or its blanks if they are rare. Those people get the average."""
+    common, least = COMMON * column.rows, PER_ARM * arms
+    if column.levels is None:
+        return column if column.blanks >= min(common, least) else replace(column, blanks=0)
+    counts = (pd.Series(column.shares, column.levels) * column.rows).round()
+    leading = counts.rank(method="first", ascending=False) <= MOST_LEVELS
+    counts = counts[(counts >= common) | (leading & (counts >= least))]
+    if counts.empty:
+        return column
+    return replace(column, levels=tuple(counts.index), shares=tuple(counts / counts.sum()))
 
 
 def _person_parts(settings: Settings, model: Model) -> tuple[Integers, list[int]]:

@@ -9,6 +9,8 @@ from armwise.results.base import ColumnReading
 from armwise.results.study import StudyStatus
 from armwise.study.entries import Assigned, Intake, Learned, Planned, Recruited, Withdrawal
 from armwise.study.ledger import Ledger
+from armwise.study.modelling import without_rare
+from armwise.tables import Column
 
 ENTRIES = 200
 
@@ -63,7 +65,7 @@ def readings(ledger: Ledger) -> list[ColumnReading]:
     if (pilot := ledger.latest("pilot", Intake)) and pilot.outcomes < pilot.people:
         outcome += f"; {pilot.people - pilot.outcomes:,} blank"
     no_arm = f"; {pilot.no_arm:,} blank" if pilot and pilot.no_arm else ""
-    described = {column.name: column.describe() for column in ledger.columns or ()}
+    described = {column.name: _described(column, len(arms.names)) for column in ledger.columns or ()}
     rows = [
         (", ".join(settings.id), "id", "text, kept as typed"),
         (arms.column.name, "arm", f"{len(arms.names)} arms: {listing(arms.names, 5)}{no_arm}"),
@@ -76,6 +78,11 @@ def readings(ledger: Ledger) -> list[ColumnReading]:
         (settings.eligible, "eligible", 'arms with ";" between them; blank means all'),
     ]
     return [ColumnReading(name, role, reading) for name, role, reading in rows if name]
+
+
+def _described(column: Column, arms: int) -> str:
+    rare = len(column.levels or ()) - len(without_rare(column, arms).levels or ())
+    return column.describe() + (f"; {rare:,} too rare so far for effects of their own" if rare else "")
 
 
 def _what(journal: Journal, number: int, kind: str) -> str:
