@@ -55,11 +55,9 @@ def study_row(arms, columns, people, rows, rng):
 
 def assignment_rows(rng, runs):
     people = Product.per_arm(rng.standard_normal((1_000_000, 20)), 5)
-    setting = Setting.of(Held(people.take(slice(300)), np.arange(300) % 2), people.take(slice(300, 5000)))
-    strata, policy = (
-        rng.integers(100, size=len(people)),
-        contextual.make_plan(setting, Protocol(), 1000).policy,
-    )
+    strata, pilot = rng.integers(100, size=len(people)), people.take(slice(300)).chosen(np.arange(300) % 5)
+    policy = contextual.optimal_policy(people.take(slice(300, 3300)), 300, pilot=pilot, floor=0.04)
+    assert policy.forms.any(), "The policy to be timed should depend on the covariates."
     tally = contextual.assign(policy, people.take(slice(500)), rng, strata=strata[:500]).tally
     for count, repeats in (1, 100), (1000, runs), (1_000_000, 1):
         some = people.take(slice(count))

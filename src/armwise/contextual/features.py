@@ -45,8 +45,11 @@ class Features(ABC):
     def dimension(self) -> int: ...
 
     def take(self, rows: slice | NDArray[Any]) -> Self:
-        people = {"values": np.ascontiguousarray(self.values[rows]), "available": self.available[rows]}
-        return type(self)(**vars(self) | people)
+        # The planner calls this too often for `replace`.
+        fields: dict[str, Any] = dict(
+            vars(self), values=np.ascontiguousarray(self.values[rows]), available=self.available[rows]
+        )
+        return type(self)(**fields)
 
     def allowing(self, available: Flags) -> Self:
         """The same people with other arms open to them."""

@@ -57,7 +57,9 @@ def phases(offline: Features, start: Information, alpha: float) -> Iterator[Phas
 
 def _factorise(matrix: Floats) -> tuple[Floats, float]:
     """The lower Cholesky factor and log det. LAPACK's wrappers would cost more than a short phase."""
-    factor = lapack.dpotrf(matrix, lower=True)[0] if matrix.ndim == 2 else np.linalg.cholesky(matrix)
+    factor: Floats = (
+        lapack.dpotrf(matrix, lower=True)[0] if matrix.ndim == 2 else np.asarray(np.linalg.cholesky(matrix))
+    )
     return factor, 2 * float(np.log(factor.diagonal(0, -2, -1)).sum())
 
 
