@@ -127,6 +127,14 @@ def test_worth_counts_what_is_in_hand():
     assert "No more people" in str(enough)
 
 
+def test_awaited_outcomes_count_unless_given_up():
+    study = planned()
+    study.assign(people(100))
+    assert study.assess().rows == 0
+    assert study.plan(worth=150).size < 75
+    assert study.plan(worth=150, without_pending=True).size == 150
+
+
 def test_effect_is_the_textbook_power_calculation():
     study = start(arms=["A", "B"], covariates=None)
     plan = study.plan(effect=0.5, sd=1)

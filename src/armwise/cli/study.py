@@ -138,6 +138,7 @@ def plan(
     cluster_size: float | None = None,
     correlation: float | None = None,
     focus: bool = False,
+    without_pending: bool = False,
     pool: Path | None = None,
     preview: bool = False,
     reading: ReadingOptions = READING,
@@ -175,6 +176,8 @@ def plan(
         The correlation of outcomes within a cluster. Taken from the pilot, unless given.
     focus
         Give fewer people to arms that are clearly behind, at the price of knowing less about those arms.
+    without_pending
+        Count outcomes that are still awaited as lost.
     pool
         A new table of people like those who will enrol.
     preview
@@ -198,6 +201,7 @@ def plan(
             cluster_size=cluster_size,
             correlation=correlation,
             focus=focus,
+            without_pending=without_pending,
             pool=pool,
             preview=preview,
             **reading.keywords(),

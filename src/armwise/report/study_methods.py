@@ -23,7 +23,7 @@ def methods_paragraph(result: Plan | Findings) -> str:
 
 def _planned(plan: Plan) -> list[str]:
     about = plan.about
-    earlier = f", in addition to the {plan.rows:,} in hand" if plan.rows else ""
+    earlier = f", in addition to the {plan.rows:,} so far" if plan.rows else ""
     unit = f"Whole clusters ({about.cluster})" if about.cluster else "Participants"
     strata = f" within strata of {_and(about.strata)}" if about.strata else ""
     return [

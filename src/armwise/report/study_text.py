@@ -34,9 +34,7 @@ def _(result: Assessment) -> str:
 @describe.register
 def _(result: Plan) -> str:
     if not result.size:
-        headline = (
-            f"No more people are needed: the {people(result.rows)} in hand are enough to {aim(result)}."
-        )
+        headline = f"No more people are needed: the {people(result.rows)} so far are enough to {aim(result)}."
         return _joined(headline, "No plan was stored.", _regret(result), _assumed(result.assumptions))
     arms = pd.DataFrame(
         {

@@ -92,7 +92,10 @@ def _enrol(ledger: Ledger, plan: Planned, source: str, roster: Roster) -> _Arms:
     room = _room_after(ledger, ledger.room(plan.capacity, counts), roster, given)
     if len(rows := given.unsettled):
         drawn = _draw(ledger, plan, wave, roster.take(rows) if len(rows) < len(roster) else roster, room)
-        given.settle(rows, drawn.arms, drawn.probabilities)
+        # 0.35 should be logged as that, and not as the 0.3499999999999975 that a solver leaves.
+        short = drawn.probabilities.round(6)
+        exact = np.abs(short - drawn.probabilities) <= 1e-12 * short
+        given.settle(rows, drawn.arms, np.where(exact, short, drawn.probabilities))
     entry = ledger.journal.append("assign", Assigned(source, wave, len(roster)))
     members.add(ledger, entry, wave, roster, given.arms, given.chances)
     if (enrolled := ledger.enrolled(counts) + len(roster)) > plan.size:

@@ -120,6 +120,7 @@ class Study:
         cluster_size: float | None = None,
         correlation: float | None = None,
         focus: bool = False,
+        without_pending: bool = False,
         pool: Source | None = None,
         preview: bool = False,
         **reading: Unpack[Reading],
@@ -140,6 +141,7 @@ class Study:
             cluster_size=cluster_size,
             correlation=correlation,
             focus=bool(focus),
+            without_pending=bool(without_pending),
             pool=pool,
             preview=preview,
         )

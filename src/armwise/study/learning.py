@@ -160,6 +160,8 @@ def _cautions(ledger: Ledger, found: contextual.Learned) -> tuple[str, ...]:
             f"Some people had next to no chance of {listing(arms[closed])} (up to "
             f"{found.unsupported[closed].max():.1%} of them). The intervals allow any outcome for them there."
         )
+    if found.tree.column is not None and np.isfinite(ledger.capacity).any():
+        cautions.append("The short rule's shares take no account of capacities, though `recommend` does.")
     if found.set_aside:
         cautions.append(
             f"{found.set_aside:,} people could not have been given every arm. They help to learn the rule, "

@@ -11,8 +11,7 @@ from numpy.typing import NDArray
 from armwise.contextual import Product
 from armwise.contextual.features import Integers
 from armwise.study.entries import Model, Roster, Settings
-from armwise.tables import Column, Encoder, Formula, limits
-from armwise.tables.labels import in_order
+from armwise.tables import Column, Encoder, Formula, in_order, limits
 
 # A category first met after the start joins the known ones once this many people have it.
 ESTABLISHED = 10
@@ -33,7 +32,7 @@ def refreshed(column: Column, rosters: Sequence[Roster]) -> Column:
     values: NDArray[Any] = np.concatenate([roster.values[column.name] for roster in rosters])
     column = replace(column, rows=len(values))
     if column.levels is None:
-        return column._with_numbers(values)
+        return column.with_numbers(values)
     counts, known = pd.Series(values, dtype=object).value_counts(), set(column.levels)
     kept = counts[(counts >= ESTABLISHED) | counts.index.isin(known)]
     levels = in_order(kept.index[: limits.LEVELS])

@@ -47,6 +47,7 @@ class Request:
     cluster_size: float | None
     correlation: float | None
     focus: bool
+    without_pending: bool
     pool: Source | None
     preview: bool
 
@@ -80,7 +81,8 @@ def plan(ledger: Ledger, request: Request, **reading: Unpack[Reading]) -> Plan:
     if request.pool is not None:
         _replace_pool(ledger, request.pool, request.preview, **reading)
     evidence = Evidence.of(ledger)
-    setting, pool = evidence.setting(evidence.expected)
+    counted = evidence.everyone.observed if request.without_pending else evidence.expected
+    setting, pool = evidence.setting(counted)
     capacity = with_capacity(ledger.arms, ledger.capacity, request.capacity)
     room = ledger.room(capacity, ledger.count())
     problem = _problem(evidence, setting, request, goal, target, room)
@@ -118,7 +120,7 @@ def plan(ledger: Ledger, request: Request, **reading: Unpack[Reading]) -> Plan:
         design_effect=inflation,
         floor=request.floor,
         rows=len(setting.held),
-        left_out=left_out(ledger, evidence.everyone, evidence.expected),
+        left_out=left_out(ledger, evidence.everyone, counted),
         assumptions=_assumptions(evidence, problem, goal, forecast is not None),
         about=ledger.about(),
     )
@@ -224,11 +226,11 @@ def _curve(forecast: Forecast) -> pd.DataFrame:
 
 def _assumptions(evidence: Evidence, problem: _Problem, goal: Goal, forecast: bool) -> tuple[str, ...]:
     ledger, observed = evidence.ledger, evidence.everyone.observed
-    awaited, attrition = int((evidence.expected & ~observed).sum()), problem.protocol.attrition
+    awaited, attrition = len(problem.setting.held) - int(observed.sum()), problem.protocol.attrition
     lines = {
         f"The outcome follows the model {ledger.settings.formula.text}.": True,
         population(ledger): True,
-        f"All {awaited:,} outcomes still awaited will arrive.": awaited > 0,
+        f"All {awaited:,} outcomes still awaited will arrive; if not, add --without-pending.": awaited > 0,
         f"{attrition:.0%} of the new people will have no outcome, whatever their arm.": attrition > 0,
         "Every new person will have an outcome; --attrition allows for losses.": attrition == 0,
         "With no outcomes yet, the regret forecast rests on a guess: that arms differ by a small part of the "

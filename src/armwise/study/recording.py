@@ -12,7 +12,7 @@ from armwise.journal import people
 from armwise.results.study import Recorded
 from armwise.study import members
 from armwise.study.arms import read_arms
-from armwise.study.entries import Intake, Roster
+from armwise.study.entries import Intake, Roster, Settings
 from armwise.study.ledger import Ledger
 from armwise.study.members import Members
 from armwise.study.roster import distinct, first_rows, named, read_roster, refuse_conflict, settle_columns
@@ -21,7 +21,7 @@ from armwise.tables import Outcome, Reading, Source, Table, match_labels, read_t
 
 def take_pilot(ledger: Ledger, table: Table) -> None:
     settings = ledger.settings
-    no_arm, table, arms = _with_arms(ledger, table)
+    no_arm, table, arms = with_arms(settings, table)
     roster = read_roster(settings, ledger.columns or (), table, table.ids(settings.id))
     outcomes, chances = (
         settings.outcome.read(table),
@@ -68,7 +68,7 @@ def record_external(
     needed = (*settings.id, settings.arms.column.name, *settings.covariates, settings.cluster, probability)
     optional = named(outcome.name, settings.probability, settings.eligible, *settings.strata)
     table = read_table(source, named(*needed), optional=optional, **reading)
-    no_arm, table, arms = _with_arms(ledger, table)
+    no_arm, table, arms = with_arms(settings, table)
     ids = table.ids(settings.id, unique=False)
     roster = read_roster(settings, settle_columns(ledger, table), table, ids)
     chances = _chances(ledger, table, roster, arms, probability or settings.probability)
@@ -143,12 +143,12 @@ def _one_each(table: Table, ids: NDArray[Any], places: Integers, values: Floats,
     return merged
 
 
-def _with_arms(ledger: Ledger, table: Table) -> tuple[int, Table, Integers]:
+def with_arms(settings: Settings, table: Table) -> tuple[int, Table, Integers]:
     """How many rows have no arm, the table without them, and the arms of the rest."""
-    arms = read_arms(ledger.settings.arms, table)
+    arms = read_arms(settings.arms, table)
     rows = np.flatnonzero(arms >= 0)
     if not len(rows):
-        name = ledger.settings.arms.column.name
+        name = settings.arms.column.name
         raise ArmwiseError(
             f'{table.source}: column "{name}" is blank in every row. Give the arm each person got.'
         )

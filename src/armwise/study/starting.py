@@ -58,7 +58,11 @@ def start(path: str | PathLike[str] | None, request: Request, **reading: Unpack[
     pool = None if request.pool is None else read_pool_table(settings, request.pool, True, **reading)
     tables = [table for table in (pilot, pool) if table]
     check_reading([*tables, arms] if arms else tables, reading)
+    if pilot:
+        # Rows with no arm are not kept, so their values must not linger in a column's range or levels.
+        tables[0] = recording.with_arms(settings, pilot)[1]
     columns = learn_columns(settings, tables) if tables else ()
+    _check_strata(settings, tables)
     with Journal.create(path, people.LAYOUT) as journal:
         journal.append("start", settings)
         if columns:
@@ -123,6 +127,15 @@ def _read_pilot(request: Request, source: Source, **reading: Unpack[Reading]) ->
     )
     optional = named(*request.strata, request.eligible)
     return read_table(source, named(*needed), optional=optional, what="the pilot", shared=True, **reading)
+
+
+def _check_strata(settings: Settings, tables: Sequence[Table]) -> None:
+    for name in settings.strata:
+        labels = [label for table in tables if name in table for label in table.labels(name)]
+        if len(set(labels)) > max(20, len(labels) / 2):
+            warn(
+                f'Few people share a value of "{name}", so as a stratum it balances little. Group its values.'
+            )
 
 
 def _settings(request: Request, pilot: Table | None, arms: Table | None) -> Settings:
