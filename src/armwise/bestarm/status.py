@@ -103,7 +103,8 @@ def _gauged(evidence: Evidence) -> Mask:
     """The items whose noise is known well enough for an interval. A plain arm must itself have varied."""
     tally = evidence.tally
     varied = tally.varied if evidence.problem.plain else np.full(len(evidence.wealth), tally.varied.any())
-    return (varied & (tally.freedom.sum() >= 4)) | (not evidence.noise.unknown)
+    gauged: Mask = (varied & (tally.freedom.sum() >= 4)) | (not evidence.noise.unknown)
+    return gauged
 
 
 def _estimates(evidence: Evidence) -> tuple[Vector, Vector]:
@@ -133,7 +134,8 @@ def _padded_variances(evidence: Evidence) -> Vector:
         counts = np.maximum(counts, counts.sum() / evidence.problem.geometry.rank)
     padded = variances * (1 + np.sqrt(2 / (counts + 1)) + 25 * squared_skews(tally) / counts)
     # One exception among equal outcomes would have a skew² of about their number.
-    return np.where(~tally.varied & (tally.counts > 1), 25 * variances.max(), padded)
+    padded[~tally.varied & (tally.counts > 1)] = 25 * variances.max()
+    return padded
 
 
 def _lead_interval(evidence: Evidence, best: int, other: int) -> tuple[float, float]:
