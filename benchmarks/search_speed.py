@@ -83,33 +83,33 @@ def traffic(path, rng, visitors):
 
 def cases(data):
     """Name, how to make the search, the least measurements before the timing, and the options of `record`."""
-    yield "4 items", partial(plain, count=4), 100, {}
+    yield "4 items", partial(plain, count=4), 50, {}
     yield "5,000 items", partial(plain, count=5000), 50_000, {}
     yield "model, 2,000 items in 10 dimensions", partial(sphere, count=2000, dimension=10), 500, {}
     yield "model, 30,000 items in 2 dimensions", partial(sphere, count=30_000, dimension=2), 500, {}
-    yield "4 items, sheets of 10,000", partial(tied, batch=10_000), 10**6, {}
+    yield "4 items, sheets of 25,000", partial(tied, batch=25_000), 10**6, {}
     yield "totals, 1,000 a period", partial(traffic, visitors=1000), 10**5, {"trials": "count"}
     yield "totals, 10 million a period", partial(traffic, visitors=10**7), 10**9, {"trials": "count"}
     if data:
         reactions = pd.read_csv(data / "direct_arylation/direct_arylation.csv")
         factors = ["Base", "Ligand", "Solvent", "Concentration", "Temp_C"]
         make = partial(replay, table=reactions, id="entry", outcome="yield", batch=24, factors=factors)
-        yield "factors, 24 of 1,728 reactions", make, 48, {}
+        yield "factors, 24 of 1,728 reactions", make, 24, {}
         variants = pd.read_csv(data / "gb1/gb1.csv.gz", keep_default_na=False)
         make = partial(
             replay, table=variants, id="Variants", outcome="Fitness", batch=96, sequence="Variants"
         )
-        yield "factors, 96 of 149,361 variants", make, 192, {}
+        yield "factors, 96 of 149,361 variants", make, 96, {}
 
 
 def advance(search, fill, least, options):
     """Go on to the end of a round, so that the timed `next` has to plan a new one."""
-    status = search.status()
-    while True:
+    while search.record(fill(search.next()), **options).measurements < least:
+        pass
+    rounds = search.status().rounds
+    while (status := search.status()).rounds == rounds:
         search.record(fill(search.next()), **options)
-        before, status = status, search.status()
-        if status.measurements >= least and status.rounds > before.rounds:
-            return status.measurements
+    return status.measurements
 
 
 def timed(path, command, arguments, options, repeats):

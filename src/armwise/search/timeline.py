@@ -36,10 +36,13 @@ class Timeline:
     def __init__(self, ledger: Ledger) -> None:
         self.ledger = ledger
         self.late = np.zeros(len(ledger.runs.numbers), dtype=bool)
-        self._size = len(ledger.catalog.probes)
+        size = len(ledger.catalog.probes)
         self._openings = ledger.live("round", "close")
         self._endings = ledger.live("round", "close", "amend")
         self._never_negative = all((period.means >= 0).all() for period in ledger.periods)
+        # Steps hold these and not the timeline, whose arrays would then wait for the cycle collector.
+        self._by_sheet = partial(_by_sheet, size)
+        self._by_period = partial(_by_period, size, self._never_negative)
         self.sheets: dict[int | None, list[Sheet]] = {}
         for sheet in ledger.sheets:
             self.sheets.setdefault(sheet.issued.round, []).append(sheet)
@@ -49,7 +52,7 @@ class Timeline:
 
         steps = [Step((n, inf), change, partial(_amend, change)) for n, change in ledger.amendments.items()]
         if ledger.earlier:
-            steps.append(Step((0, 0), "earlier", partial(_recall, ledger.earlier, self._size)))
+            steps.append(Step((0, 0), "earlier", partial(_recall, ledger.earlier, size)))
         for number, opened in ledger.rounds.items():
             step = self._of_periods(number, opened) if opened.totals else self._of_runs(number, opened)
             steps += [step] if step else []
@@ -85,13 +88,13 @@ class Timeline:
             np.r_[runs.probes[self.late], extras.probes],
             np.r_[runs.values[self.late], extras.values],
         )
-        return sheets + [self._moments(period) for period in self.periods.get(None, [])]
+        return sheets + self._by_period(self.periods.get(None, []))
 
     def so_far(self) -> list[bestarm.Sheet]:
         """The results in hand of the unsettled rounds."""
         runs, sheets = self.ledger.runs, []
         for number in (int(step.time[1]) for step in self.unsettled):
-            sheets += [self._moments(period) for period in self.periods.get(number, [])]
+            sheets += self._by_period(self.periods.get(number, []))
             rows = self.rows(number)
             rows = rows[~runs.blank[rows]]
             sheets += self._by_sheet(self._labels(rows), runs.probes[rows], runs.values[rows])
@@ -112,13 +115,13 @@ class Timeline:
         self.late[rows] = ~blank & ~on_time
         if not on_time.any():
             return None
-        # A run left blank among returned ones counts as failed, so that selective blanks are noticed.
-        rows = rows[on_time | (blank & np.isin(runs.sheets[rows], runs.sheets[rows[on_time]]))]
+        if not on_time.all():
+            # A run left blank among returned ones counts as failed, so that selective blanks are noticed.
+            rows = rows[on_time | (blank & np.isin(runs.sheets[rows], runs.sheets[rows[on_time]]))]
         labels, probes, values = self._labels(rows), runs.probes[rows], runs.values[rows]
         key = number, hash(rows.tobytes()), hash(values.tobytes())
-        return Step(
-            (time, number), key, lambda old: _settle(old, opened, self._by_sheet(labels, probes, values))
-        )
+        sheets = partial(self._by_sheet, labels, probes, values)
+        return Step((time, number), key, partial(_settle, opened, sheets))
 
     def _of_periods(self, number: int, opened: Opened) -> Step | None:
         periods = self.periods.get(number)
@@ -129,7 +132,7 @@ class Timeline:
             time = min(time, self._endings[-1] + 0.5)
         totals = (np.r_[p.probes, p.counts, p.means, p.sds, p.skews, p.failed].tobytes() for p in periods)
         key = number, self._never_negative, hash(tuple(totals))
-        return Step((time, number), key, lambda old: _settle(old, opened, list(map(self._moments, periods))))
+        return Step((time, number), key, partial(_settle, opened, partial(self._by_period, periods)))
 
     def _is_full(self, number: int) -> bool:
         """Whether another period like the last would overshoot the round by more than it now falls short."""
@@ -149,24 +152,28 @@ class Timeline:
         # An intercept for each sheet would swallow the effect of a setting that is constant within sheets.
         return labels[:1].repeat(len(labels)) if self.ledger.settings.per_sheet else labels
 
-    def _by_sheet(self, labels: Indices, probes: Indices, values: Vector) -> list[bestarm.Sheet]:
-        if not len(labels):
-            return []
-        order = np.argsort(labels, kind="stable")
-        return [
-            bestarm.Sheet.from_runs(probes[rows], values[rows], self._size, int(labels[rows[0]]))
-            for rows in np.split(order, np.flatnonzero(np.diff(labels[order])) + 1)
-        ]
 
-    def _moments(self, period: Period) -> bestarm.Sheet:
-        skews = period.skews
-        if self._never_negative:
-            skews = np.where(np.isnan(skews), bestarm.least_skew(period.means, period.sds), skews)
+def _by_sheet(size: int, labels: Indices, probes: Indices, values: Vector) -> list[bestarm.Sheet]:
+    if not len(labels):
+        return []
+    order = np.argsort(labels, kind="stable")
+    return [
+        bestarm.Sheet.from_runs(probes[rows], values[rows], size, int(labels[rows[0]]))
+        for rows in np.split(order, np.flatnonzero(np.diff(labels[order])) + 1)
+    ]
+
+
+def _by_period(size: int, never_negative: bool, periods: list[Period]) -> list[bestarm.Sheet]:
+    sheets = []
+    for period in periods:
+        least = bestarm.least_skew(period.means, period.sds) if never_negative else 0.0
+        skews = np.nan_to_num(np.where(np.isnan(period.skews), least, period.skews))
         counts, means, sds, skews, failed = (
-            spread_out(period, values, self._size)
-            for values in (period.counts, period.means, period.sds, np.nan_to_num(skews), period.failed)
+            spread_out(period, values, size)
+            for values in (period.counts, period.means, period.sds, skews, period.failed)
         )
-        return bestarm.Sheet.of(counts, means, _complete(sds, counts > 1), skews, failed)
+        sheets.append(bestarm.Sheet.of(counts, means, _complete(sds, counts > 1), skews, failed))
+    return sheets
 
 
 def earlier_sheet(earlier: Earlier, size: int) -> bestarm.Sheet:
@@ -185,8 +192,10 @@ def _after(entries: list[int], number: int) -> float:
     return entries[place] if place < len(entries) else inf
 
 
-def _settle(evidence: bestarm.Evidence, opened: Opened, sheets: list[bestarm.Sheet]) -> bestarm.Evidence:
-    return bestarm.settle(evidence, bestarm.Round.from_json(opened.plan), sheets)
+def _settle(
+    opened: Opened, sheets: Callable[[], list[bestarm.Sheet]], evidence: bestarm.Evidence
+) -> bestarm.Evidence:
+    return bestarm.settle(evidence, bestarm.Round.from_json(opened.plan), sheets())
 
 
 def _recall(earlier: Earlier, size: int, evidence: bestarm.Evidence) -> bestarm.Evidence:
