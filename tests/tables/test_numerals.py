@@ -29,8 +29,8 @@ def test_any_text_is_a_finite_number_or_none(text, mark):
 
 @given(st.lists(cells, max_size=3), marks)
 def test_the_fast_path_never_disagrees_with_the_careful_one(texts, mark):
-    fast = parse_plain(texts, mark)
+    fast = parse_plain(np.array(texts, dtype=object), mark)
     if fast is not None:
-        careful = [parse_number(text, mark) if text else np.nan for text in texts]
+        careful = [parse_number(text.strip(), mark) if text else np.nan for text in texts]
         assert None not in careful
         np.testing.assert_array_equal(fast, careful)

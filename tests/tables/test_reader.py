@@ -9,7 +9,7 @@ import pyreadstat
 import pytest
 
 from armwise import ArmwiseError, ArmwiseWarning
-from armwise.tables import Column, Outcome, check_reading, limits, read_table
+from armwise.tables import Column, Outcome, Sample, check_reading, limits, read_table
 
 NAMES = ["id", "arm", "dose (mg)"]
 CLEAN = "id,arm,dose (mg)\n007,None,1.5\n8,NA,1200.25\n9223372036854775809,Café,\n"
@@ -106,7 +106,7 @@ def test_another_encoding_is_refused_until_it_is_named(tmp_path):
         ("id,yy\n1,2\n", 'no column "y". Did you mean "yy"'),
         ("id,y,y\n1,2,3\n", 'more than one column named "y"'),
         ("id,y\n1,2\n2,12,5\n", "row 3: 3 cells under 2 column names"),
-        ('id,y\n1,"2\n2,3\n', "row 2: a cell's double quotes"),
+        ('id,y\n1,"2\n2,3\n', "line 3 or above: a cell's double quotes"),
         ("id,y\n1,2\n\n2,12 kg\n", 'row 4, column "y": "12 kg" is not a number'),
         ("id,y\n1,1_000\n", '"1_000" is not a number'),
         ("id,y\n1,inf\n", '"inf" is not a number'),
@@ -188,6 +188,20 @@ def test_where_and_missing():
     typo = {"missing": {"z": 9}}
     with pytest.raises(ArmwiseError, match='--missing names the column "z"'):
         check_reading([read_table(frame, ["y"], shared=True, **typo)], typo)
+
+
+@pytest.mark.parametrize("ids", [["id"], ["id", "x"], ["absent"], []])
+def test_a_sample_is_the_same_from_a_file_or_a_frame_and_spans_the_table(tmp_path, ids):
+    frame = pd.DataFrame({"id": [f"p{row}" for row in range(60_000)], "x": range(60_000)})
+    frame.to_csv(path := tmp_path / "t.csv", index=False)
+    sources = [frame, path, *([frame[::-1]] if "id" in ids else [])]
+    first, *others = (
+        np.sort(read_table(s, ["id", "x"], sample=Sample(900, ids)).numbers("x")) for s in sources
+    )
+    assert len(set(first)) == 900
+    assert abs(first.mean() - 30_000) < 4 * 60_000 / np.sqrt(12 * 900)
+    for other in others:
+        np.testing.assert_array_equal(other, first)
 
 
 def test_too_many_rows_are_refused_while_reading(tmp_path, monkeypatch):

@@ -9,19 +9,22 @@ from armwise.contextual.features import Flags
 from armwise.contextual.setting import POOL
 from armwise.study.entries import Roster, Settings
 from armwise.study.roster import named, read_roster
-from armwise.tables import Column, Reading, Source, Table, read_table
+from armwise.tables import Column, Reading, Sample, Source, Table, read_table
 
 
 def read_pool_table(settings: Settings, source: Source, shared: bool, **reading: Unpack[Reading]) -> Table:
     """At most POOL rows. Ids choose them if there are any, so that the order of the rows does not matter."""
     optional = named(*settings.id, settings.eligible)
-    table = read_table(
-        source, settings.covariates, optional=optional, what="the pool", shared=shared, **reading
+    sample = Sample(POOL, settings.id)
+    return read_table(
+        source,
+        settings.covariates,
+        optional=optional,
+        what="the pool",
+        shared=shared,
+        sample=sample,
+        **reading,
     )
-    if len(table) <= POOL:
-        return table
-    keys = table.ids(settings.id) if _has_ids(settings, table) else np.arange(len(table))
-    return table.take(np.sort(np.argpartition(pd.util.hash_array(keys, categorize=False), POOL)[:POOL]))
 
 
 def read_pool(settings: Settings, columns: tuple[Column, ...], table: Table) -> Roster:

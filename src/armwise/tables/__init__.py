@@ -11,11 +11,13 @@ from armwise.tables.labels import (
     as_text,
     find_name,
     free_name,
+    in_order,
     match_labels,
     split_ids,
 )
 from armwise.tables.outcome import Outcome
 from armwise.tables.reader import Reading, Source, check_reading, read_table
+from armwise.tables.sampling import Sample
 from armwise.tables.table import Table
 from armwise.tables.writer import check_destination, csv_text, staged, table_bytes, write_table
 
@@ -27,6 +29,7 @@ __all__ = [
     "Labels",
     "Outcome",
     "Reading",
+    "Sample",
     "Source",
     "Table",
     "Values",
@@ -37,6 +40,7 @@ __all__ = [
     "csv_text",
     "find_name",
     "free_name",
+    "in_order",
     "limits",
     "match_labels",
     "parse_formula",

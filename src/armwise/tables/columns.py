@@ -64,7 +64,7 @@ class Column:
                     f"Fill it in (0, if it means none), or treat the column as labels: --categorical {name}."
                 )
                 raise table.error(int(np.isnan(part).argmax()), name, f"a number is needed here. {advice}")
-        return column._with_numbers(np.concatenate([np.empty(0), *values]))
+        return column.with_numbers(np.concatenate([np.empty(0), *values]))
 
     @classmethod
     def of_labels(cls, name: str, levels: Iterable[str]) -> Self:
@@ -122,7 +122,7 @@ class Column:
             text += f"; {self.blanks:,} blank" + (", a level of its own" if "" in (self.levels or ()) else "")
         return text + (f"; {listing(self.missing)} read as blank" if self.missing else "")
 
-    def _with_numbers(self, values: NDArray[np.float64]) -> Self:
+    def with_numbers(self, values: NDArray[np.float64]) -> Self:
         filled = values[~np.isnan(values)]
         if filled.size == 0:
             return replace(self, blanks=len(values))

@@ -4,36 +4,34 @@ import csv
 import gzip
 import re
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import chain, islice
 from pathlib import Path
 
+import numpy as np
+
 from armwise.errors import ArmwiseError
-from armwise.tables.grid import Row, table_from_rows
+from armwise.tables.grid import table_from_rows
 from armwise.tables.header import HEAD_ROWS, Wanted, find_header
 from armwise.tables.table import Table
 
 # Each separator, with the decimal mark that goes with it.
 _SEPARATORS = {",": ".", ";": ",", "\t": None, "|": None}
 _GUARDED = re.compile(r"^'(?='*[=+\-@])")
-_LONGEST_LINE = 1 << 22
 
 
 def read_delimited(path: Path, wanted: Wanted, encoding: str | None) -> Table:
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     try:
         with opener(path, "rt", encoding=encoding or "utf-8-sig", newline="") as file:
-            lines = iter(lambda: file.readline(_LONGEST_LINE), "")
-            head = list(islice(lines, 10 * HEAD_ROWS))
+            head = list(islice(file, 10 * HEAD_ROWS))
             if head and "\0" in head[0]:
                 raise UnicodeError
             declared = re.fullmatch(r'"?sep=(.)"?\s*', head[0]) if head else None
             if declared:
                 head[0] = "\n"
             separator = declared[1] if declared else max(_SEPARATORS, key=lambda s: _fit(head, s, wanted))
-            rows = _rows(chain(head, lines), separator, path.name)
-            rows = (list(map(_unguard, row)) if "'" in "".join(row) else row for row in rows)
-            return table_from_rows(rows, wanted, path.name, _SEPARATORS.get(separator))
+            table = _parse(chain(head, file), separator, wanted, path.name)
     except UnicodeError:
         raise ArmwiseError(
             f"{path.name} is not {encoding or 'UTF-8'} text. Save it as CSV UTF-8, or name its encoding: "
@@ -43,18 +41,22 @@ def read_delimited(path: Path, wanted: Wanted, encoding: str | None) -> Table:
         raise ArmwiseError(f'--encoding "{encoding}" is not a text encoding. Try cp1252 or utf-16.') from None
     except (EOFError, zlib.error):
         raise ArmwiseError(f"{path.name} is cut off or damaged. Copy it again.") from None
+    for column in table.cells.values():
+        for row in np.flatnonzero(np.strings.startswith(column, "'")):
+            column[row] = _unguard(column[row])
+    return table
 
 
-def _rows(lines: Iterable[str], separator: str, source: str) -> Iterator[Row]:
-    count = 0
+def _parse(lines: Iterable[str], separator: str, wanted: Wanted, source: str) -> Table:
+    rows = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     try:
-        for row in csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True):
-            count += 1
-            yield row
+        # In a file that armwise wrote, the names come first. The cells lose their guards later.
+        head = [list(map(_unguard, row)) for row in islice(rows, 1)]
+        return table_from_rows(chain(head, rows), wanted, source, _SEPARATORS.get(separator))
     except csv.Error as error:
         raise ArmwiseError(
-            f"{source}, row {count + 1}: a cell's double quotes do not pair up, or it is far too long "
-            f'({error}). A quote inside a quoted cell is written twice: "".'
+            f"{source}, line {rows.line_num} or above: a cell's double quotes do not pair up, or it is far "
+            f'too long ({error}). A quote inside a quoted cell is written twice: "".'
         ) from None
 
 

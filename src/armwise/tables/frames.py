@@ -24,7 +24,7 @@ def table_from_frame(frame: pd.DataFrame, wanted: Wanted, source: str) -> Table:
         frame = frame.reset_index(level=named)
     header = [as_text(name) for name in frame.columns.tolist()]
     places = wanted.locate(header, source)
-    _check_size(len(frame), len(places), source)
+    limits.check_table(len(frame), len(places), source)
     series = {name: frame.iloc[:, at] for name, at in places.items()}
     declared = frozenset(
         name for name, column in series.items() if isinstance(column.dtype, pd.CategoricalDtype)
@@ -49,7 +49,7 @@ def read_statistical(path: Path, wanted: Wanted, encoding: str | None) -> Table:
         _, about = read(path, metadataonly=True, encoding=encoding)
         header = about.column_names
         places = wanted.locate(header, path.name)
-        _check_size(about.number_rows or 0, len(places), path.name)
+        limits.check_table(about.number_rows or 0, len(places), path.name)
         frame, about = read(path, usecols=[header[at] for at in places.values()], encoding=encoding)
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
         raise ArmwiseError(
@@ -75,17 +75,12 @@ def read_parquet(path: Path, wanted: Wanted) -> Table:
         with parquet.ParquetFile(path) as file:
             header = file.schema_arrow.names
             places = wanted.locate([as_text(name) for name in header], path.name)
-            _check_size(file.metadata.num_rows, len(places), path.name)
+            limits.check_table(file.metadata.num_rows, len(places), path.name)
             columns = file.read([header[at] for at in places.values()])
         frame = columns.to_pandas(ignore_metadata=True, integer_object_nulls=True)
     except ArrowException as error:
         raise ArmwiseError(f"{path.name} cannot be read as Parquet ({error}). Export it again.") from None
     return replace(table_from_frame(frame, wanted, path.name), header=tuple(header))
-
-
-def _check_size(rows: int, columns: int, source: str) -> None:
-    limits.check(rows, limits.ROWS, f"rows in {source}", "Use a sample of them.")
-    limits.check(rows * columns, limits.CELLS, f"cells in {source}", "Use fewer rows or columns.")
 
 
 def _cells(column: "pd.Series[Any]") -> Cells:

@@ -9,14 +9,14 @@ import numpy as np
 from armwise.errors import ArmwiseError, warn
 from armwise.tables import limits
 from armwise.tables.header import HEAD_ROWS, Wanted, extra_header_rows, find_header
-from armwise.tables.labels import as_text
-from armwise.tables.numerals import parse_number
-from armwise.tables.table import Table
+from armwise.tables.labels import as_labels, as_text
+from armwise.tables.numerals import TEXT, parse_number
+from armwise.tables.table import Cells, Table
 
 Row = list[str]
-_TEXT = np.dtypes.StringDType()
 _BLOCK_CELLS = 20_000
 _RULE = re.compile(r"\s*[-=_`]{3,}\s*")
+_ODD_START = re.compile(r"^(?:\s*$|# |\s*[-=_`]{3})", re.MULTILINE)
 _TOTAL = re.compile(r"(grand )?(totals?|sum)\s*:?", re.IGNORECASE)
 
 
@@ -31,47 +31,56 @@ def table_from_rows(rows: Iterator[Row], wanted: Wanted, source: str, custom: st
     width = max(at + 1 for at, name in enumerate(header) if name) if any(header) else 0
     start = top + 1 + extra_header_rows(header, head[top + 1 :])
 
-    blocks, lines, last = [], [], []
-    numbered = enumerate(chain(head[start:], rows), start + 1)
-    while block := list(islice(numbered, _BLOCK_CELLS // len(header) + 1)):
-        kept = [(line, row) for line, row in block if _is_data(row, head[top], width)]
-        for line, row in kept:
-            if len(row) != len(header):
-                _fit(row, len(header), f"{source}, row {line}")
-        if kept:
-            last = kept[-1][1]
-            cells = np.array([row for _, row in kept], dtype=object)
-            blocks.append([cells[:, at].astype(_TEXT) for at in places.values()])
-            lines += [line for line, _ in kept]
-        limits.check(len(lines), limits.ROWS, f"rows in {source}", "Use a sample of them.")
-        limits.check(
-            len(lines) * len(places), limits.CELLS, f"cells in {source}", "Use fewer rows or columns."
-        )
-    columns = {
-        name: np.concatenate([np.empty(0, _TEXT), *(block[at] for block in blocks)])
-        for at, name in enumerate(places)
-    }
-    return _without_total(
-        Table(source, columns, np.array(lines, np.intp), tuple(header), custom=custom), last
-    )
+    blocks: dict[str, list[Cells]] = {name: [np.empty(0, TEXT)] for name in places}
+    numbers, last, count, line = [np.empty(0, np.intp)], Row(), 0, start + 1
+    rows = chain(head[start:], rows)
+    while block := list(islice(rows, _BLOCK_CELLS // len(header) + 1)):
+        lines = np.arange(line, line := line + len(block))
+        if not _is_regular(block, head[top]):
+            kept = [at for at, row in enumerate(block) if _is_data(row, head[top], width)]
+            block, lines = (
+                [_fit(block[at], len(header), f"{source}, row {lines[at]}") for at in kept],
+                lines[kept],
+            )
+        last, count = block[-1] if block else last, count + len(block)
+        limits.check_table(count, len(places), source)
+        if sample := wanted.sample:
+            ids = [as_labels([row[places[name]] for row in block]) for name in sample.ids if name in places]
+            chosen = sample.offer(len(block), ids)
+            block, lines = [block[at] for at in chosen], lines[chosen]
+        cells = list(chain.from_iterable(block))
+        for name, at in places.items():
+            blocks[name].append(np.array(cells[at :: len(header)], TEXT))
+        numbers.append(lines)
+    columns = {name: np.concatenate(blocks.pop(name)) for name in places}
+    table = Table(source, columns, np.concatenate(numbers), tuple(header), custom=custom)
+    if wanted.sample and count > wanted.sample.most:
+        return table.take(wanted.sample.chosen())
+    return _without_total(table, last)
+
+
+def _is_regular(block: list[Row], header: Row) -> bool:
+    """Whether every row is plainly data and of full width, as nearly all are."""
+    if set(map(len, block)) != {len(header)}:
+        return False
+    firsts = [row[0] for row in block]
+    return header[0] not in firsts and not _ODD_START.search("\n".join(firsts))
 
 
 def _is_data(row: Row, header: Row, width: int) -> bool:
     """False for an empty row, a rule, a comment, or the header again where files were joined."""
-    if row and row[0][:1].isalnum():
-        return row != header
     filled = [cell for cell in row if cell.strip()]
     comment = width > 1 and len(filled) == 1 and row[0].startswith("# ")
     return row != header and not comment and not all(_RULE.fullmatch(cell) for cell in filled)
 
 
-def _fit(row: Row, width: int, place: str) -> None:
+def _fit(row: Row, width: int, place: str) -> Row:
     if any(cell.strip() for cell in row[width:]):
         raise ArmwiseError(
             f"{place}: {len(row)} cells under {width} column names. If a cell holds the separator, "
             "as a decimal comma does, put it in double quotes."
         )
-    row[:] = row[:width] + [""] * (width - len(row))
+    return row[:width] + [""] * (width - len(row))
 
 
 def _without_total(table: Table, last: Sequence[str]) -> Table:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from armwise.errors import ArmwiseError, listing
 from armwise.tables.labels import as_text, find_name, name_key
 from armwise.tables.numerals import is_number
+from armwise.tables.sampling import Sample
 
 HEAD_ROWS = 60
 
@@ -18,6 +19,7 @@ class Wanted:
     required: tuple[str, ...]
     optional: tuple[str, ...]
     rest: bool
+    sample: Sample | None = None
 
     def hits(self, row: Collection[str]) -> int:
         return len(

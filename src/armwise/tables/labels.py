@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from datetime import datetime, time
 from decimal import Decimal
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -35,6 +36,12 @@ def as_text(value: Any) -> str:
     if isinstance(value, datetime) and value.time() == time():
         return value.date().isoformat()
     return str(value)
+
+
+def as_labels(texts: list[str]) -> Labels:
+    """`as_text` for a column of strings."""
+    tidy = str.strip if "".join(texts).isascii() else as_text
+    return np.array(list(map(tidy, texts)), dtype=object)
 
 
 def as_names(names: str | Iterable[Any] | None) -> tuple[str, ...]:
@@ -94,8 +101,12 @@ def in_order(labels: Iterable[str]) -> tuple[str, ...]:
     )
 
 
+def join_ids(parts: Sequence[Labels]) -> Labels:
+    return reduce(lambda left, right: left + ID_JOINER + right, parts)
+
+
 def split_ids(ids: Iterable[str], names: Sequence[str]) -> dict[str, Labels]:
-    """The columns that `Table.ids` joined."""
+    """The columns that `join_ids` joined."""
     if len(names) == 1:
         return {names[0]: np.array(ids if isinstance(ids, np.ndarray) else list(ids), dtype=object)}
     parts = np.array([key.split(ID_JOINER) for key in ids], dtype=object).reshape(-1, len(names))

@@ -16,3 +16,8 @@ CELLS = 100_000_000
 def check(count: int, limit: int, what: str, advice: str = "") -> None:
     if count > limit:
         raise ArmwiseError(f"Too many {what}: {count:,}, and the limit is {limit:,}. {advice}".rstrip())
+
+
+def check_table(rows: int, columns: int, source: str) -> None:
+    check(rows, ROWS, f"rows in {source}", "Use a sample of them.")
+    check(rows * columns, CELLS, f"cells in {source}", "Use fewer rows or columns.")

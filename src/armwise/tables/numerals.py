@@ -3,14 +3,15 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 # What R, Stata, databases and spreadsheets write for no value. In a column of labels these are labels.
 NO_VALUE = frozenset({"", ".", "na", "n/a", "#n/a", "<na>", "nan", "null"})
-_NOT_PLAIN = re.compile(r"[^0-9eE+\-.]")
+TEXT = np.dtypes.StringDType()
 _SPELLINGS = {
     mark: re.compile(
         rf"[+-]?(?:(?:[0-9]+|[1-9][0-9]{{0,2}}(?P<gap>[{other} '])[0-9]{{3}}(?:(?P=gap)[0-9]{{3}})*)"
@@ -43,20 +44,22 @@ def marks_shown(texts: Iterable[str]) -> set[str]:
     return {marks[0] for marks in fits if len(marks) == 1}
 
 
-def parse_plain(texts: Sequence[str], mark: str) -> NDArray[np.float64] | None:
-    """The whole column at once, if each cell is blank or digits with this mark and no grouping."""
-    joined = "".join(texts)
-    if mark == ",":
-        if "." in joined:
-            return None
-        joined, texts = joined.replace(",", "."), [text.replace(",", ".") for text in texts]
-    if _NOT_PLAIN.search(joined):
-        return None
+def parse_plain(cells: NDArray[Any], mark: str) -> NDArray[np.float64] | None:
+    """The whole column at once, if each cell is blank or a number with this mark and no grouping."""
     try:
-        values = np.array([text or "nan" for text in texts] if "" in texts else texts, dtype=float)
+        cells = cells.astype(TEXT, copy=False)
+        filled = cells != ""
+        digits = cells if filled.all() else cells[filled]
+        numbers = (np.strings.replace(digits, ",", ".") if mark == "," else digits).astype(float)
     except ValueError:
         return None
-    return None if np.isinf(values).any() else values
+    # Python also reads inf, nan and 1_000, and a point whatever the mark.
+    foreign = "_." if mark == "," else "_"
+    if not np.isfinite(numbers).all() or any((np.strings.find(digits, sign) >= 0).any() for sign in foreign):
+        return None
+    values = np.full(len(cells), np.nan)
+    values[filled] = numbers
+    return values
 
 
 def settle_mark(written: str, shown: set[str], custom: str | None) -> str | None:

@@ -13,6 +13,7 @@ from armwise.tables import frames
 from armwise.tables.delimited import read_delimited
 from armwise.tables.header import Wanted
 from armwise.tables.labels import as_names, find_name, in_order
+from armwise.tables.sampling import Sample
 from armwise.tables.table import Table
 
 Source = str | PathLike[str] | pd.DataFrame
@@ -37,18 +38,20 @@ def read_table(
     rest: bool = False,
     what: str = "the table",
     shared: bool = False,
+    sample: Sample | None = None,
     **reading: Unpack[Reading],
 ) -> Table:
     """Read `columns`, any of `optional`, and with `rest` all others. `what` names a frame in messages.
 
     With `shared`, the options serve several tables and may name columns that this one lacks;
-    `check_reading` then makes sure that each is in at least one.
+    `check_reading` then makes sure that each is in at least one. With `sample`, only that is returned.
     """
     where, missing = _options(reading)
     asked = tuple(dict.fromkeys(columns))
     offered = tuple(name for name in dict.fromkeys(optional) if name not in asked)
     filters = tuple(name for name in where if find_name(name, asked + offered) is None)
-    table = _load(source, Wanted(asked, offered + filters, rest), what, reading)
+    # Rows can be passed over while reading only if no filter has to see them first.
+    table = _load(source, Wanted(asked, offered + filters, rest, None if where else sample), what, reading)
     table = replace(table, decimal=reading.get("decimal"))
     if len(table) == 0:
         raise ArmwiseError(f"{table.source} has column names but no rows.")
@@ -57,6 +60,9 @@ def read_table(
     for name, values in where.items():
         if column := find_name(name, table.names):
             table = _select(table, column, values)
+    if sample and len(table) > sample.most:
+        kept = sample.offer(len(table), [table.texts(name) for name in sample.ids if name in table])
+        table = table.take(kept[sample.chosen()])
     for name, codes in missing.items():
         if column := find_name(name, table.names):
             table = table.without(column, codes)

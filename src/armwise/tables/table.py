@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from armwise.errors import ArmwiseError, warn
 from armwise.tables import numerals
-from armwise.tables.labels import ID_JOINER, Labels, as_names, as_text, match_labels
+from armwise.tables.labels import ID_JOINER, Labels, as_labels, as_names, as_text, join_ids, match_labels
 
 Mask = NDArray[np.bool_]
 Cells = NDArray[Any]
@@ -59,7 +59,7 @@ class Table:
         column = self.cells[name].copy()
         hit = self.says(name, codes)
         if column.dtype.kind in "iu":
-            column = column.astype(np.dtypes.StringDType())
+            column = column.astype(numerals.TEXT)
         column[hit] = np.nan if column.dtype.kind == "f" else ""
         missing = {**self.missing, name: tuple(dict.fromkeys((*self.missing.get(name, ()), *codes)))}
         return replace(self, cells={**self.cells, name: column}, missing=missing)
@@ -72,9 +72,7 @@ class Table:
         if column.dtype.kind == "f":
             distinct, places = np.unique(column, return_inverse=True)
             return np.array([as_text(value) for value in distinct], dtype=object)[places]
-        texts = column.tolist()
-        tidy = str.strip if "".join(texts).isascii() else as_text
-        return np.array(list(map(tidy, texts)), dtype=object)
+        return as_labels(column.tolist())
 
     def labels(self, name: str) -> Labels:
         texts = self.texts(name)
@@ -105,8 +103,7 @@ class Table:
             # Single precision is widened through its digits, or 0.1 would arrive as 0.10000000149.
             values = (column.astype(str) if column.dtype == np.float32 else column).astype(float)
             return values, np.isinf(values)
-        texts = column.tolist()
-        plain = numerals.parse_plain(texts, self.decimal or self.custom or ".")
+        plain = numerals.parse_plain(column, self.decimal or self.custom or ".")
         if plain is not None and (self.decimal or self.custom or "," not in self._marks_shown):
             return plain, np.zeros(len(self), dtype=bool)
 
@@ -123,9 +120,7 @@ class Table:
         parts = [self.texts(name) for name in names]
         for name, part in zip(names, parts, strict=True):
             self._check_id_part(name, part, joined=len(names) > 1)
-        ids = parts[0]
-        for part in parts[1:]:
-            ids = ids + ID_JOINER + part
+        ids = join_ids(parts)
         blank = ids == ID_JOINER * (len(names) - 1)
         if blank.any():
             raise self.error(int(blank.argmax()), names[0], "the id is blank. Fill it in, or delete the row.")
