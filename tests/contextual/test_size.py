@@ -9,6 +9,7 @@ from armwise.contextual import (
     Held,
     Product,
     Protocol,
+    Setting,
     design_effect,
     forecast_regret,
     make_plan,
@@ -16,6 +17,7 @@ from armwise.contextual import (
     posterior,
     power_at,
     size_for_effect,
+    size_for_worth,
 )
 from tests.contextual.populations import study
 
@@ -44,6 +46,23 @@ def test_attrition_clusters_and_capacities_raise_the_size():
     )
     with pytest.raises(ArmwiseError, match="No plan of up to"):
         size_for_effect(plain(2), Protocol(capacity=np.array([30, np.inf])), 0.5, 1)
+
+
+def test_a_few_large_clusters_need_what_a_t_test_on_their_means_needs():
+    inflation = 1 + 49 * 0.05
+    count = size_for_effect(plain(2), Protocol(), 0.5, 1, design_effect=inflation, cluster_size=50) / 50
+    shift = 0.5 * np.sqrt(count * 50 / inflation) / 2
+    assert stats.nct.sf(stats.t.ppf(0.975, count - 2), count - 2, shift) == pytest.approx(0.8, abs=0.02)
+
+
+def test_the_size_for_a_worth_ignores_the_order_of_the_arms():
+    rng = np.random.default_rng(0)
+    values, arms = rng.lognormal(size=(840, 3)), rng.choice(3, 240, p=[0.6, 0.3, 0.1])
+    pilot, pool = Product.per_arm(values[:240], 3), Product.per_arm(values[240:], 3)
+    first, second = (
+        size_for_worth(Setting.of(Held(pilot, labels), pool), Protocol(), 500) for labels in (arms, 2 - arms)
+    )
+    assert first == second
 
 
 def test_a_control_limits_the_comparisons():

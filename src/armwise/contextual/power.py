@@ -28,10 +28,11 @@ def size_for_effect(
     control: int | None = None,
     design_effect: float = 1.0,
     posterior: Posterior | None = None,
+    cluster_size: float | None = None,
 ) -> int:
     """How many to enrol so that they alone have this `power` for a difference of `effect` between arms.
 
-    With a `control`, only comparisons with it count.
+    With a `control`, only comparisons with it count. `cluster_size` is by default that of the pilot.
     """
     if not as_fraction(power, "power") > 0.05:
         raise ArmwiseError(
@@ -42,10 +43,11 @@ def size_for_effect(
         protocol.largest(setting),
     )
 
+    allowance = _t_allowance(setting.held, design_effect, cluster_size)
+
     def needed_under(policy: Policy) -> int | None:
         variance = _variance(setting, policy, control)
-        # The second term allows for estimating the sd, as the t test does (Guenther, 1981).
-        size = (precision * variance + CRITICAL**2 / 2) * design_effect / (1 - protocol.attrition)
+        size = (precision * variance * design_effect + allowance) / (1 - protocol.attrition)
         return int(np.ceil(size)) if size < np.inf else None
 
     guess = needed_under(Protocol("equal").even(setting, 1)) or largest
@@ -69,9 +71,11 @@ def power_at(
     sd: float,
     control: int | None = None,
     design_effect: float = 1.0,
+    cluster_size: float | None = None,
 ) -> float:
     """The plan's power for its weakest comparison."""
-    people = max(plan.size * (1 - protocol.attrition) / design_effect - CRITICAL**2 / 2, 0.0)
+    allowance = _t_allowance(setting.held, design_effect, cluster_size)
+    people = max(plan.size * (1 - protocol.attrition) - allowance, 0.0) / design_effect
     shift = _standardised(effect, sd) * np.sqrt(people / _variance(setting, plan.policy, control))
     return float(ndtr(shift - CRITICAL) + ndtr(-shift - CRITICAL))
 
@@ -98,9 +102,7 @@ def design_effect(held: Held, cluster_size: float | None = None, correlation: fl
     """
     if held.clusters is None and cluster_size is None and correlation is None:
         return 1.0
-    if cluster_size is None and held.clusters is not None and len(held):
-        sizes = np.unique(held.clusters, return_counts=True)[1]
-        cluster_size = float(sizes @ sizes / sizes.sum())
+    cluster_size = _cluster_size(held, cluster_size)
     correlation = _correlation(held) if correlation is None else correlation
     if cluster_size is None or correlation is None:
         raise ArmwiseError(
@@ -114,6 +116,19 @@ def design_effect(held: Held, cluster_size: float | None = None, correlation: fl
             f"{cluster_size:g} and {correlation:g}."
         )
     return 1 + (cluster_size - 1) * correlation
+
+
+def _cluster_size(held: Held, given: float | None) -> float | None:
+    """The size given, or else that of the average person's cluster."""
+    if given is not None or held.clusters is None or not len(held):
+        return given
+    sizes = np.unique(held.clusters, return_counts=True)[1]
+    return float(sizes @ sizes / sizes.sum())
+
+
+def _t_allowance(held: Held, design_effect: float, cluster_size: float | None) -> float:
+    """The people added for estimating the sd (Guenther, 1981): two of whatever is randomised, nearly."""
+    return CRITICAL**2 / 2 * max(design_effect, _cluster_size(held, cluster_size) or 1.0)
 
 
 def _standardised(effect: float, sd: float) -> float:

@@ -28,6 +28,8 @@ class Enrolment:
         self._rows = np.resize(rng.permutation(rows), SIMULATED)
         blocks = rng.random(-(-SIMULATED // people.arms))[:, None] + np.arange(people.arms) / people.arms
         self._chances = blocks.ravel() % 1
+        # Taking the arms in order of share keeps their labels from changing who gets which.
+        self._order = np.argsort(probabilities.mean(axis=0).round(6), kind="stable")
 
     def counts(self, first: int, last: int) -> tuple[Features, Floats]:
         """Those who arrive from `first` up to `last`, and how many like each of them get each arm."""
@@ -40,8 +42,9 @@ class Enrolment:
 
     def _arrivals(self, first: int, last: int) -> tuple[Integers, Integers]:
         rows = self._rows[first:last]
-        edges = self.probabilities[rows].cumsum(axis=1)
-        return rows, (edges[:, :-1] <= self._chances[first:last, None] * edges[:, -1:]).sum(axis=1)
+        edges = self.probabilities[rows][:, self._order].cumsum(axis=1)
+        passed = edges[:, :-1] <= self._chances[first:last, None] * edges[:, -1:]
+        return rows, self._order[passed.sum(axis=1)]
 
 
 @dataclass(frozen=True, eq=False)
