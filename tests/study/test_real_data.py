@@ -22,6 +22,15 @@ def test_ist(data):
     assert "984 blank" in fixed["RATRIAL"]
 
 
+def test_ist_with_a_covariate_that_the_whole_pilot_lacks(data):
+    table = pd.read_csv(data / "ist/ist.csv")
+    study = Study.start(None, pilot=table[:150], id="id", arm="RXASP", outcome="ID14", covariates="RATRIAL")
+    assert read_as(study)["RATRIAL"] == "no values yet; 150 blank"
+    study.plan(200)
+    study.assign(table[-200:])
+    assert set(study.export().RATRIAL) == {"", "N", "Y"}
+
+
 def test_indo_rct_codes_and_labels_are_the_same_levels(data):
     file = data / "indo_rct/indo_rct.dta"
     names = {"id": "id", "arm": "rx", "outcome": "outcome", "covariates": ["site", "gender", "risk"]}

@@ -26,6 +26,7 @@ PILOT = trial(60).assign(note=[f"remark number {n}" for n in range(60)], p=0.5, 
         ({"arms": ["A", "C"]}, r'row \d+, column "arm": "B" is not one of'),
         ({"pilot": PILOT.assign(arm="A")}, "two arms or more"),
         ({"pilot": PILOT.assign(arm=["A", "a", "B"] * 20)}, "only in letter case"),
+        ({"arms": "A,B,A"}, 'the arm "A" twice'),
         ({"pilot": None}, "--arms A,B"),
         ({"pilot": pd.concat([PILOT, PILOT[:1]])}, 'the id "p0" is also in row'),
         ({"pilot": PILOT.assign(p=0.0), "probability": "p"}, "above 0 and at most 1"),
@@ -130,6 +131,22 @@ def test_a_study_begun_with_no_table_learns_its_columns_as_people_come():
     study.record(frame.assign(y=2 * ((frame.arm == "B") == (frame.sex == "f")) + frame.age % 1))
     assert study.learn().verdict == "personalise"
     assert (study.recommend(newcomers).arm == "B").equals(newcomers.sex == "f")
+
+
+@pytest.mark.parametrize("name", ["age", "sex"])
+def test_a_covariate_that_is_blank_at_first_is_typed_by_later_people(path, name):
+    pilot, pool = PILOT.assign(**{name: np.nan}), people(30, "q").assign(**{name: np.nan})
+    study = start(path, pilot=pilot, pool=pool, randomized=True)
+    assert {row.name: row.reading for row in study.readings()}[name] == "no values yet; 90 blank"
+    study.plan(300)
+    study.assign(people(1, "first").assign(**{name: np.nan}))
+    frame = people(300).assign(arm=study.assign(people(300)).arm)
+    moderator = frame.age > 50 if name == "age" else frame.sex == "f"
+    study.record(frame.assign(y=3 * ((frame.arm == "B") == moderator) + frame.age % 1))
+    study.withdraw("p0")
+    assert Study.open(path).export()[name][61:].tolist() == frame[name].tolist()
+    assert study.learn().tree[0].conditions[0].startswith(name)
+    assert study.plan(10).audit.covariate.eq(name).any()
 
 
 def test_a_long_tail_of_levels_stays_out_of_the_model():

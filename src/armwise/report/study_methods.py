@@ -23,6 +23,8 @@ def methods_paragraph(result: Plan | Findings) -> str:
 
 def _planned(plan: Plan) -> list[str]:
     about = plan.about
+    if not plan.size:
+        return [f"We will enrol nobody else, since the {people(plan.rows)} so far are enough to {aim(plan)}."]
     earlier = f", in addition to the {plan.rows:,} so far" if plan.rows else ""
     unit = f"Whole clusters ({about.cluster})" if about.cluster else "Participants"
     strata = f" within strata of {_and(about.strata)}" if about.strata else ""

@@ -293,7 +293,7 @@ def _lead(result: Findings) -> str:
         return " The interval for the difference includes 0, so it may not be the better arm." * bool(crosses)
     close = int(((others.high >= best.low) & (others.low <= best.high)).sum())
     if close and len(arms) == 2:
-        return " The two arms' intervals overlap; name a control to get the interval of their difference."
+        return " It may not be the better arm: the two intervals overlap. Name a control to compare them."
     return f" Its interval overlaps with {count(close, 'other')}, so it may not be the best." * bool(close)
 
 

@@ -50,6 +50,10 @@ def learn_arms(
     if source is None:
         raise ArmwiseError("With no pilot, nothing says what the arms are. Name them: --arms A,B.")
     limits.check(len(set(source.labels(name))), limits.ARMS, "arms", advice=f'Is "{name}" the right column?')
+    if table and (twice := pd.Index(table.labels(name)).duplicated()).any():
+        raise ArmwiseError(
+            f'{table.source} lists the arm "{table.labels(name)[twice][0]}" twice. List each once.'
+        )
     column = Column.learn(name, [pilot or source], categorical=True)
     names = tuple(table.ids([name]) if table else (level for level in column.levels or () if level))
     if len(names) < 2:

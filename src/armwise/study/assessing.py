@@ -4,7 +4,9 @@ import pandas as pd
 
 from armwise import contextual
 from armwise.contextual.features import Flags
+from armwise.errors import listing
 from armwise.results.study import Assessment
+from armwise.study.covariates import is_seen
 from armwise.study.entries import Roster
 from armwise.study.evidence import Evidence, count_by_arm, left_out
 from armwise.study.ledger import Ledger
@@ -48,11 +50,10 @@ def assess(ledger: Ledger) -> Assessment:
 
 
 def population(ledger: Ledger) -> str:
-    if ledger.pool:
-        return "The people to come are like those in the pool."
-    if ledger.columns is None:
-        return "The covariates do not matter, since no table has shown them yet. `plan --pool` adds them."
-    return "The people to come are like those in the study so far."
+    text = f"The people to come are like those in the {'pool' if ledger.pool else 'study so far'}."
+    if unseen := [column.name for column in ledger.columns if not is_seen(column)]:
+        text += f" No table has had values of {listing(unseen)} yet, so no allowance is made for that."
+    return text
 
 
 def _other_people(evidence: Evidence, used: Flags) -> Roster | None:

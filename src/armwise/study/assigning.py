@@ -11,7 +11,7 @@ from armwise import contextual
 from armwise.contextual.features import Floats, Integers
 from armwise.errors import ArmwiseError, listing, warn
 from armwise.journal import people
-from armwise.study import members
+from armwise.study import covariates, members
 from armwise.study.entries import Assigned, Planned, Roster
 from armwise.study.ledger import Ledger
 from armwise.study.members import DOUBLE, blobs
@@ -23,7 +23,6 @@ from armwise.study.roster import (
     first_rows,
     named,
     read_roster,
-    settle_columns,
     tell_unusual,
 )
 from armwise.tables import Reading, Source, read_table
@@ -54,7 +53,8 @@ def assign(ledger: Ledger, source: Source, **reading: Unpack[Reading]) -> pd.Dat
         raise ArmwiseError("There is no plan to assign by. Make one first: `plan --size N`.")
     needed = named(*settings.id, *settings.covariates, *settings.strata, settings.cluster, settings.eligible)
     table = read_table(source, needed, **reading)
-    columns = plan.model.columns or settle_columns(ledger, table)
+    planned = {column.name: column for column in plan.model.columns}
+    columns = [planned.get(column.name, column) for column in covariates.settle(ledger, table)]
     listed = read_roster(settings, columns, table, table.ids(settings.id, unique=False))
     roster, places = distinct(table, listed)
     given = _already_given(ledger, table.source, roster)

@@ -46,9 +46,10 @@ class Settings:
 
 @dataclass(frozen=True)
 class Covariates:
-    """The "covariates" entry: how each is read, settled by the first table that has them."""
+    """A "covariates" entry: how each is read. Those `late` had no values when the study began."""
 
     columns: tuple[Column, ...]
+    late: tuple[str, ...]
 
 
 @dataclass(frozen=True)

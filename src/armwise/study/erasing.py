@@ -41,7 +41,7 @@ def _leave_pools(ledger: Ledger, id: str, traces: Sequence[Roster]) -> bool:
     """Drop the person from every pool ever stored: by id, or failing that one row with just their values."""
     found = False
     for entry in ledger.journal.entries("pool", retracted=True):
-        pool = ledger.journal.body(entry.number, Roster)
+        pool = ledger.pool_of(entry.number)
         theirs = (pool.ids == id) & bool(id)
         for trace in traces:
             twins = alike(pool, trace, ledger.settings.covariates, by_id=False)
@@ -56,7 +56,7 @@ def _leave_pools(ledger: Ledger, id: str, traces: Sequence[Roster]) -> bool:
 def _forget_extremes(ledger: Ledger) -> None:
     """A stored range or list of levels may spell out what only this person had."""
     journal = ledger.journal
-    rosters = [journal.body(entry.number, Roster) for entry in journal.entries("pool", retracted=True)]
+    rosters = [ledger.pool_of(entry.number) for entry in journal.entries("pool", retracted=True)]
     rosters += [members.everyone(ledger, retracted).roster for retracted in (False, True)]
     left = {
         name: np.concatenate([roster.values[name] for roster in rosters])
@@ -78,7 +78,7 @@ def _forget_extremes(ledger: Ledger) -> None:
         }
         return Model(clean(model.columns), replace(encoder, units=encoder.units | moved))
 
-    _rewrite(journal, "covariates", Covariates, lambda body: Covariates(clean(body.columns)))
+    _rewrite(journal, "covariates", Covariates, lambda body: replace(body, columns=clean(body.columns)))
     _rewrite(journal, "plan", Planned, lambda body: replace(body, model=clean_model(body.model)))
     _rewrite(journal, "learn", Learned, lambda body: replace(body, model=clean_model(body.model)))
 

@@ -51,7 +51,7 @@ class Evidence:
     def of(cls, ledger: Ledger, model: Model | None = None) -> "Evidence":
         everyone, columns = members.everyone(ledger), ledger.columns
         rosters = [roster for roster in (ledger.pool, everyone.roster.take(~everyone.withdrawn)) if roster]
-        if model is None and columns and rosters:
+        if model is None and rosters:
             columns = tuple(refreshed(column, rosters) for column in columns)
         return cls(ledger, everyone, model or encode(ledger.settings, columns))
 

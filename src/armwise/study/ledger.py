@@ -1,6 +1,6 @@
 """What the journal says now, for the length of one transaction."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, TypeVar
 
@@ -30,14 +30,24 @@ class Ledger:
         return self.settings.arms.names
 
     @cached_property
-    def columns(self) -> tuple[Column, ...] | None:
-        """The covariates, or None until a table has shown what they hold."""
-        body = self.latest("covariates", Covariates)
-        return body.columns if body else None if self.settings.covariates else ()
+    def covariates(self) -> Covariates:
+        return self.journal.body(self.number("covariates"), Covariates)
+
+    @property
+    def columns(self) -> tuple[Column, ...]:
+        return self.covariates.columns
 
     @cached_property
     def pool(self) -> Roster | None:
-        return self.latest("pool", Roster)
+        number = self.number("pool")
+        return self.pool_of(number) if number else None
+
+    def pool_of(self, entry: int) -> Roster:
+        """Its blanks are given the type that a late covariate has turned out to have."""
+        pool = self.journal.body(entry, Roster)
+        numbers = (column.name for column in self.columns if column.levels is None)
+        blanks = {name: np.full(len(pool), np.nan) for name in numbers if pool.values[name].dtype == object}
+        return replace(pool, values=pool.values | blanks)
 
     @cached_property
     def plan(self) -> Planned | None:

@@ -15,7 +15,7 @@ from armwise.journal import people
 from armwise.study.entries import Roster
 from armwise.study.ledger import Ledger
 from armwise.study.roster import differing
-from armwise.tables import limits
+from armwise.tables import Values, limits
 
 DOUBLE = np.dtype("<f8")
 BLOCK = 50_000
@@ -90,16 +90,21 @@ def blobs(rows: NDArray[Any]) -> list[bytes]:
     return rows.view(f"V{rows[0].nbytes}").ravel().tolist() if rows.size else [b""] * len(rows)
 
 
-def _names(ledger: Ledger) -> tuple[list[str], list[str]]:
-    """The columns stored as numbers, and those stored as labels."""
-    columns, settings = ledger.columns or (), ledger.settings
-    strata = [name for name in settings.strata if name not in settings.covariates]
-    numbers = [column.name for column in columns if column.levels is None]
-    return numbers, [column.name for column in columns if column.levels is not None] + strata
+def _slots(ledger: Ledger) -> tuple[list[str], list[str]]:
+    """The columns stored as numbers, and as labels. A late one has a slot in both, to be ready for either."""
+    settings, late = ledger.settings, ledger.covariates.late
+    numbers = [column.name for column in ledger.columns if column.levels is None or column.name in late]
+    labels = [name for name in settings.covariates if name not in numbers or name in late]
+    return numbers, labels + [name for name in settings.strata if name not in settings.covariates]
 
 
 def _pack(ledger: Ledger, roster: Roster, arms: Integers, chances: Floats) -> Iterator[tuple[Any, ...]]:
-    numbers, labels = ([roster.values[name] for name in names] for names in _names(ledger))
+    def cells(name: str, blank: NDArray[Any]) -> NDArray[Any]:
+        return roster.values[name] if roster.values[name].dtype == blank.dtype else blank
+
+    number_names, label_names = _slots(ledger)
+    numbers = [cells(name, np.full(len(roster), np.nan)) for name in number_names]
+    labels = [cells(name, np.full(len(roster), "", dtype=object)) for name in label_names]
     lines = msgspec.json.Encoder().encode_lines(zip(*labels, strict=True)).decode().split("\n")
     return zip(
         roster.ids.tolist(),
@@ -114,26 +119,31 @@ def _pack(ledger: Ledger, roster: Roster, arms: Integers, chances: Floats) -> It
 
 
 def _unpack(ledger: Ledger, rows: people.Rows) -> Members:
-    count, arms, (numbers, labels) = len(rows.id), len(ledger.arms), _names(ledger)
-    no_labels = msgspec.json.encode([""] * len(labels)).decode()
-    texts = msgspec.json.decode(f"[{','.join(text or no_labels for text in rows.labels)}]")
-    values = dict(zip(numbers, _matrix(rows.numbers, np.full(len(numbers), np.nan, DOUBLE)).T, strict=True))
-    values |= zip(labels, np.array(texts, dtype=object).reshape(count, len(labels)).T, strict=True)
+    arms = len(ledger.arms)
     clusters = np.array([cluster or "" for cluster in rows.cluster], dtype=object)
     available = _matrix(rows.eligible, np.ones(arms, dtype=bool))
-    integers = (np.array(part, dtype=np.int64) for part in (rows.place, rows.person, rows.entry, rows.wave))
-    place, person, entry, wave = integers
     return Members(
-        roster=Roster(np.array(rows.id, dtype=object), values, available, clusters),
-        places=place,
-        numbers=person,
-        entries=entry,
-        waves=wave,
+        roster=Roster(np.array(rows.id, dtype=object), _values(ledger, rows), available, clusters),
+        places=np.array(rows.place, dtype=np.int64),
+        numbers=np.array(rows.person, dtype=np.int64),
+        entries=np.array(rows.entry, dtype=np.int64),
+        waves=np.array(rows.wave, dtype=np.int64),
         arms=np.array(rows.arm, dtype=np.int64),
         chances=_matrix(rows.chances, np.zeros(arms, DOUBLE)),
         outcomes=np.array(rows.outcome, dtype=float),
         withdrawn=np.array([cell is None for cell in rows.numbers], dtype=bool),
     )
+
+
+def _values(ledger: Ledger, rows: people.Rows) -> Values:
+    number_names, label_names = _slots(ledger)
+    erased = msgspec.json.encode([""] * len(label_names)).decode()
+    lists = msgspec.json.decode(f"[{','.join(text or erased for text in rows.labels)}]")
+    labels = np.array(lists, dtype=object).reshape(len(rows.id), len(label_names))
+    numbers = _matrix(rows.numbers, np.full(len(number_names), np.nan, DOUBLE))
+    numeric = [column.name for column in ledger.columns if column.levels is None]
+    values = dict(zip(label_names, labels.T, strict=True))
+    return values | {name: numbers[:, number_names.index(name)] for name in numeric}
 
 
 def _matrix(cells: Sequence[bytes | None], erased: NDArray[Any]) -> NDArray[Any]:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from armwise.contextual import Product
 from armwise.contextual.features import Integers
+from armwise.study.covariates import is_seen
 from armwise.study.entries import Model, Roster, Settings
 from armwise.tables import Column, Encoder, Formula, in_order, limits
 
@@ -20,11 +21,15 @@ ESTABLISHED = 10
 COMMON, PER_ARM, MOST_LEVELS = 0.01, 5, 50
 
 
-def encode(settings: Settings, columns: tuple[Column, ...] | None) -> Model:
-    """Until any table has shown the covariates, the model has the arms alone."""
-    formula = Formula.per_arm(settings.arms.column.name, ()) if columns is None else settings.formula
-    modelled = [without_rare(column, len(settings.arms.names)) for column in columns or ()]
-    return Model(columns or (), Encoder.fit(formula, [*settings.arms.columns, *modelled]))
+def encode(settings: Settings, columns: Sequence[Column]) -> Model:
+    """Terms in a covariate that has had no values yet are left out."""
+    seen, unseen = tuple(filter(is_seen, columns)), {column.name for column in columns if not is_seen(column)}
+    terms = tuple(term for term in settings.formula.terms if unseen.isdisjoint(part.name for part in term))
+    formula = replace(settings.formula, terms=terms)
+    if settings.arms.values.keys().isdisjoint(formula.names):
+        formula = Formula.per_arm(settings.arms.column.name, ())
+    modelled = [without_rare(column, len(settings.arms.names)) for column in seen]
+    return Model(seen, Encoder.fit(formula, [*settings.arms.columns, *modelled]))
 
 
 def refreshed(column: Column, rosters: Sequence[Roster]) -> Column:

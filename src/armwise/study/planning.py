@@ -15,11 +15,11 @@ from armwise.errors import ArmwiseError
 from armwise.results.study import Plan
 from armwise.study.arms import Capacity, arm_code, with_capacity
 from armwise.study.assessing import population
-from armwise.study.entries import Covariates, Planned
+from armwise.study.covariates import settle
+from armwise.study.entries import Planned
 from armwise.study.evidence import Evidence, left_out
 from armwise.study.ledger import Ledger
 from armwise.study.pools import read_pool, read_pool_table
-from armwise.study.roster import learn_columns
 from armwise.study.subgroups import by_subgroup
 from armwise.tables import Reading, Source
 
@@ -144,11 +144,7 @@ def _goal(request: Request) -> tuple[Goal, float]:
 
 def _replace_pool(ledger: Ledger, source: Source, preview: bool, **reading: Unpack[Reading]) -> None:
     table = read_pool_table(ledger.settings, source, False, **reading)
-    if ledger.columns is None:
-        ledger.columns = learn_columns(ledger.settings, [table])
-        if not preview:
-            ledger.journal.append("covariates", Covariates(ledger.columns))
-    ledger.pool = read_pool(ledger.settings, ledger.columns, table)
+    ledger.pool = read_pool(ledger.settings, settle(ledger, table, store=not preview), table)
     if not preview:
         ledger.journal.append("pool", ledger.pool)
 

@@ -10,19 +10,19 @@ from armwise.contextual.features import Floats, Integers
 from armwise.errors import ArmwiseError, listing, warn
 from armwise.journal import people
 from armwise.results.study import Recorded
-from armwise.study import members
+from armwise.study import covariates, members
 from armwise.study.arms import read_arms
 from armwise.study.entries import Intake, Roster, Settings
 from armwise.study.ledger import Ledger
 from armwise.study.members import Members
-from armwise.study.roster import distinct, first_rows, named, read_roster, refuse_conflict, settle_columns
+from armwise.study.roster import distinct, first_rows, named, read_roster, refuse_conflict
 from armwise.tables import Outcome, Reading, Source, Table, match_labels, read_table
 
 
 def take_pilot(ledger: Ledger, table: Table) -> None:
     settings = ledger.settings
     no_arm, table, arms = with_arms(settings, table)
-    roster = read_roster(settings, ledger.columns or (), table, table.ids(settings.id))
+    roster = read_roster(settings, ledger.columns, table, table.ids(settings.id))
     outcomes, chances = (
         settings.outcome.read(table),
         _chances(ledger, table, roster, arms, settings.probability),
@@ -70,7 +70,7 @@ def record_external(
     table = read_table(source, named(*needed), optional=optional, **reading)
     no_arm, table, arms = with_arms(settings, table)
     ids = table.ids(settings.id, unique=False)
-    roster = read_roster(settings, settle_columns(ledger, table), table, ids)
+    roster = read_roster(settings, covariates.settle(ledger, table), table, ids)
     chances = _chances(ledger, table, roster, arms, probability or settings.probability)
     once, places = distinct(table, roster)
     firsts = first_rows(places)

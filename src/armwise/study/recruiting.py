@@ -11,12 +11,12 @@ from armwise.contextual.features import Floats
 from armwise.errors import ArmwiseError, warn
 from armwise.journal import people
 from armwise.optimal import as_count
-from armwise.study import members
+from armwise.study import covariates, members
 from armwise.study.entries import Recruited, Roster
 from armwise.study.evidence import Evidence
 from armwise.study.ledger import Ledger
 from armwise.study.members import Members
-from armwise.study.roster import named, read_roster, roster_frame, settle_columns
+from armwise.study.roster import named, read_roster, roster_frame
 from armwise.tables import Reading, Source, read_table
 
 
@@ -24,7 +24,7 @@ def recruit(ledger: Ledger, source: Source, size: int, **reading: Unpack[Reading
     settings, size = ledger.settings, as_count(size, "--size", least=1)
     needed = named(*settings.id, *settings.covariates, *settings.strata, settings.cluster, settings.eligible)
     table = read_table(source, needed, **reading)
-    roster = read_roster(settings, settle_columns(ledger, table), table, table.ids(settings.id))
+    roster = read_roster(settings, covariates.settle(ledger, table), table, table.ids(settings.id))
     enrolled = np.isin(np.arange(len(roster)), members.find(ledger, roster.ids).places)
     digest = hashlib.sha256("\n".join(sorted(roster.ids)).encode()).hexdigest()
     entries, chances, _ = _logged(ledger, roster)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from armwise.contextual.features import Flags, Integers
 from armwise.errors import listing, warn
-from armwise.study.entries import Covariates, Roster, Settings
+from armwise.study.entries import Roster, Settings
 from armwise.study.ledger import Ledger
 from armwise.tables import Column, Table, match_labels, read_columns, split_ids
 
@@ -17,23 +17,6 @@ from armwise.tables import Column, Table, match_labels, read_columns, split_ids
 def named(*names: str | None) -> tuple[str, ...]:
     """The names that were given, once each."""
     return tuple(dict.fromkeys(name for name in names if name))
-
-
-def learn_columns(settings: Settings, tables: Sequence[Table]) -> tuple[Column, ...]:
-    columns = tuple(
-        Column.learn(name, tables, categorical=name in settings.categorical) for name in settings.covariates
-    )
-    for column in columns:
-        column.refuse_free_text()
-    return columns
-
-
-def settle_columns(ledger: Ledger, table: Table) -> tuple[Column, ...]:
-    """The covariates. A study begun with no table learns them from the first that it is given."""
-    if ledger.columns is None:
-        ledger.columns = learn_columns(ledger.settings, [table])
-        ledger.journal.append("covariates", Covariates(ledger.columns))
-    return ledger.columns
 
 
 def read_roster(settings: Settings, columns: Sequence[Column], table: Table, ids: NDArray[Any]) -> Roster:
@@ -126,7 +109,7 @@ def roster_frame(ledger: Ledger, roster: Roster) -> pd.DataFrame:
     settings = ledger.settings
     names = named(*settings.covariates, *settings.strata)
     columns = split_ids(roster.ids, settings.id)
-    columns |= {name: roster.values[name] for name in names if name in roster.values and name not in columns}
+    columns |= {name: roster.values[name] for name in names if name not in columns}
     if settings.cluster:
         columns.setdefault(settings.cluster, roster.clusters)
     if settings.eligible:

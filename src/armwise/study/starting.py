@@ -9,10 +9,11 @@ from armwise.errors import ArmwiseError, warn
 from armwise.journal import Journal, new_seed, people
 from armwise.study import modelling, recording
 from armwise.study.arms import ArmsSource, learn_arms, read_arms_table
-from armwise.study.entries import Covariates, Settings
+from armwise.study.covariates import first_covariates
+from armwise.study.entries import Settings
 from armwise.study.ledger import Ledger
 from armwise.study.pools import read_pool, read_pool_table
-from armwise.study.roster import learn_columns, named
+from armwise.study.roster import named
 from armwise.tables import (
     Formula,
     Outcome,
@@ -61,14 +62,13 @@ def start(path: str | PathLike[str] | None, request: Request, **reading: Unpack[
     if pilot:
         # Rows with no arm are not kept, so their values must not linger in a column's range or levels.
         tables[0] = recording.with_arms(settings, pilot)[1]
-    columns = learn_columns(settings, tables) if tables else ()
+    covariates = first_covariates(settings, tables)
     _check_strata(settings, tables)
     with Journal.create(path, people.LAYOUT) as journal:
         journal.append("start", settings)
-        if columns:
-            journal.append("covariates", Covariates(columns))
+        journal.append("covariates", covariates)
         if pool:
-            journal.append("pool", read_pool(settings, columns, pool))
+            journal.append("pool", read_pool(settings, covariates.columns, pool))
         ledger = Ledger(journal)
         # A model that is too large is refused before the file is kept.
         modelling.encode(settings, ledger.columns)

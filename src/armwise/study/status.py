@@ -7,6 +7,7 @@ from armwise.errors import listing
 from armwise.journal import Journal, people
 from armwise.results.base import ColumnReading
 from armwise.results.study import StudyStatus
+from armwise.study.covariates import is_seen
 from armwise.study.entries import Assigned, Intake, Learned, Planned, Recruited, Withdrawal
 from armwise.study.ledger import Ledger
 from armwise.study.modelling import without_rare
@@ -65,13 +66,13 @@ def readings(ledger: Ledger) -> list[ColumnReading]:
     if (pilot := ledger.latest("pilot", Intake)) and pilot.outcomes < pilot.people:
         outcome += f"; {pilot.people - pilot.outcomes:,} blank"
     no_arm = f"; {pilot.no_arm:,} blank" if pilot and pilot.no_arm else ""
-    described = {column.name: _described(column, len(arms.names)) for column in ledger.columns or ()}
+    described = {column.name: _described(column, len(arms.names)) for column in ledger.columns}
     rows = [
         (", ".join(settings.id), "id", "text, kept as typed"),
         (arms.column.name, "arm", f"{len(arms.names)} arms: {listing(arms.names, 5)}{no_arm}"),
         *((column.name, "of the arms", column.describe()) for column in arms.columns[1:]),
         (settings.outcome.name, "outcome", f"{outcome}; {direction} is better"),
-        *((name, "covariate", described.get(name, "not seen yet")) for name in settings.covariates),
+        *((name, "covariate", described[name]) for name in settings.covariates),
         (settings.probability, "probability", "the chance of the arm received"),
         (settings.cluster, "cluster", "people who share a label share an arm"),
         *((name, "stratum", "arms are balanced within each value") for name in settings.strata),
@@ -81,6 +82,8 @@ def readings(ledger: Ledger) -> list[ColumnReading]:
 
 
 def _described(column: Column, arms: int) -> str:
+    if not is_seen(column):
+        return f"no values yet; {column.blanks:,} blank" if column.rows else "no values yet"
     rare = len(column.levels or ()) - len(without_rare(column, arms).levels or ())
     return column.describe() + (f"; {rare:,} too rare so far for effects of their own" if rare else "")
 
