@@ -92,7 +92,7 @@ def learn(ledger: Ledger, method: Method, control: object, without_pilot: bool, 
         tree_value_interval=tree_value[1],
         moderators={covariates[code]: chance for code, chance in found.moderators if covariates[code]},
         concerns=found.concerns,
-        cautions=_cautions(ledger, found),
+        cautions=_cautions(ledger, rows, found),
         assumed_random=assumed,
         rows=body.rows,
         held_out=found.held_out,
@@ -148,7 +148,7 @@ def _arms(ledger: Ledger, rows: Members, found: contextual.Learned, sign: float)
     return pd.concat(parts, axis=1).assign(share=found.shares)
 
 
-def _cautions(ledger: Ledger, found: contextual.Learned) -> tuple[str, ...]:
+def _cautions(ledger: Ledger, rows: Members, found: contextual.Learned) -> tuple[str, ...]:
     arms, tried = np.array(ledger.arms, dtype=object), found.observed > 0
     cautions = [_CONCERNS[concern] for concern in found.concerns]
     if not tried.all():
@@ -159,6 +159,11 @@ def _cautions(ledger: Ledger, found: contextual.Learned) -> tuple[str, ...]:
         cautions.append(
             f"Some people had next to no chance of {listing(arms[closed])} (up to "
             f"{found.unsupported[closed].max():.1%} of them). The intervals allow any outcome for them there."
+        )
+    if np.isfinite(ledger.capacity[found.best]) or not rows.roster.available[:, found.best].all():
+        cautions.append(
+            f'Not everyone can have "{arms[found.best]}", for want of places or eligibility. As a single '
+            "arm it goes to all who can have it, and the others get the next best."
         )
     if found.tree.column is not None and np.isfinite(ledger.capacity).any():
         cautions.append("The short rule's shares take no account of capacities, though `recommend` does.")
