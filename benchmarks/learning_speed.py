@@ -7,8 +7,7 @@ import numpy as np
 from armwise.contextual import Held, Product, learn
 from benchmarks.common import cpu_seconds, parser, print_table
 
-TRIALS = [(800, 8, 4), (20_000, 20, 5), (10_000, 36, 34), (200_000, 20, 5)]
-FOREST_ROWS = 20_000
+TRIALS = [(800, 8, 4), (20_000, 20, 5), (10_000, 36, 34), (100_000, 20, 5)]
 
 
 def trial(people, covariates, arms, rng):
@@ -26,10 +25,11 @@ def forest_seconds(x, held):
 
 
 def row(shape, options):
-    rng, (people, covariates, arms) = np.random.default_rng(options.seed), shape
+    rng, (_, covariates, arms) = np.random.default_rng(options.seed), shape
     x, held = trial(*shape, rng)
     seconds, learned = cpu_seconds(lambda: learn(held, rng, control=0), options.runs)
-    forest = forest_seconds(x, held) if options.econml and people <= FOREST_ROWS else None
+    # The forest is slow, so it runs on the smallest trial only.
+    forest = forest_seconds(x, held) if options.econml and shape == TRIALS[0] else None
     million = Product.per_arm(rng.standard_normal((1_000_000, covariates)), arms)
     rooms = None, np.full(arms, 1.02e6 / arms)
     recommending = [
@@ -39,7 +39,7 @@ def row(shape, options):
 
 
 def main():
-    arguments = parser(__doc__, runs=2)
+    arguments = parser(__doc__, runs=1)
     arguments.add_argument("--econml", action="store_true")
     options = arguments.parse_args()
     header = ["People", "Covariates", "Arms", "learn", "Forest", "Recommend for a million", "With capacities"]

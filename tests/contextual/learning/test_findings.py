@@ -34,7 +34,7 @@ def test_real_differences_are_found_and_valued(rng):
     assert (learned.verdict, learned.concerns, learned.held_out) == ("personalise", (), 1500)
     assert covers(learned.gain, truth) and covers(learned.value, truth) and covers(learned.tree_value, truth)
     assert learned.gain.low > truth / 2
-    assert learned.tree.column == 2
+    assert learned.tree.column == learned.moderators[0][0] == 2
 
 
 def test_with_tied_arms_an_overfitted_rule_gets_no_credit(rng):
@@ -163,6 +163,19 @@ def test_a_scarce_arm_is_valued_at_its_capacity(rng):
     # The top fifth of a normal covariate has mean 1.4, which a lottery for the places would forgo.
     assert covers(learned.value, 0.2 * 3.4) and covers(learned.gain, 0.2 * 1.4)
     assert (learned.verdict, learned.shares[1]) == ("personalise", pytest.approx(0.2))
+
+
+def test_rounding_a_capacity_gains_nothing(rng):
+    arms = np.arange(120) % 2
+    held = Held(Product.per_arm(np.zeros((120, 0)), 2), arms, outcomes=4.0 * arms)
+    assert learn(held, rng, capacity=[np.inf, 0.25]).gain.value == pytest.approx(0, abs=0.01)
+
+
+def test_noise_that_grows_with_a_covariate_names_no_moderator(rng):
+    for _ in range(8):
+        spend = rng.lognormal(size=(300, 1))
+        held = Held(Product.per_arm(spend, 2), np.arange(300) % 2, None, rng.normal(0, spend[:, 0]))
+        assert learn(held, rng).moderators == ()
 
 
 def test_only_the_chance_of_the_arm_received_need_be_known(rng):

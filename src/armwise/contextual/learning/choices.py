@@ -31,10 +31,13 @@ class Choices:
         )
         return cls(scores, features.available, rule.known, np.lexsort([-merit, ~rule.known]), capacity)
 
+    def room(self) -> Floats:
+        """Whole places, the same for the rule and its rivals."""
+        return np.ceil(np.minimum(self.capacity, 1) * len(self.scores))
+
     def personal(self) -> Floats:
         """The rule itself."""
-        room = np.ceil(np.minimum(self.capacity, 1) * len(self.scores))
-        return np.eye(len(self.known))[best_effort(self.scores, self.available, room, self.known)]
+        return np.eye(len(self.known))[best_effort(self.scores, self.available, self.room(), self.known)]
 
     def plain(self, arms: int | Integers) -> Floats:
         """One arm for all, or one named for each.
@@ -42,7 +45,7 @@ class Choices:
         Whoever cannot have it takes the best single arm that they can. Scarce places go by lot.
         """
         count = len(self.known)
-        room = np.minimum(self.capacity, 1) * len(self.scores)
+        room = self.room()
         shares, left = np.zeros(self.scores.shape), np.ones(len(self.scores))
         turns = [(arm, arms == arm) for arm in np.unique(arms).tolist()]
         for arm, asking in [*turns, *((arm, True) for arm in self.ranking.tolist())]:

@@ -114,12 +114,14 @@ def learn(
         "constant": not np.ptp(rows.outcomes),
     }
     concerns = tuple(concern for concern, holds in found.items() if holds)
+    # The posterior trusts the model of the noise, so its moderators wait for a verdict that does not.
+    moderators = lesson.fit.moderators() if worth.helps and not concerns else ()
     compared = arms if control is not None else ()
     return Learned(
         rule=lesson.rule,
         best=int(lesson.choices.ranking[0]),
         shares=np.average(lesson.choices.personal(), axis=0, weights=teacher.weights[shuffled]),
-        moderators=tuple(pair for pair in lesson.fit.moderators() if pair[1] > SURE),
+        moderators=tuple(pair for pair in moderators if pair[1] > SURE),
         means=tuple(_estimate(arm_figure(whole, arm), sample) for arm in arms),
         differences=tuple(_estimate(arm_figure(whole, arm, control), sample, True) for arm in compared),
         value=worth.value,
