@@ -173,6 +173,14 @@ def test_equal_items_look_tied_and_a_tolerance_ends_it(tmp_path, rng):
     assert finish(search, lambda sheet: fill(sheet, rng, tie)).certified
 
 
+@pytest.mark.parametrize("noise", [None, "binary"])
+def test_items_that_always_read_the_same_look_tied(noise):
+    search = plain(noise=noise)
+    for _ in range(4):
+        search.record(search.next().assign(y=1))
+    assert search.status().tied and "--tolerance" in str(search.status())
+
+
 def test_a_best_item_listed_twice_is_one_winner_with_two_names(rng):
     items = pd.DataFrame({"name": ["low", "top", "mid", "alias"], "x": [0, 2, 1, 2]})
     search = armwise.Search.start(None, items=items, id="name", outcome="y", model="x", seed=0)

@@ -20,6 +20,8 @@ ITEMS = pd.DataFrame({"name": list("abcd"), "x": [0, 1, 2, 3], "kind": list("ppq
         ({"probes": ITEMS}, "--probes needs --model"),
         ({"descriptors": ITEMS}, "--descriptors"),
         ({"confidence": 95}, "--confidence is 95"),
+        ({"outcome": None}, "--outcome"),
+        ({"cost": 2.5}, "2.5"),
         ({"confidence": 0}, "--confidence"),
         ({"tolerance": -1}, "--tolerance"),
         ({"tolerance": 2, "noise": "binary"}, "percentage point"),
@@ -95,6 +97,12 @@ def test_an_outcome_column_among_the_items_is_ignored_with_a_message():
         search = armwise.Search.start(None, items=ITEMS.assign(y=[9, 1, 1, 1]), id="name", outcome="y")
     assert search.status().best is None
     assert search.next()["y"].isna().all()
+
+
+def test_a_column_that_a_sheet_needs_for_itself_is_left_off_with_a_message():
+    with pytest.warns(armwise.ArmwiseWarning, match='"Run".*left off'):
+        search = armwise.Search.start(None, items=ITEMS.assign(Run=7), id="name", outcome="y")
+    assert "Run" not in search.next()
 
 
 def test_items_without_an_id_are_numbered_and_several_columns_can_be_one():

@@ -9,6 +9,8 @@ import armwise
 from armwise.cli.options import READING, Names, ReadingOptions
 from armwise.cli.output import FINDING, PLAIN, TABLE, FindingOutput, PlainOutput, TableOutput, say
 
+_Signed = Annotated[str | None, Parameter(allow_leading_hyphen=True)]
+
 app = App(name="search", help="Find the best item with as few measurements as possible.")
 app.command(
     "armwise.cli.simulate:simulate_search", name="simulate", help="Try the search on simulated results."
@@ -24,7 +26,7 @@ def start(
     items: Path | None = None,
     levels: Path | None = None,
     id: Names | None = None,
-    model: str | None = None,
+    model: _Signed = None,
     factors: Names | None = None,
     sequence: str | None = None,
     probes: Path | None = None,
@@ -35,7 +37,7 @@ def start(
     budget: float | None = None,
     batch: int | None = None,
     noise: str | None = None,
-    range: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
+    range: _Signed = None,
     cost: str | None = None,
     totals: bool = False,
     plate: int | None = None,
@@ -205,7 +207,7 @@ def amend(
     budget: float | None = None,
     drop: list[str] | None = None,
     noise: str | None = None,
-    range: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
+    range: _Signed = None,
     output: FindingOutput = FINDING,
 ) -> None:
     """Raise the tolerance, change the budget, drop items, or declare the noise.

@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Iterable
-from math import isfinite
+from math import inf, isfinite
 
 import pandas as pd
 
@@ -127,8 +127,8 @@ def _forecast(result: SearchStatus) -> str:
 
 
 def _ranking(result: SearchStatus) -> str:
-    top = result.ranking.head(MOST_ROWS)
-    if result.best is None or result.reason in _DISCREDITED or top["estimate"].isna().all():
+    top = result.ranking.dropna(subset="estimate").head(MOST_ROWS)
+    if result.best is None or result.reason in _DISCREDITED or top.empty:
         return ""
     estimates, intervals = zip(*map(estimate, top["estimate"], top["lower"], top["upper"]), strict=True)
     columns = {
@@ -204,10 +204,11 @@ def _next_step(result: SearchStatus) -> str:
     if result.reason == "budget" and result.items > 1:
         return f"To go on, raise the budget: {command('amend', ' --budget N')}."
     if result.reason == "tied" or (result.tied and not result.done):
-        enough = max(map(abs, result.lead_interval or (1,)))
+        enough = max(map(abs, result.lead_interval or (inf,)))
+        option = f" --tolerance {enough:.2g}" if isfinite(enough) else " --tolerance X"
         return (
             "A tie never ends in a strict winner. Say how small a difference does not matter, and the search "
-            f"can finish: for example, {command('amend', f' --tolerance {enough:.2g}')}."
+            f"can finish: for example, {command('amend', option)}."
         )
     if result.done:
         return ""

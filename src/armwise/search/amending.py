@@ -9,13 +9,13 @@ from armwise.journal.runs import Amendment, Noise
 from armwise.search.ledger import Ledger
 from armwise.search.outcomes import spelled
 from armwise.search.settings import amount, check_tolerance
-from armwise.tables import as_text, match_labels
+from armwise.tables import match_labels
 
 RETRACTABLE = ("results", "totals", "earlier", "sheet", "amend")
 
 
 def amend(
-    ledger: Ledger, tolerance: float | None, budget: float | None, drop: Sequence[object], noise: Noise
+    ledger: Ledger, tolerance: float | None, budget: float | None, drop: Sequence[str], noise: Noise
 ) -> None:
     """Store what changes, so that the same amendment given twice is stored once."""
     settings = ledger.settings
@@ -61,9 +61,9 @@ def retract(ledger: Ledger, number: int) -> None:
     ledger.journal.retract(number, RETRACTABLE)
 
 
-def _to_drop(ledger: Ledger, names: Sequence[object]) -> tuple[int, ...]:
+def _to_drop(ledger: Ledger, names: Sequence[str]) -> tuple[int, ...]:
     ids = ledger.catalog.items.ids
-    labels = np.array([as_text(name) for name in names], dtype=object)
+    labels = np.array(names, dtype=object)
     # An id may hold a comma, so only what is no id is read as a list.
     whole = match_labels(labels, ids) >= 0
     parts = [part.strip() for label in labels[~whole] for part in label.split(",")]

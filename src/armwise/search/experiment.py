@@ -76,7 +76,7 @@ class Search:
         settings = checked(
             Settings(
                 kind=kind,
-                outcome=outcome,
+                outcome=as_text(outcome),
                 minimize=bool(minimize),
                 event=None if event is None else as_text(event),
                 confidence=(0.9 if kind == "factors" else 0.95) if confidence is None else confidence,
@@ -84,7 +84,7 @@ class Search:
                 budget=budget,
                 batch=batch,
                 noise=check_noise(noise, range),
-                cost=cost,
+                cost=None if cost is None else as_text(cost),
                 totals=bool(totals),
                 plate=plate,
                 per_sheet=as_names(per_sheet),
@@ -148,14 +148,13 @@ class Search:
         *,
         tolerance: float | None = None,
         budget: float | None = None,
-        drop: str | int | Sequence[object] | None = None,
+        drop: Names = None,
         noise: float | str | None = None,
         range: str | Sequence[float] | None = None,
     ) -> SearchStatus:
         """Raise the tolerance, change the budget, drop items, or declare the noise."""
-        names = [] if drop is None else [drop] if isinstance(drop, str | int) else list(drop)
         with self.journal.writing():
-            amending.amend(Ledger(self.journal), tolerance, budget, names, check_noise(noise, range))
+            amending.amend(Ledger(self.journal), tolerance, budget, as_names(drop), check_noise(noise, range))
             return self.status()
 
     def retract(self, entry: int) -> SearchStatus:

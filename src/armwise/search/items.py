@@ -161,6 +161,8 @@ def _listing(
     outcome = find_name(settings.outcome, table.names)
     if outcome and (table.labels(outcome) != "").any():
         warn(f'The column "{outcome}" in {table.source} is ignored. To use earlier results, give --earlier.')
+    for name in filter(None, (find_name(own, table.names) for own in own_columns(settings) if priced)):
+        warn(f'The column "{name}" in {table.source} is left off the sheets, which have one of that name.')
     costs = np.ones(len(table))
     if priced and settings.cost:
         costs = table.numbers(settings.cost, blank=False)

@@ -69,6 +69,8 @@ def choose_kind(model: str | None, factors: Sequence[str], budget: float | None)
 
 def checked(settings: Settings) -> Settings:
     """The same settings as plain numbers, with the defaults that depend on other options filled in."""
+    if not settings.outcome:
+        raise ArmwiseError("--outcome is empty. Give the name of what you will measure.")
     if not amount(settings.confidence, "--confidence") < 1:
         raise ArmwiseError(
             f"--confidence is {settings.confidence:g}. Give a chance between 0 and 1, such as 0.95."

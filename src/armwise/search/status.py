@@ -56,9 +56,16 @@ def race_status(ledger: Ledger, racing: Racing) -> SearchStatus:
         runner_up=ids[now.runner_up],
         lead=float(now.lead),
         lead_interval=(float(now.lead_interval[0]), float(now.lead_interval[1])),
-        tied=now.tied,
+        tied=now.tied or _all_equal(status),
         remaining=now.remaining,
     )
+
+
+def _all_equal(status: SearchStatus) -> bool:
+    """Whether several rounds have shown no difference at all, with no tolerance to end the search."""
+    means = status.measured["mean"].dropna()
+    level = len(means) > 1 and np.allclose(means, means.iloc[0], rtol=1e-12, atol=0)
+    return level and status.rounds >= 3 and not status.tolerance and not status.certified
 
 
 def screen_status(ledger: Ledger) -> SearchStatus:
