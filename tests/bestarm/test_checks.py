@@ -46,6 +46,12 @@ def test_long_tails_are_seldom_taken_for_a_wrong_sd():
     assert sum(race.reason == "noise" for race in races) <= at_most(0.05, 40)
 
 
+@pytest.mark.parametrize("level", [5.0, 0.1])
+def test_equal_outcomes_do_not_contradict_a_model(level):
+    race = finished(np.full(9, level), 1, factorial(3, 2)[1], check=True, sd=0.0, size=24, limit=200)
+    assert not race.done
+
+
 def with_failures(rates, seed=0):
     race, rng = Race(3, seed=seed), np.random.default_rng(seed)
     while not race.done:

@@ -54,6 +54,12 @@ def test_before_any_result_nothing_is_claimed():
         assert (status.remaining, status.tied, status.exact) == (None, False, False)
 
 
+def test_a_lead_cannot_exceed_the_range():
+    race = Race(2, noise=(-10, 20))
+    race.tell([1, 1], [3, 2])
+    assert race.standings().lead_interval == (-30, 30)
+
+
 def test_a_lead_is_positive_when_lower_is_better():
     status = finished([3, 2, 4], minimize=True).standings()
     assert (status.best, status.runner_up, status.remaining) == (1, 0, 0)

@@ -102,7 +102,8 @@ def lacks_fit(evidence: Evidence) -> bool:
     precisions = np.bincount(probes, roots**2, geometry.size)
     seen = precisions > 0
     freedom = np.count_nonzero(seen) - geometry.drift - rank
-    if freedom < 1:
+    # Equal outcomes leave only rounding errors, in the residuals and in the variances alike.
+    if freedom < 1 or np.ptp(evidence.tally.means[seen]) <= 1e-12 * np.abs(evidence.tally.means[seen]).max():
         return False
     sums = np.bincount(probes, roots * (table[:, -1] - table[:, :-1] @ coefficients), geometry.size)
     misfit = (sums[seen] ** 2 / precisions[seen]).sum() / freedom

@@ -62,6 +62,7 @@ def standings(evidence: Evidence) -> Standings:
     wealth = _for_twins(evidence, evidence.wealth)
     with_account = _for_twins(evidence, evidence.wealth + evidence.accounts.get(best, 0.0))
     bottom, top = evidence.noise.bounds or (-np.inf, np.inf)
+    low, high = max(low, bottom - top), min(high, top - bottom)
     return Standings(
         best=best,
         runner_up=runner_up,
@@ -132,7 +133,8 @@ def _padded_variances(evidence: Evidence) -> Vector:
         return padded
     if not evidence.problem.plain:
         counts = np.maximum(counts, counts.sum() / evidence.problem.geometry.rank)
-    padded = variances * (1 + np.sqrt(2 / (counts + 1)) + 25 * squared_skews(tally) / counts)
+    padded = variances.copy()
+    padded *= 1 + np.sqrt(2 / (counts + 1)) + 25 * squared_skews(tally) / counts
     # One exception among equal outcomes would have a skew² of about their number.
     padded[~tally.varied & (tally.counts > 1)] = 25 * variances.max()
     return padded
