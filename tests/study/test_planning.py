@@ -21,6 +21,19 @@ def test_a_lopsided_pilot_is_worth_little_and_the_plan_makes_up_for_it():
     assert min(shares["B"], shares["C"]) > 1.5 * shares["A"]
 
 
+def test_a_size_that_rests_on_the_prior_says_so():
+    plan = start(pilot=LOPSIDED, arms=["A", "B", "C"]).plan(regret=0.3)
+    assert plan.guessed == ("B", "C")
+    assert 'rests on a guess. With few outcomes or none on "B", "C"' in str(plan)
+
+
+def test_recruiting_cannot_undo_a_power_calculation(path):
+    study = start(path, arms=["A", "B"], pool=POOL[:50])
+    study.plan(effect=1, sd=1)
+    with refused(study, "sized for power"):
+        study.recruit(POOL, 30)
+
+
 def test_no_pilot(path):
     study = start(path, arms=["A", "B"], pool=POOL)
     assert (study.assess().rows, study.assess().worth) == (0, 0)
@@ -46,6 +59,9 @@ def test_three_arms_without_covariates_get_a_third_each():
             "best that can be reached.* 200 people",
         ),
         ({}, "exactly one"),
+        ({"size": 10, "flor": 0.1}, "flor"),
+        ({"size": 10, "where": {"sex": "f"}}, "sex"),
+        ({"size": 10, "capacity": ["A=3"]}, "places by arm"),
         ({"size": 10, "worth": 10}, "exactly one"),
         ({"size": 0}, "--size must be"),
         ({"size": 2.5}, "whole number"),
@@ -150,7 +166,8 @@ def test_clusters_enlarge_the_size(path):
     assert study.plan(100, sd=1).curve is None
     with refused(study, "--cluster-size and --correlation"):
         study.plan(effect=0.5, sd=1)
-    assert study.plan(effect=0.5, sd=1, cluster_size=21, correlation=0.05).size == pytest.approx(256, abs=1)
+    # Twice the 128 of a trial of individuals, and two or so clusters more for the t test on so few.
+    assert 256 + 21 < study.plan(effect=0.5, sd=1, cluster_size=21, correlation=0.05).size < 256 + 3 * 21
 
 
 def test_a_preview_stores_nothing(path):

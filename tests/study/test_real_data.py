@@ -35,7 +35,8 @@ def test_indo_rct_codes_and_labels_are_the_same_levels(data):
     file = data / "indo_rct/indo_rct.dta"
     names = {"id": "id", "arm": "rx", "outcome": "outcome", "covariates": ["site", "gender", "risk"]}
     study = Study.start(None, pilot=file, event=1, minimize=True, randomized=True, **names)
-    found = study.learn()
+    found = study.learn(control=0)
+    assert found.control == "placebo"
     assert "indomethacin" in found.best
     assert found.arms.sort_values("used")["mean"].tolist() == pytest.approx([27 / 295, 52 / 307], abs=0.01)
     codes = pd.read_stata(file, convert_categoricals=False)

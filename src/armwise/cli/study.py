@@ -29,7 +29,7 @@ def start(
     pilot: Path | None = None,
     pool: Path | None = None,
     arms: Names | None = None,
-    model: str | None = None,
+    model: Label | None = None,
     probability: str | None = None,
     randomized: bool = False,
     cluster: str | None = None,

@@ -66,6 +66,7 @@ class Plan(Result):
     `regret` is the forecast shortfall of the learned rule from the best rule, and `curve` (people, regret,
     low, high, equal, bound) the same by size, with an 80% band, the forecast under equal randomisation and a
     ceiling that needs no guess at the effects. Both are None when the outcome's `sd` is unknown.
+    For the `guessed` arms, which have few outcomes, the forecast rests mostly on a prior.
     Equal randomisation needs `equal_needs` people to do as well.
     """
 
@@ -82,6 +83,7 @@ class Plan(Result):
     equal_suffices: bool
     regret: float | None
     curve: pd.DataFrame | None
+    guessed: tuple[str, ...]
     power: float | None
     control: str | None
     sd: float | None

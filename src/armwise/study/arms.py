@@ -83,17 +83,24 @@ def read_arms(arms: Arms, table: Table) -> Integers:
     return codes
 
 
-def arm_code(names: Sequence[str], label: object, option: str) -> int:
-    code = int(match_labels(np.array([as_text(label)], dtype=object), names)[0])
+def arm_code(arms: Arms, label: object, option: str) -> int:
+    """The arm with this name, or else with this code in a Stata or SPSS file."""
+    text, names = as_text(label), arms.names
+    named, coded = match_labels([text, arms.column.codes.get(text, text)], names).tolist()
+    code: int = named if named >= 0 else coded
     if code < 0:
         raise ArmwiseError(f'{option} names "{label}", which is not an arm. The arms are {listing(names)}.')
     return code
 
 
-def with_capacity(names: Sequence[str], standing: Floats, asked: Capacity) -> Floats:
+def with_capacity(arms: Arms, standing: Floats, asked: Capacity) -> Floats:
     """The standing capacities, changed where asked."""
+    if asked is None:
+        return standing
+    if not hasattr(asked, "items"):
+        raise ArmwiseError(f'capacity must give places by arm, as in {{"A": 50}}, not {asked!r}.')
     capacity = standing.copy()
-    for label, text in (asked or {}).items():
+    for label, text in asked.items():
         try:
             places = np.inf if str(text).lower() == "none" else float(str(text))
         except ValueError:
@@ -102,7 +109,7 @@ def with_capacity(names: Sequence[str], standing: Floats, asked: Capacity) -> Fl
             raise ArmwiseError(
                 f'--capacity gives "{label}" {text} places. Give a whole number, or "none" for no limit.'
             )
-        capacity[arm_code(names, label, "--capacity")] = places
+        capacity[arm_code(arms, label, "--capacity")] = places
     return capacity
 
 

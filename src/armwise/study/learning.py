@@ -37,7 +37,7 @@ _CONCERNS = {
 
 def learn(ledger: Ledger, method: Method, control: object, without_pilot: bool, randomized: bool) -> Findings:
     settings, evidence = ledger.settings, Evidence.of(ledger)
-    compared = None if control is None else arm_code(ledger.arms, control, "--control")
+    compared = None if control is None else arm_code(settings.arms, control, "--control")
     rows = _rows(evidence.everyone, without_pilot)
     vouched = randomized or settings.randomized or settings.probability
     assumed = not vouched and bool(rows.observed[rows.waves == 0].any())

@@ -21,11 +21,13 @@ from armwise.study.evidence import Evidence, left_out
 from armwise.study.ledger import Ledger
 from armwise.study.pools import read_pool, read_pool_table
 from armwise.study.subgroups import by_subgroup
-from armwise.tables import Reading, Source
+from armwise.tables import Reading, Source, check_reading
 
 Goal = Literal["size", "worth", "regret", "effect"]
 Method = Literal["optimal", "planner", "equal"]
 
+# With fewer outcomes than this, what a forecast assumes of an arm is mostly the prior.
+FEW = 10
 _NO_SD = (
     "needs the outcome's standard deviation, and there are too few outcomes to estimate it. Give it with "
     "--sd; for a yes/no outcome it is at most 0.5."
@@ -80,13 +82,15 @@ def plan(ledger: Ledger, request: Request, **reading: Unpack[Reading]) -> Plan:
     goal, target = _goal(request)
     if request.pool is not None:
         _replace_pool(ledger, request.pool, request.preview, **reading)
+    else:
+        check_reading([], reading)
     evidence = Evidence.of(ledger)
     counted = evidence.everyone.observed if request.without_pending else evidence.expected
     setting, pool = evidence.setting(counted)
-    capacity = with_capacity(ledger.arms, ledger.capacity, request.capacity)
+    capacity = with_capacity(ledger.settings.arms, ledger.capacity, request.capacity)
     room = ledger.room(capacity, ledger.count())
     problem = _problem(evidence, setting, request, goal, target, room)
-    size, forecast = _size(problem, goal, target, request.power)
+    size, forecast = _size(problem, goal, target, request)
     made = contextual.make_plan(setting, problem.protocol, max(size, 1), problem.posterior)
     inflation, entry, power = problem.inflation or 1.0, None, None
     if size and not request.preview:
@@ -95,7 +99,14 @@ def plan(ledger: Ledger, request: Request, **reading: Unpack[Reading]) -> Plan:
         entry = ledger.journal.append("plan", body)
     if goal == "effect" and problem.sd:
         power = contextual.power_at(
-            setting, made, problem.protocol, target, problem.sd, problem.control, inflation
+            setting,
+            made,
+            problem.protocol,
+            target,
+            problem.sd,
+            problem.control,
+            inflation,
+            cluster_size=request.cluster_size,
         )
     chances = made.policy.probabilities(setting.given)
     arms = _arms(ledger, made.shares, size, np.where(pool.available, chances, np.nan), room)
@@ -113,6 +124,7 @@ def plan(ledger: Ledger, request: Request, **reading: Unpack[Reading]) -> Plan:
         equal_suffices=made.equal_suffices,
         regret=forecast.regret if forecast else None,
         curve=_curve(forecast) if forecast else None,
+        guessed=_guessed(evidence) if forecast else (),
         power=power,
         control=None if problem.control is None else ledger.arms[problem.control],
         sd=problem.sd,
@@ -174,11 +186,13 @@ def _problem(
         raise ArmwiseError(
             f"The outcome is yes or no, so --effect is a difference in rates: {target / 100:g}?"
         )
-    control = None if request.control is None else arm_code(ledger.arms, request.control, "--control")
+    control = (
+        None if request.control is None else arm_code(ledger.settings.arms, request.control, "--control")
+    )
     return _Problem(setting, protocol, evidence.posterior(setting, request.sd), inflation, sd, control)
 
 
-def _size(problem: _Problem, goal: Goal, target: float, power: float) -> tuple[int, Forecast | None]:
+def _size(problem: _Problem, goal: Goal, target: float, request: Request) -> tuple[int, Forecast | None]:
     setting, protocol, posterior = problem.setting, problem.protocol, problem.posterior
     if goal == "regret":
         forecast = problem.forecast(regret=target)
@@ -196,7 +210,15 @@ def _size(problem: _Problem, goal: Goal, target: float, power: float) -> tuple[i
     elif goal == "effect":
         assert problem.sd and problem.inflation
         size = contextual.size_for_effect(
-            setting, protocol, target, problem.sd, power, problem.control, problem.inflation, posterior
+            setting,
+            protocol,
+            target,
+            problem.sd,
+            request.power,
+            problem.control,
+            problem.inflation,
+            posterior,
+            cluster_size=request.cluster_size,
         )
     return size, problem.forecast(size=size)
 
@@ -215,6 +237,12 @@ def _arms(ledger: Ledger, shares: Floats, size: int, chances: Floats, room: Floa
     )
 
 
+def _guessed(evidence: Evidence) -> tuple[str, ...]:
+    arms, everyone = evidence.ledger.arms, evidence.everyone
+    outcomes = np.bincount(everyone.arms[everyone.observed], minlength=len(arms))
+    return tuple(arm for arm, count in zip(arms, outcomes, strict=True) if count < FEW)
+
+
 def _curve(forecast: Forecast) -> pd.DataFrame:
     band = {name: getattr(forecast, name) for name in ("low", "high", "equal", "bound")}
     return pd.DataFrame({"people": forecast.sizes, "regret": forecast.mean, **band})
@@ -229,8 +257,8 @@ def _assumptions(evidence: Evidence, problem: _Problem, goal: Goal, forecast: bo
         f"All {awaited:,} outcomes still awaited will arrive; if not, add --without-pending.": awaited > 0,
         f"{attrition:.0%} of the new people will have no outcome, whatever their arm.": attrition > 0,
         "Every new person will have an outcome; --attrition allows for losses.": attrition == 0,
-        "With no outcomes yet, the regret forecast rests on a guess: that arms differ by a small part of the "
-        "outcome's sd.": forecast and not observed.any(),
+        "Arms with few outcomes differ from the others by only a small part of the outcome's sd. The regret "
+        "forecast rests on that guess.": forecast and bool(_guessed(evidence)),
         "The power counts the new people alone, and each comparison is tested at two-sided 5% with no "
         "correction for their number.": goal == "effect",
         f"Clustering makes {problem.inflation or 1:.3g} people count as one.": (problem.inflation or 1) > 1

@@ -27,7 +27,7 @@ def recommend(
         raise ArmwiseError(f'--rule must be "full", "tree" or "single", not {rule!r}.')
     if learned is None:
         raise ArmwiseError("There is no rule to recommend by yet. Run `learn` first.")
-    room = with_capacity(ledger.arms, ledger.capacity, capacity)
+    room = with_capacity(settings.arms, ledger.capacity, capacity)
     table = read_table(source, named(*settings.id, *settings.covariates, settings.eligible), **reading)
     listed = read_roster(settings, learned.model.columns, table, table.ids(settings.id, unique=False))
     roster, places = distinct(table, listed)

@@ -22,6 +22,12 @@ from armwise.tables import Reading, Source, read_table
 
 def recruit(ledger: Ledger, source: Source, size: int, **reading: Unpack[Reading]) -> pd.DataFrame:
     settings, size = ledger.settings, as_count(size, "--size", least=1)
+    if ledger.plan and ledger.plan.goal == "effect":
+        raise ArmwiseError(
+            "The plan was sized for power, which recruiting would lower: it favours unusual people, and "
+            "reweighting them widens the intervals. Enrol people as they come, or plan again with --size "
+            "or --regret."
+        )
     needed = named(*settings.id, *settings.covariates, *settings.strata, settings.cluster, settings.eligible)
     table = read_table(source, needed, **reading)
     roster = read_roster(settings, covariates.settle(ledger, table), table, table.ids(settings.id))
@@ -83,5 +89,10 @@ def _choose(
     ids, logged = roster.ids[logged > 0], logged[logged > 0]
     entry = ledger.journal.append("recruit", Recruited(source, len(candidates), size, digest))
     people.add_recruits(ledger.journal.sql, entry, zip(ids, logged, fraction / logged, strict=True))
-    warn(f"These {size:,} should teach as much as {drawn.random_needs:,} candidates taken at random.")
+    effective = len(candidates) ** 2 / (1 / drawn.probabilities).sum()
+    warn(
+        f"For choosing the rule, these {size:,} are worth about {drawn.random_needs:,} candidates taken at "
+        f"random. For the intervals that `learn` gives, and so for power, they are worth about "
+        f"{effective:,.0f}."
+    )
     return chances

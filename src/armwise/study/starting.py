@@ -78,8 +78,8 @@ def start(path: str | PathLike[str] | None, request: Request, **reading: Unpack[
 
 
 def _checked(request: Request) -> Request:
-    if not request.id:
-        raise ArmwiseError("--id must name the column that tells people apart.")
+    if not (request.id and request.arm and request.outcome):
+        raise ArmwiseError("--id, --arm and --outcome must each name a column.")
     roles = [("--id", name) for name in request.id] + [("--arm", request.arm), ("--outcome", request.outcome)]
     roles += [("--probability", request.probability or ""), ("--eligible", request.eligible or "")]
     for place, (option, name) in enumerate(roles):

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from armwise.errors import listing
 from armwise.report.study_text.phrases import MOST_ARMS, MOST_GROUPS, aim, assumed, first_rows, joined, people
 from armwise.report.text import count, describe, grid, number, percent
 from armwise.results.study import Plan
@@ -13,8 +14,12 @@ SETTLED = 0.0005
 @describe.register
 def _(result: Plan) -> str:
     if not result.size:
-        headline = f"No more people are needed: the {people(result.rows)} so far are enough to {aim(result)}."
-        return joined(headline, "No plan was stored.", _regret(result), assumed(result.assumptions))
+        headline = (
+            f"No more people are needed: the {people(result.rows)} so far seem enough to {aim(result)}."
+        )
+        return joined(
+            headline, _guess(result), "No plan was stored.", _regret(result), assumed(result.assumptions)
+        )
     arms = pd.DataFrame(
         {
             "arm": result.arms.arm,
@@ -33,6 +38,7 @@ def _(result: Plan) -> str:
     goal = "" if result.goal == "size" else f" to {aim(result)}"
     return joined(
         f"Enrol {count(result.size, 'new person', 'new people')}{goal}. {_saving(result)}",
+        _guess(result),
         first_rows(arms if len(arms) <= MOST_ARMS else arms.sort_values("people", ascending=False)),
         _audit(result),
         _regret(result),
@@ -61,6 +67,17 @@ def _saving(plan: Plan) -> str:
     if not 0 < 1.03 * plan.regret < equal:
         return f"{text} The learned rule itself is forecast to be no better for it."
     return f"{text} With {plan.size:,} its regret would be {percent(equal / plan.regret - 1)} higher."
+
+
+def _guess(plan: Plan) -> str:
+    if plan.goal != "regret" or not plan.guessed or plan.curve is None:
+        return ""
+    bound = plan.curve.bound[plan.curve.people == plan.size].iloc[0]
+    return (
+        f"This size rests on a guess. With few outcomes or none on {listing(plan.guessed)}, the forecast "
+        "takes the arms to differ little. If they differ more, the regret could be as high as "
+        f"{number(bound, 2)}. Enrol a first wave with --size, and plan again when its outcomes are in."
+    )
 
 
 def _audit(plan: Plan) -> str:
