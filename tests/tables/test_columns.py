@@ -81,3 +81,18 @@ def test_the_first_outcomes_settle_the_kind():
     outcome = Outcome.learn("x", [table(["", "failed"])], words=["failed"])
     assert not outcome.known
     assert outcome.updated(table(["No"])).read(table(["Yes", "No"])).tolist() == [1, 0]
+
+
+@pytest.mark.parametrize("event", [None, "Yes"])
+@pytest.mark.parametrize("later", ["1", "TRUE", "y"])
+def test_another_spelling_of_yes_is_not_taken_for_the_label_still_unseen(event, later):
+    outcome = Outcome.learn("x", [table(["Yes", "Yes"])], event=event).updated(table([later]))
+    assert outcome.read(table([later, "No"])).tolist() == [1, 0]
+
+
+def test_a_stranger_is_not_taken_for_the_label_still_unseen():
+    with pytest.raises(ArmwiseError, match='"waiting" is neither "Yes" nor "no"'):
+        Outcome.learn("x", [table(["Yes"])]).updated(table(["waiting"])).read(table(["waiting"]))
+    with pytest.raises(ArmwiseError, match="could mean that or its opposite"):
+        Outcome.learn("x", [table(["dead"])], event="dead").updated(table(["1"]))
+    assert Outcome.learn("x", [table(["2"])], event=2).read(table(["1", "2"])).tolist() == [0, 1]

@@ -58,7 +58,8 @@ class Outcome:
             if not labelled and (len(seen) > 2 or not wrong.any() or np.isfinite(values).any()):
                 binary = bool(np.isin(values[~np.isnan(values)], (0, 1)).all())
                 return replace(outcome, binary=binary, known=True)
-            outcome = replace(outcome, event=outcome._plain_event(seen, table.source))
+            event, other = outcome._plain_pair(seen, table.source)
+            return replace(outcome, event=event, other=other, binary=True, known=True)
         return outcome._with_other(seen, table.source)
 
     def read(self, table: Table, words: Collection[str] = ()) -> NDArray[np.float64]:
@@ -77,8 +78,7 @@ class Outcome:
         labels = self._labels(table, words)
         pair = [self.event, self.other or self.updated(table, words).other or self.event]
         places = match_labels(labels, dict.fromkeys(pair))
-        if any(label_key(self.event) == label_key(yes) for yes, _ in _PLAIN_PAIRS):
-            # Yes, TRUE and 1 say the same, as they do when a file passes through another program.
+        if _says_yes(self.event):
             plain = match_labels(labels, [word for both in _PLAIN_PAIRS for word in both])
             places = np.where((places < 0) & (plain >= 0), plain % 2, places)
         table.refuse(
@@ -102,11 +102,12 @@ class Outcome:
         meant = {label: "" if text.casefold() in empty else text for label, text in meant.items()}
         return np.array([meant[label] for label in labels], dtype=object)
 
-    def _plain_event(self, seen: tuple[str, ...], source: str) -> str:
+    def _plain_pair(self, seen: tuple[str, ...], source: str) -> tuple[str, str]:
+        """Both labels, even if only one has come yet: no stranger may take the other's place."""
         levels = tuple(self.codes.values()) if len(self.codes) == 2 else seen
         for yes, no in _PLAIN_PAIRS:
-            if {level.casefold() for level in levels} <= {yes, no}:
-                return next((level for level in levels if level.casefold() == yes), yes)
+            if (spelled := {level.casefold(): level for level in levels}).keys() <= {yes, no}:
+                return spelled.get(yes, yes), spelled.get(no, no)
         raise ArmwiseError(
             f'{source}, column "{self.name}": the outcomes are the labels {listing(levels)}. Say which one '
             "counts as 1 with --event when you start, or give numbers."
@@ -116,6 +117,12 @@ class Outcome:
         assert self.event is not None
         event = self.codes.get(self.event, self.event)
         others = [label for label in seen if label_key(label) != label_key(event)]
+        others = [label for label in others if not (_says_yes(event) and _says_yes(label))]
+        if [label_key(label) for label in others] == [1] and not numerals.is_number(event):
+            raise ArmwiseError(
+                f'{source}, column "{self.name}": "{event}" counts as 1, so "{others[0]}" could mean that or '
+                "its opposite. Write the outcomes as labels."
+            )
         if len(others) > 1:
             raise ArmwiseError(
                 f'{source}, column "{self.name}": with "{event}" counting as 1, the outcome can have one '
@@ -123,6 +130,11 @@ class Outcome:
                 "no outcome in --missing."
             )
         return replace(self, event=event, other=others[0] if others else None, binary=True, known=True)
+
+
+def _says_yes(label: str) -> bool:
+    """Yes, TRUE and 1 say the same, as they do when a file passes through another program."""
+    return any(label_key(label) == label_key(yes) for yes, _ in _PLAIN_PAIRS)
 
 
 def _distinct(labels: Labels) -> tuple[str, ...]:
