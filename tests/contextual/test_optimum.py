@@ -86,7 +86,8 @@ def test_nothing_to_choose_between(pool):
     ("options", "message"),
     [
         ({"floor": 0.3}, "largest possible floor is 0.25"),
-        ({"floor": np.nan}, "floor of nan"),
+        ({"floor": np.nan}, "floor must be a finite number"),
+        ({"floor": "0.1"}, "floor must be a finite number"),
         ({"capacity": [20, 20, 20, 20]}, "80 places in all"),
         ({"capacity": [5, 99, 99, 99], "floor": 0.1}, 'arm "0" about 10 of 100'),
         ({"capacity": [1, 2]}, "capacity must be 4 numbers"),

@@ -10,6 +10,7 @@ from armwise.contextual.features import Features, Flags, Floats, equal_shares
 from armwise.contextual.policy import CLOSED, Policy, equal_policy
 from armwise.contextual.prices import prices
 from armwise.errors import ArmwiseError
+from armwise.optimal import as_amount
 
 # Without a floor of the user's, each arm keeps this much of its equal share, so the data can always be
 # reweighted.
@@ -68,10 +69,10 @@ def _floored(
         equal = np.maximum(size * equal_shares(available).mean(axis=0), 1e-9)
         return replace(policy, spreads=np.where(SPREAD * equal < places, SPREAD, places / equal / 2))
     most = available.sum(axis=1).max()
-    if not 0 <= floor <= 1 / most + 1e-12:
+    if as_amount(floor, "floor") > 1 / most + 1e-12:
         raise ArmwiseError(
             f"A floor of {floor:g} cannot be met with {most} arms: the largest possible floor is "
-            f"{1 / most:.4g}, and the smallest is 0."
+            f"{1 / most:.4g}."
         )
     taken = floor * size * available.mean(axis=0)
     if (taken > places + 1e-9).any():

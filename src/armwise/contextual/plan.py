@@ -17,7 +17,7 @@ from armwise.contextual.policy import Policy
 from armwise.contextual.setting import Setting
 from armwise.contextual.sizing import smallest
 from armwise.errors import ArmwiseError
-from armwise.optimal import as_count, one_thread
+from armwise.optimal import as_amount, as_count, one_thread
 
 # No study is planned for more people than this.
 LARGEST = 10_000_000
@@ -53,7 +53,7 @@ class Protocol:
     def __post_init__(self) -> None:
         if self.method not in ("optimal", "planner", "equal"):
             raise ArmwiseError(f'method must be "optimal", "planner" or "equal", not {self.method!r}.')
-        if not 0 <= self.attrition < 1:
+        if as_amount(self.attrition, "attrition") >= 1:
             raise ArmwiseError(f"attrition must be at least 0 and less than 1, not {self.attrition!r}.")
 
     def even(self, setting: Setting, size: int) -> Policy:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from armwise.contextual.features import Features, Floats, as_features
 from armwise.errors import ArmwiseError
-from armwise.optimal import as_matrix, information, one_thread, whitener
+from armwise.optimal import as_matrix, as_positive, information, one_thread, whitener
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,10 +24,8 @@ class Information:
 
     @classmethod
     def ridge(cls, features: Features, ridge: float = 1.0) -> "Information":
-        if not 0 < ridge < np.inf:
-            raise ArmwiseError(f"ridge must be a positive number, not {ridge!r}.")
         nothing = features.take(slice(0)).moment(np.empty((0, features.arms)))
-        return cls(nothing + ridge * np.eye(nothing.shape[-1]))
+        return cls(nothing + as_positive(ridge, "ridge") * np.eye(nothing.shape[-1]))
 
     def plus(self, moment: Floats) -> "Information":
         return Information(self.matrix + moment, self.lost)

@@ -7,9 +7,11 @@ from armwise.optimal.arrays import (
     Mask,
     Matrix,
     Vector,
+    as_amount,
     as_count,
     as_fraction,
     as_matrix,
+    as_positive,
     as_vector,
 )
 from armwise.optimal.exact import ExactDesign, exact_design
@@ -25,9 +27,11 @@ __all__ = [
     "Matrix",
     "Span",
     "Vector",
+    "as_amount",
     "as_count",
     "as_fraction",
     "as_matrix",
+    "as_positive",
     "as_vector",
     "exact_design",
     "information",

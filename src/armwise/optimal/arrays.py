@@ -37,6 +37,20 @@ def as_fraction(value: float, name: str) -> float:
     return float(value)
 
 
+def as_amount(value: float, name: str) -> float:
+    """A finite number that is not negative."""
+    if not (isinstance(value, int | float | np.number) and 0 <= value < np.inf):
+        raise ArmwiseError(f"{name} must be a finite number of at least 0, not {value!r}.")
+    return float(value)
+
+
+def as_positive(value: float, name: str) -> float:
+    """A finite number above 0."""
+    if not (isinstance(value, int | float | np.number) and 0 < value < np.inf):
+        raise ArmwiseError(f"{name} must be a positive number, not {value!r}.")
+    return float(value)
+
+
 def as_count(value: float, name: str, least: int = 0) -> int:
     """A whole number of at least `least`."""
     if not (isinstance(value, int | float | np.number) and value >= least and float(value).is_integer()):

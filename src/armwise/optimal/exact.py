@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from armwise.errors import ArmwiseError
 from armwise.optimal.algebra import information, invert, squared_norms
-from armwise.optimal.arrays import Indices, Matrix, Vector, as_count, as_matrix
+from armwise.optimal.arrays import Indices, Matrix, Vector, as_amount, as_count, as_matrix
 from armwise.optimal.exchange import improve
 from armwise.optimal.local_search import Layout
 from armwise.optimal.matching import even_runs, random_runs
@@ -83,8 +83,7 @@ def exact_design(
     runs = as_count(runs, "runs", least=1)
     made = np.empty((0, X.shape[1])) if made is None else as_matrix(made, "made", X.shape[1], empty=True)
     sizes = _block_sizes(blocks, runs)
-    if not 0 <= effort < np.inf:
-        raise ArmwiseError(f"effort must be a finite number of at least 0, not {effort!r}.")
+    effort = as_amount(effort, "effort")
     if not replicates and runs > len(X):
         raise ArmwiseError(
             f"{runs:,} runs without replicates need as many candidates, and there are {len(X):,}. "
