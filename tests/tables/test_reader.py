@@ -216,3 +216,28 @@ def test_every_public_data_file_loads(data):
     assert rows["redcap_export.csv"] == 18
     assert rows["indo_rct.dta"] == 602
     assert rows["gb1.csv.gz"] == 149_361
+
+
+@pytest.mark.parametrize("note", ["Exported on 3 March", "Notes\nDoses are in mg,,"])
+def test_a_note_under_the_table_does_not_become_a_person(note, tmp_path):
+    with pytest.raises(ArmwiseError, match="row 6: this looks like a note"):
+        read_table(save(tmp_path, f"{CLEAN}\n{note}\n"), NAMES)
+
+
+@pytest.mark.parametrize(("first", "last"), [("7", "8"), ("7", "8 b"), ("Mary Jane Doe", "John van Dyke")])
+def test_a_last_row_with_only_an_id_is_data(first, last, tmp_path):
+    table = read_table(save(tmp_path, f"id,y\n{first},2\n\n{last},\n"), ["id", "y"])
+    assert table.ids("id").tolist() == [first, last]
+
+
+def test_a_workbook_named_as_text_is_not_blamed_on_its_encoding(tmp_path):
+    FRAME.to_excel(tmp_path / "table.xlsx", index=False)
+    with pytest.raises(ArmwiseError, match="is a workbook"):
+        read_table((tmp_path / "table.xlsx").rename(tmp_path / "table.csv"), NAMES)
+
+
+def test_a_frame_may_hold_bytes_nullable_floats_and_numbers_for_names():
+    frame = pd.DataFrame({0: ["Café".encode(), b"b", b"c"], 1: pd.array([0.1, None, 9], "Float32")})
+    table = read_table(frame, ["0", "1"], missing={1: 9})
+    assert table.labels("0").tolist() == ["Café", "b", "c"]
+    np.testing.assert_array_equal(table.numbers("1"), [0.1, np.nan, np.nan])

@@ -10,9 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from armwise.errors import ArmwiseError, listing
+from armwise.optimal import Mask
 from armwise.tables import limits, numerals
 from armwise.tables.labels import Labels, in_order, label_key, match_labels
-from armwise.tables.table import Mask, Table
+from armwise.tables.table import Table
 
 Values = dict[str, NDArray[Any]]
 _WITH_UNIT = re.compile(r"[$€£¥<>~≈(]?\s*[-+]?\d[\d.,]*\s*([^\d\s]{0,10}|[^\d\s]+ [^\d\s]+)")
@@ -65,10 +66,6 @@ class Column:
                 )
                 raise table.error(int(np.isnan(part).argmax()), name, f"a number is needed here. {advice}")
         return column.with_numbers(np.concatenate([np.empty(0), *values]))
-
-    @classmethod
-    def of_labels(cls, name: str, levels: Iterable[str]) -> Self:
-        return cls(name).with_levels(levels)
 
     def with_levels(self, levels: Iterable[str]) -> Self:
         """The column with exactly these levels, in this order and weighing equally."""

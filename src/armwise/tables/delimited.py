@@ -3,6 +3,7 @@
 import csv
 import gzip
 import re
+import zipfile
 import zlib
 from collections.abc import Iterable
 from itertools import chain, islice
@@ -33,6 +34,11 @@ def read_delimited(path: Path, wanted: Wanted, encoding: str | None) -> Table:
             separator = declared[1] if declared else max(_SEPARATORS, key=lambda s: _fit(head, s, wanted))
             table = _parse(chain(head, file), separator, wanted, path.name)
     except UnicodeError:
+        if zipfile.is_zipfile(path):
+            raise ArmwiseError(
+                f"{path.name} is a workbook or a zip archive, not text. End a workbook's name in .xlsx, or "
+                "unpack the archive."
+            ) from None
         raise ArmwiseError(
             f"{path.name} is not {encoding or 'UTF-8'} text. Save it as CSV UTF-8, or name its encoding: "
             "--encoding cp1252 for Excel's plain CSV, --encoding utf-16 for its Unicode text."

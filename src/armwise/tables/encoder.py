@@ -12,12 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from armwise.errors import ArmwiseError
+from armwise.optimal import Matrix
 from armwise.tables import limits
 from armwise.tables.columns import Column
 from armwise.tables.formula import Formula, Term
 from armwise.tables.labels import match_labels
-
-Matrix = NDArray[np.float64]
 
 
 @dataclass(frozen=True, order=True)

@@ -58,10 +58,6 @@ class Formula:
     def categorical(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(f.name for term in self.terms for f in term if f.form == "category"))
 
-    @property
-    def intercept(self) -> bool:
-        return () in self.terms
-
 
 def parse_formula(text: str, names: Iterable[str]) -> Formula:
     """Parse a formula over these columns. An odd name may stand as it is, or in backticks."""

@@ -87,7 +87,8 @@ def _cells(column: "pd.Series[Any]") -> Cells:
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "fiu":
         return column.to_numpy()
     if column.dtype.kind == "f":
-        return column.to_numpy(float, na_value=np.nan)
+        # Single precision stays so, for `Table` to widen through its digits.
+        return column.to_numpy(getattr(column.dtype, "numpy_dtype", float), na_value=np.nan)
     if isinstance(column.dtype, pd.StringDtype):
         return column.to_numpy(object, na_value="")
     values = column.tolist()

@@ -56,7 +56,9 @@ def table_from_rows(rows: Iterator[Row], wanted: Wanted, source: str, custom: st
     table = Table(source, columns, np.concatenate(numbers), tuple(header), custom=custom)
     if wanted.sample and count > wanted.sample.most:
         return table.take(wanted.sample.chosen())
-    return _without_total(table, last)
+    table = _without_total(table, last)
+    _refuse_footnote(table, last)
+    return table
 
 
 def _is_regular(block: list[Row], header: Row) -> bool:
@@ -96,3 +98,18 @@ def _without_total(table: Table, last: Sequence[str]) -> Table:
     if not all(cell.strip() for cell in last):
         raise table.error(-1, None, "this looks like a row of totals. Delete it, or fill in its empty cells.")
     return table
+
+
+def _refuse_footnote(table: Table, last: Sequence[str]) -> None:
+    """Sentences set apart under the table would become people or items with blank values."""
+    gaps = np.flatnonzero(np.diff(table.lines) > 1)
+    if not (gaps.size and table.names and sum(bool(cell.strip()) for cell in last) == 1):
+        return
+    start = int(gaps[-1]) + 1
+    words = np.array([len(text.split()) for text in table.texts(table.names[0])])
+    if words[start:].max() > words[:start].max() + 1:
+        raise table.error(
+            start,
+            None,
+            "this looks like a note under the table. Delete it, or if it is data, the empty row above it.",
+        )

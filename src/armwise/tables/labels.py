@@ -26,6 +26,8 @@ def as_text(value: Any) -> str:
         if not value.isascii():
             value = unicodedata.normalize("NFC", value).translate(_INVISIBLE)
         return str(value.strip())
+    if isinstance(value, bytes):
+        return as_text(value.decode(errors="backslashreplace"))
     if isinstance(value, float | np.floating):
         exact = float(value)
         if math.isnan(exact):

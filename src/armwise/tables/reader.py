@@ -12,7 +12,7 @@ from armwise.errors import ArmwiseError, listing
 from armwise.tables import frames
 from armwise.tables.delimited import read_delimited
 from armwise.tables.header import Wanted
-from armwise.tables.labels import as_names, find_name, in_order
+from armwise.tables.labels import as_names, as_text, find_name, in_order
 from armwise.tables.sampling import Sample
 from armwise.tables.table import Table
 
@@ -91,8 +91,8 @@ def _options(reading: Reading) -> tuple[dict[str, tuple[str, ...]], dict[str, tu
     if not isinstance(where, Mapping) or not isinstance(missing, Mapping):
         raise ArmwiseError('`where` and `missing` map columns to values, as in {"event": "baseline"}.')
     return (
-        {name: as_names(values) for name, values in where.items()},
-        {name: as_names(codes) for name, codes in missing.items()},
+        {as_text(name): as_names(values) for name, values in where.items()},
+        {as_text(name): as_names(codes) for name, codes in missing.items()},
     )
 
 

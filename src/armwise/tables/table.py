@@ -11,10 +11,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from armwise.errors import ArmwiseError, warn
+from armwise.optimal import Mask
 from armwise.tables import numerals
 from armwise.tables.labels import ID_JOINER, Labels, as_labels, as_names, as_text, join_ids, match_labels
 
-Mask = NDArray[np.bool_]
 Cells = NDArray[Any]
 _ROUNDED_ID = re.compile(r"^\d(?:[.,]\d+)?[eE]\+\d\d$", re.MULTILINE)
 
