@@ -35,6 +35,10 @@ _HOMES = {
 }
 
 
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]
+
+
 def __getattr__(name: str) -> Any:
     # Loaded on first use, so that `armwise --help` imports neither NumPy nor pandas.
     if name in _HOMES:

@@ -86,3 +86,8 @@ def test_a_report_replaces_only_an_earlier_report(armwise):
     armwise("search next s.armwise")
     assert armwise("search status s.armwise --report r.html")[0] == 0
     assert Path("mine.html").read_text() == "<p>My notes</p>"
+
+
+def test_completion_offers_the_public_names_before_they_are_loaded():
+    script = "import armwise; assert {'Study', 'Search', 'design', 'simulate'} <= set(dir(armwise))"
+    subprocess.run([sys.executable, "-c", script], check=True)
