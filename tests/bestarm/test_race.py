@@ -154,6 +154,14 @@ def test_a_budget_is_spent_and_never_exceeded(budget, size, method):
     assert (race.measurements, race.reason, race.certified) == (budget, "budget", False)
 
 
+@pytest.mark.parametrize("size", [None, 1, 2])
+@pytest.mark.parametrize("budget", [1, 3, 5])
+def test_a_budget_below_the_number_of_items_picks_the_best_one_measured(size, budget):
+    means = np.arange(18) * 100.0
+    race = finished(means, budget=budget, size=size)
+    assert race.best == np.flatnonzero(race.standings().measured).max()
+
+
 def test_a_budget_in_money_is_never_exceeded():
     race = finished([0, 0.01, 0.02], budget=100.0, costs=[1.5, 7, 3.25], noise=1.0)
     assert 98.5 < race.standings().spent <= 100

@@ -51,7 +51,8 @@ def settle(evidence: Evidence, round: Round, sheets: Sequence[Sheet]) -> Evidenc
         cells = cells.merged()
     judge = rage.eliminate if evidence.problem.method == "rage" else payoffs.settle_bets
     judged = judge(evidence, round, cells)
-    absorbed = absorb(evidence, cells, [sheet.label for sheet in sheets], spend=True)
+    labels = [sheet.label for sheet in sheets]
+    absorbed = absorb(evidence, cells, labels, spend=True, known=None if round.drift else evidence.level)
     nominee = round.nominee if round.nominee is not None and evidence.allowed[round.nominee] else None
     rounds = evidence.rounds + bool(cells.counts.any())
     return replace(absorbed, wealth=judged.wealth, accounts=judged.accounts, nominee=nominee, rounds=rounds)

@@ -9,10 +9,10 @@ import numpy as np
 from armwise.bestarm.belief import Belief
 from armwise.bestarm.moments import Cells, Tally
 from armwise.bestarm.noise import BINARY, Noise, NoiseOption
-from armwise.bestarm.problem import Problem, as_amount
+from armwise.bestarm.problem import Problem
 from armwise.bestarm.sheets import Sheet
 from armwise.errors import ArmwiseError
-from armwise.optimal import Indices, Mask, Vector, one_thread
+from armwise.optimal import Indices, Mask, Vector, as_amount, one_thread
 
 
 @dataclass(frozen=True)
@@ -77,8 +77,10 @@ class Evidence:
 
     @cached_property
     def ranking(self) -> Indices:
-        """The entrants, likeliest best first."""
-        return self.entrants[np.argsort(-self.belief.values[self.entrants], kind="stable")]
+        """The entrants, likeliest best first. Of plain arms that tie, one that was measured comes first."""
+        values = self.belief.values[self.entrants]
+        unseen = self.tally.counts[self.entrants] == 0 if self.problem.plain else np.zeros(len(values))
+        return self.entrants[np.lexsort((unseen, -values))]
 
     @property
     def constant(self) -> Mask:
@@ -105,8 +107,6 @@ def observe(evidence: Evidence, sheets: Sequence[Sheet], spend: bool = True) -> 
     for sheet in sheets:
         cells = gather(evidence, [sheet])
         known = None if sheet.label is None else evidence.shifts.get(sheet.label)
-        if known is None and len(cells.probes) == 1:
-            known = evidence.level  # With an intercept of its own, one probe would say nothing at all.
         evidence = absorb(evidence, cells, [sheet.label], spend, known)
     return evidence
 
@@ -171,6 +171,8 @@ def absorb(
     if not len(cells.probes):
         return evidence
     before, added = evidence.tally.counts.sum(), cells.counts.sum()
+    if known is None and len(cells.probes) == 1:
+        known = evidence.level  # With an intercept of its own, one probe would say nothing at all.
     shift = 0.0
     if evidence.problem.drift and before and added:
         shift = _shift(evidence, cells) if known is None else known - evidence.level

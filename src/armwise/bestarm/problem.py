@@ -75,20 +75,13 @@ def pose(
         probes_are_items,
         optimal.as_fraction(delta, "delta"),
         Noise.of(noise),
-        as_amount(tolerance, "tolerance"),
-        None if budget is None else as_amount(budget, "budget"),
+        optimal.as_amount(tolerance, "tolerance"),
+        None if budget is None else optimal.as_amount(budget, "budget"),
         method,
         prices,
         -1.0 if minimize else 1.0,
         check and not isinstance(geometry, Arms),
     )
-
-
-def as_amount(value: float, name: str) -> float:
-    """A finite number that is not negative."""
-    if not (isinstance(value, int | float | np.number) and 0 <= value < np.inf):
-        raise ArmwiseError(f"{name} must be a finite number, 0 or more, not {value!r}.")
-    return float(value)
 
 
 def _geometry(
