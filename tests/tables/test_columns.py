@@ -96,3 +96,18 @@ def test_a_stranger_is_not_taken_for_the_label_still_unseen():
     with pytest.raises(ArmwiseError, match="could mean that or its opposite"):
         Outcome.learn("x", [table(["dead"])], event="dead").updated(table(["1"]))
     assert Outcome.learn("x", [table(["2"])], event=2).read(table(["1", "2"])).tolist() == [0, 1]
+
+
+def test_outcomes_of_0_and_1_may_go_on_as_words():
+    outcome, words = Outcome.learn("x", [table(["0", "1"])]), table(["TRUE", "No", "1", ""])
+    np.testing.assert_array_equal(outcome.read(words), [1, 0, 1, np.nan])
+    with pytest.raises(ArmwiseError, match='"N" is not a number'):
+        outcome.read(table(["N"]))
+    with pytest.raises(ArmwiseError, match='"TRUE" is not a number'):
+        Outcome.learn("x", [table(["0", "2"])]).read(words)
+
+
+def test_true_and_false_may_go_on_as_1_and_0():
+    later = table(["1", "0", "2"])
+    assert Column.learn("x", [table(["True", "False"])]).read(later).tolist() == ["True", "False", "2"]
+    assert Column.learn("x", [table(["f", "m"])]).read(later).tolist() == ["1", "0", "2"]

@@ -19,6 +19,8 @@ Values = dict[str, NDArray[Any]]
 _WITH_UNIT = re.compile(r"[$€£¥<>~≈(]?\s*[-+]?\d[\d.,]*\s*([^\d\s]{0,10}|[^\d\s]+ [^\d\s]+)")
 # A scale such as 1, 2, 3, 4+ has few distinct numbers; a measurement has more.
 _SCALE_POINTS = 7
+# Many programs write TRUE and FALSE as 1 and 0.
+_TRUTH_CODES = {"1": "true", "0": "false"}
 
 
 @dataclass(frozen=True)
@@ -84,9 +86,10 @@ class Column:
         places = match_labels(labels, self.levels)
         if (places < 0).any() and self.name in table.value_labels:
             places = np.where(places < 0, match_labels(table.texts(self.name), self.levels), places)
-        if (places < 0).any() and self.codes:
-            meant = np.append(match_labels(self.codes.values(), self.levels), -1)
-            places = np.where(places < 0, meant[match_labels(labels, self.codes)], places)
+        if (places < 0).any():
+            codes = self.codes or _TRUTH_CODES
+            meant = np.append(match_labels(codes.values(), self.levels), -1)
+            places = np.where(places < 0, meant[match_labels(labels, codes)], places)
         return np.where(places < 0, labels, np.array([*self.levels, ""], dtype=object)[places])
 
     def unusual(self, values: NDArray[Any]) -> Mask:

@@ -67,6 +67,10 @@ class Outcome:
         table = table.without(self.name, self.missing)
         if self.event is None:
             values, wrong = table.parse(self.name, words)
+            if self.binary and wrong.any():
+                # Not single letters: among numbers, N or F may well mean "not measured" or "failed".
+                said = match_labels(table.labels(self.name), ("no", "yes", "false", "true"))
+                values, wrong = np.where(wrong & (said >= 0), said % 2, values), wrong & (said < 0)
             table.refuse(
                 wrong,
                 self.name,
