@@ -46,6 +46,12 @@ def study_results(arms):
     }
 
 
+def thin_study():
+    """Nothing says how its pilot was assigned, and one arm was never tried."""
+    pilot = pd.DataFrame({"id": range(12), "arm": ["A", "B"] * 6, "y": np.sin(np.arange(12))})
+    return armwise.Study.start(None, pilot=pilot, id="id", arm="arm", outcome="y", arms=list("ABC"), seed=1)
+
+
 def race_status(items):
     rng, means = np.random.default_rng(items), pd.Series(np.linspace(12, 0, items), labels(items))
     table = pd.DataFrame({"name": means.index})

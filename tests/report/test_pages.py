@@ -5,7 +5,9 @@ from functools import cache
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
 import pytest
+from markupsafe import escape
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from playwright.sync_api import sync_playwright
@@ -60,6 +62,33 @@ def test_a_page_is_self_contained_legible_and_keeps_labels_as_text(name, browser
     page.set_viewport_size({"width": 672, "height": 1000})
     assert page.evaluate(OVERFLOW) <= 0
     page.close()
+
+
+def test_a_withheld_verdict_gives_each_reason_once_and_in_words():
+    findings = examples.thin_study().learn()
+    html = findings._repr_html_()
+    assert findings.concerns
+    assert html.count('class="caution"') == len(findings.cautions)
+    assert all(escape(caution) in html for caution in findings.cautions)
+
+
+def test_a_plan_for_nobody_warns_of_its_guess_and_shares_out_no_arms():
+    plan = examples.thin_study().plan(regret=5, preview=True)
+    assert plan.size == 0
+    assert "rests on a guess" in plan._repr_html_()
+    assert "Who gets which arm" not in plan._repr_html_()
+
+
+def test_a_simulation_page_says_that_runs_were_cut_off():
+    items = pd.DataFrame({"name": ["A", "B"]})
+    search = armwise.Search.start(None, items=items, id="name", outcome="y", noise=1, seed=1)
+    assert "cut off" in search.simulate(runs=2, effect=0.001, limit=50, jobs=1)._repr_html_()
+
+
+def test_a_report_may_go_to_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    examples.run_sheet().report("~/report.html")
+    assert (tmp_path / "report.html").exists()
 
 
 def test_a_notebook_gets_html_and_a_figure():

@@ -40,8 +40,9 @@ def notebook_html(result: Result) -> str:
 
 
 def write_page(result: Result, path: str | PathLike[str], overwrite: bool) -> None:
-    check_page(Path(path), overwrite)
-    with staged_page(result, Path(path)):
+    file = Path(path).expanduser()
+    check_page(file, overwrite)
+    with staged_page(result, file):
         pass
 
 

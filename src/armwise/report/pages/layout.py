@@ -17,7 +17,6 @@ class Section:
     text: str = ""
     draw: Callable[[], Figure] | None = None
     table: pd.DataFrame | None = None
-    points: Sequence[str] = ()
 
 
 @dataclass(frozen=True)

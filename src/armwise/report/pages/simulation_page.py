@@ -5,12 +5,14 @@ from functools import partial
 from armwise.report.pages.layout import Page, Section, compose
 from armwise.report.simulation_papers import draw
 from armwise.report.simulation_plots import simulation_figure
+from armwise.report.text import wording
 from armwise.results.simulation import Reproduction, SearchSimulation, StudySimulation
 
 
 @compose.register
 def _(result: SearchSimulation | StudySimulation) -> Page:
-    text = "Each run plays the whole experiment once, against a simulated truth."
+    _answer, *notes, _figures, _assumed = wording(result).split("\n\n")
+    text = " ".join(["Each run plays the whole experiment once, against a simulated truth.", *notes])
     summary = result.summary.rename(columns={"low": "10th percentile", "high": "90th percentile"})
     table = summary.rename(columns=lambda name: name.replace("_", " ").capitalize())
     section = Section("How the runs turned out", text, partial(simulation_figure, result), table)

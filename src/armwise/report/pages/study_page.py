@@ -1,5 +1,6 @@
 """The pages of a study: what the data is worth, the plan, and the findings."""
 
+from collections.abc import Iterator
 from functools import partial
 
 import pandas as pd
@@ -8,6 +9,7 @@ from armwise.report.pages import charts
 from armwise.report.pages.layout import Page, Section, compose, estimates
 from armwise.report.pages.study_charts import regret_chart, worth_chart
 from armwise.report.study_methods import methods_paragraph
+from armwise.report.study_text import guess
 from armwise.report.text import estimate, number, percent
 from armwise.results.study import Assessment, Findings, Plan, StudyStatus
 
@@ -67,24 +69,11 @@ def _(result: Plan) -> Page:
         )
     if result.power is not None:
         figures["power"] = percent(result.power)
-    arms = result.arms.sort_values("share", ascending=False, kind="stable")
-    notes = [
-        f"{percent(share)} ({people:,.0f})"
-        for share, people in zip(arms["share"], arms["people"], strict=True)
-    ]
-    sections.append(
-        Section(
-            "Who gets which arm",
-            "Each person's arm is drawn at random, with chances that are logged. "
-            + _against_equal(result.equal_suffices, result.equal_needs, result.size),
-            partial(charts.bars, arms["arm"], arms["share"], notes, "Share of people (and how many)"),
-        )
-    )
-    if result.personal and len(result.audit):
-        text = "The chances depend on who the person is. This is each arm's share within each subgroup."
-        sections.append(Section("Shares by subgroup", text, table=_audit(result.audit)))
-    title = f"Plan for a study of {result.about.outcome}"
-    return Page(title, figures, (), sections, methods_paragraph(result), result.assumptions, result.left_out)
+    if result.size:
+        sections += _shares(result)
+    title, methods = f"Plan for a study of {result.about.outcome}", methods_paragraph(result)
+    cautions = list(filter(None, [guess(result)]))
+    return Page(title, figures, cautions, sections, methods, result.assumptions, result.left_out)
 
 
 @compose.register
@@ -127,11 +116,8 @@ def _(result: Findings) -> Page:
     ]
     if result.tree:
         sections.append(_short_rule(result))
-    cautions = [*result.concerns, *result.cautions]
-    title = f"Findings on {outcome}"
-    return Page(
-        title, figures, cautions, sections, methods_paragraph(result), result.assumptions, result.left_out
-    )
+    title, methods = f"Findings on {outcome}", methods_paragraph(result)
+    return Page(title, figures, result.cautions, sections, methods, result.assumptions, result.left_out)
 
 
 @compose.register
@@ -149,6 +135,22 @@ def _(result: StudyStatus) -> Page:
         "pending": f"{result.pending:,}",
     }
     return Page(f"Study of {result.about.outcome}", figures, sections=[section], left_out=result.left_out)
+
+
+def _shares(plan: Plan) -> Iterator[Section]:
+    arms = plan.arms.sort_values("share", ascending=False, kind="stable")
+    notes = [
+        f"{percent(share)} ({people:,.0f})"
+        for share, people in zip(arms["share"], arms["people"], strict=True)
+    ]
+    text = "Each person's arm is drawn at random, with chances that are logged."
+    if plan.method != "equal":
+        text += f" {_against_equal(plan.equal_suffices, plan.equal_needs, plan.size)}"
+    draw = partial(charts.bars, arms["arm"], arms["share"], notes, "Share of people (and how many)")
+    yield Section("Who gets which arm", text, draw)
+    if plan.personal and len(plan.audit):
+        text = "The chances depend on who the person is. This is each arm's share within each subgroup."
+        yield Section("Shares by subgroup", text, table=_audit(plan.audit))
 
 
 def _titled(frame: pd.DataFrame, *columns: str) -> pd.DataFrame:
