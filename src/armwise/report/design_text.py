@@ -3,7 +3,7 @@
 import math
 
 from armwise.errors import listing
-from armwise.report.text import count, describe, number
+from armwise.report.text import bullets, count, describe, number, paragraphs
 from armwise.results.design import Alias, RunSheet
 
 AIMS = {
@@ -17,8 +17,9 @@ AIMS = {
 
 @describe.register
 def _(result: RunSheet) -> str:
-    parts = [_headline(result), _aliases(result), _layout(result), _precision(result)]
-    return "\n\n".join(part for part in parts if part)
+    heading = "The candidates cannot separate every term, so the design leaves out what is redundant:"
+    aliases = bullets(heading, map(_alias, result.aliases))
+    return paragraphs(_headline(result), aliases, _layout(result), _precision(result))
 
 
 def _headline(result: RunSheet) -> str:
@@ -46,21 +47,10 @@ def _out_of_reach(result: RunSheet) -> str:
     )
 
 
-def _aliases(result: RunSheet) -> str:
-    if not result.aliases:
-        return ""
-    return "\n".join(
-        [
-            "The candidates cannot separate every term, so the design leaves out what is redundant:",
-            *map(_alias, result.aliases),
-        ]
-    )
-
-
 def _alias(alias: Alias) -> str:
     if alias.others:
-        return f'- "{alias.term}" cannot be told from {listing(alias.others)}.'
-    return f'- "{alias.term}" does not vary enough among the candidates to be estimated in full.'
+        return f'"{alias.term}" cannot be told from {listing(alias.others)}.'
+    return f'"{alias.term}" does not vary enough among the candidates to be estimated in full.'
 
 
 def _layout(result: RunSheet) -> str:

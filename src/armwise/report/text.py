@@ -70,6 +70,20 @@ def count(amount: float, one: str, many: str | None = None) -> str:
     return f"{amount:,.0f} {one if round(amount) == 1 else many or one + 's'}"
 
 
+def paragraphs(*parts: str) -> str:
+    return "\n\n".join(filter(None, parts))
+
+
+def bullets(heading: str, lines: Iterable[str]) -> str:
+    """A list under its heading; nothing if it is empty."""
+    body = "".join(f"\n- {line}" for line in lines)
+    return body and heading + body
+
+
+def assumed(assumptions: Iterable[str]) -> str:
+    return bullets("This assumes:", assumptions)
+
+
 def cell(value: object) -> str:
     if value is None or isinstance(value, float):
         return number(value)
