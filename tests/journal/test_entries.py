@@ -134,3 +134,10 @@ def test_rewritten_values_leave_the_files_bytes(path):
 
 def test_each_entry_has_its_own_repeatable_stream():
     assert generator(5, 1).random() == generator(5, 1).random() != generator(5, 2).random()
+
+
+def test_a_tilde_is_the_home_folder(path, monkeypatch):
+    monkeypatch.setenv("HOME", str(path.parent))
+    assert Journal.open(f"~/{path.name}", STUDY).path == path
+    with pytest.raises(ArmwiseError, match="already exists"):
+        Journal.refuse_existing(f"~/{path.name}")

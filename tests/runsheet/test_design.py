@@ -149,3 +149,7 @@ def test_a_real_reaction_table(data):
     assert result.sheet["Base"].value_counts().tolist() == [6] * 4
     assert not result.sheet.duplicated(["Ligand", "Base"]).any()
     assert result.coefficients == 20
+
+
+def test_an_outcome_may_be_named_by_a_number():
+    assert list(armwise.design(LINE, model=CURVE, runs=3, outcome=2027).sheet) == ["run", "dose", "2027"]

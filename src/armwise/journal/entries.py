@@ -34,7 +34,7 @@ class Journal:
     """
 
     def __init__(self, path: str | PathLike[str] | None) -> None:
-        self.path = None if path is None else Path(path).absolute()
+        self.path = None if path is None else Path(path).expanduser().absolute()
         self._name = "The experiment" if self.path is None else self.path.name
         self._memory = database.connect(None) if path is None else None
         self._open: sqlite3.Connection | None = None
@@ -48,7 +48,7 @@ class Journal:
 
     @staticmethod
     def refuse_existing(path: str | PathLike[str] | None) -> None:
-        if path is not None and Path(path).exists():
+        if path is not None and Path(path).expanduser().exists():
             raise ArmwiseError(f"{path} already exists, and `start` never overwrites. Choose another name.")
 
     @classmethod

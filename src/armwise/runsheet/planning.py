@@ -18,6 +18,7 @@ from armwise.tables import (
     Source,
     Table,
     as_names,
+    as_text,
     check_reading,
     find_name,
     free_name,
@@ -52,6 +53,7 @@ def design(
     limits.check(as_count(runs, "runs", least=1), limits.RUNS, "runs on a sheet")
     seed = new_seed(None) % 10**9 if seed is None else new_seed(seed)  # No secret, so short enough to type.
     criterion = str(criterion).upper() if criterion else "D" if targets is None else "I"
+    outcome = None if outcome is None else as_text(outcome)
     candidates = read_table(table, rest=True, what="the candidates", shared=True, **reading)
     formula = parse_formula(model, candidates.names)
     earlier, wanted = (
@@ -60,7 +62,7 @@ def design(
         else read_table(source, formula.names, rest=True, what=what, shared=True, **reading)
         for source, what in ((made, "the runs made"), (targets, "the targets"))
     )
-    check_reading([each for each in (candidates, earlier, wanted) if each is not None], reading)
+    check_reading([candidates, earlier, wanted], reading)
     if outcome is not None and find_name(outcome, formula.names):
         raise ArmwiseError(f'The outcome "{outcome}" is also in the model. Give the outcome another name.')
 
