@@ -4,6 +4,7 @@ import compileall
 import json
 import shutil
 import tempfile
+import warnings
 from contextlib import chdir
 from itertools import product
 from pathlib import Path
@@ -121,6 +122,7 @@ def measure(name, arguments, options, repeats):
 
 def main():
     arguments = parser(__doc__, runs=2).parse_args()
+    warnings.simplefilter("ignore", armwise.ArmwiseWarning)
     compileall.compile_dir(armwise.__path__[0], quiet=1)
     floors = {
         "A bare cyclopts app, `--help`": lambda: run_python(BARE_APP)[1],

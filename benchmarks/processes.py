@@ -25,4 +25,4 @@ def run_python(script, *arguments):
 
 def run_armwise(arguments):
     """A command's CPU seconds and peak memory in MB."""
-    return run_python("from armwise.cli import main; sys.exit(main())", *arguments)[1:]
+    return run_python("from armwise.cli import program; sys.exit(program())", *arguments)[1:]

@@ -1,5 +1,5 @@
 import sys
 
-from armwise.cli import main
+from armwise.cli import program
 
-sys.exit(main())
+sys.exit(program())

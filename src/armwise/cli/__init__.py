@@ -1,5 +1,5 @@
 """The command line: parse, call one method, print."""
 
-from armwise.cli.app import main
+from armwise.cli.app import main, program
 
-__all__ = ["main"]
+__all__ = ["main", "program"]

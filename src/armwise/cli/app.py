@@ -1,5 +1,6 @@
 """The `armwise` program: its commands, and how messages and refusals reach the user."""
 
+import gc
 import os
 import sys
 import warnings
@@ -51,3 +52,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
         # The reader (`head`, say) has had enough; keep Python's own last flush from complaining.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     return 0
+
+
+def program() -> int:
+    """`main` in a process of its own, which can be set up for a short life."""
+    # Collecting garbage among pandas' freshly imported objects, and again at exit, is a quarter of a small
+    # command's time. Idle BLAS threads spin, and the statistics use only one.
+    gc.set_threshold(100_000)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    status = main()
+    gc.freeze()
+    return status
