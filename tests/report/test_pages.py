@@ -1,6 +1,7 @@
 """Pages, opened in a real browser."""
 
 import shutil
+from dataclasses import replace
 from functools import cache
 from itertools import combinations
 
@@ -77,6 +78,21 @@ def test_a_plan_for_nobody_warns_of_its_guess_and_shares_out_no_arms():
     assert plan.size == 0
     assert "rests on a guess" in plan._repr_html_()
     assert "Who gets which arm" not in plan._repr_html_()
+
+
+def test_a_search_page_states_its_confidence_exactly_and_no_chance_as_certain():
+    status = examples.screen_status()
+    html = replace(status, confidence=0.975, ranking=status.ranking.assign(chance=1.0))._repr_html_()
+    assert "97.5% interval" in html
+    assert "&gt;99%" in html
+
+
+def test_a_search_page_shows_the_way_on_and_no_estimates_from_a_contradicted_model():
+    status = examples.race_status(2)
+    assert "The leading items" in status._repr_html_()
+    html = replace(status, done=True, certified=False, reason="misfit")._repr_html_()
+    assert "The leading items" not in html
+    assert "Start a new search" in html
 
 
 def test_a_simulation_page_says_that_runs_were_cut_off():

@@ -7,7 +7,8 @@ import pandas as pd
 
 from armwise.report.pages import charts, search_charts
 from armwise.report.pages.layout import Page, Section, compose, estimates
-from armwise.report.text import number, percent
+from armwise.report.search_text import DISCREDITED, about, chance_text, level, next_step
+from armwise.report.text import number
 from armwise.results.search import SearchStatus
 
 _MOST_ITEMS, _MOST_LEVELS, _MOST_FACTORS = 15, 8, 8
@@ -22,8 +23,8 @@ def _(result: SearchStatus) -> Page:
         figures[f"of the budget of {number(result.budget)} used"] = number(result.spent)
     if result.gain is not None:
         figures[f"likely gain from {result.batch} more runs"] = number(result.gain, 2)
-    if result.remaining and not (result.done or result.tied or result.certified):
-        figures["more measurements, roughly"] = number(float(f"{result.remaining:.2g}"))
+    if result.rounds > 1 and result.remaining and not (result.done or result.tied or result.certified):
+        figures["more measurements, if the estimates hold"] = about(result.remaining)
     title = f"Search for the {'lowest' if result.minimize else 'highest'} {result.outcome}"
     return Page(
         title, figures, result.cautions, list(_sections(result)), "", result.assumptions, result.left_out
@@ -31,6 +32,14 @@ def _(result: SearchStatus) -> Page:
 
 
 def _sections(result: SearchStatus) -> Iterator[Section]:
+    if step := next_step(result):
+        yield Section("What to do next", step.replace("`", ""))
+    if result.reason not in DISCREDITED:
+        yield from _estimated(result)
+    yield from _measured(result)
+
+
+def _estimated(result: SearchStatus) -> Iterator[Section]:
     outcome = result.outcome
     if result.best is not None and result.ranking["estimate"].notna().any():
         yield _leaders(result)
@@ -54,6 +63,9 @@ def _sections(result: SearchStatus) -> Iterator[Section]:
         if len(effects) < len(result.effects):
             text += " Only the strongest are shown."
         yield Section("Which settings matter", text, partial(search_charts.effects_chart, effects, outcome))
+
+
+def _measured(result: SearchStatus) -> Iterator[Section]:
     measured = result.measured[result.measured["measurements"] > 0].head(_MOST_ITEMS)
     if len(measured):
         counts = measured["measurements"]
@@ -73,27 +85,27 @@ def _sections(result: SearchStatus) -> Iterator[Section]:
                 "Wells were filled in random order, so a pattern by row, column or edge points to the "
                 "plate and not to the items. A dot is pending and a cross failed."
             )
-            draw = partial(search_charts.plate_chart, wells, result.plate_size, scale, outcome)
+            draw = partial(search_charts.plate_chart, wells, result.plate_size, scale, result.outcome)
             yield Section(
                 f"The plate of sheet {sheet}", text if sheet == result.plate["sheet"].min() else "", draw
             )
 
 
 def _leaders(result: SearchStatus) -> Section:
-    top, level = result.ranking.head(_MOST_ITEMS), percent(result.confidence)
+    top, interval = result.ranking.head(_MOST_ITEMS), f"{level(result)} interval"
     looks = [
         "lead" if item == result.best else "usual" if standing else "faint"
         for item, standing in zip(top["item"], top["standing"], strict=True)
     ]
-    text = f"Each item's estimated {result.outcome} with its {level} interval. The diamond leads."
+    text = f"Each item's estimated {result.outcome} with its {interval}. The diamond leads."
     if result.kind == "factors":
         text += " These are a model's estimates, and include items that were never run."
     elif "faint" in looks:
         text += " Hollow points are ruled out, by direct comparisons that are sharper than these intervals."
     table = pd.DataFrame({"Item": top["item"], "Settings": top["settings"]})
-    table["Estimate"], table[f"{level} interval"] = estimates(top, "estimate", "lower", "upper")
+    table["Estimate"], table[interval] = estimates(top, "estimate", "lower", "upper")
     table["Runs"] = top["measurements"]
-    table["Chance of being best"] = top["chance"].map(percent)
+    table["Chance of being best"] = top["chance"].map(chance_text, na_action="ignore")
     filled = [
         name for name, column in table.items() if not column.isin(["", "–"]).all() and column.notna().any()
     ]
