@@ -66,7 +66,7 @@ def overall_ratio(cells, rng):
 
 
 def main():
-    options = parser(__doc__, runs=100)
+    options = parser(__doc__, runs=50)
     options.add_argument("--baybe", type=Path, help="the file that benchmarks.screen_baybe wrote")
     options.add_argument("--tables", nargs="+", default=[*COMPARED, "gb1"])
     options.add_argument("--batches", nargs="+", type=int, default=BATCHES)

@@ -77,7 +77,7 @@ def row(case, options):
 
 
 if __name__ == "__main__":
-    options = parser(__doc__, runs=100)
+    options = parser(__doc__, runs=50)
     options.add_argument("--cases", nargs="+", default=CASES)
     options = options.parse_args()
     header = ["Case", "Regret", "Forecast regret", "Random screening", "Covered"]

@@ -101,6 +101,6 @@ def test_a_sheet_may_be_far_larger_than_the_table():
     space = screen.Space(items, binary=True)
     assert np.bincount(propose(one_sheet(items[:0], []), 100_001, space)) == pytest.approx(25_000, rel=0.02)
     runs = one_sheet(items, [0.02, 0.05, 0.052, 0.02], counts=np.full(4, 2000))
-    counts = np.bincount(propose(runs, 10_001, space), minlength=4)
+    counts = np.bincount(propose(runs, 10_001, space, remaining=10_001), minlength=4)
     assert counts.sum() == 10_001
     assert counts[1:3].sum() > 9000

@@ -48,7 +48,9 @@ def test_binary_outcomes():
     finish(search, lambda rows, counts: rng.binomial(counts, rates[rows]) / counts)
     found = search.appraise(level=0.99)
     assert items[search.best].tolist() == [3, 1]
-    assert 0.15 < found.lower[0] < 0.25 < found.upper[0] < 0.35
+    assert found.lower[0] < 0.25 < found.upper[0]
+    binomial_width = 2 * 2.576 * np.sqrt(0.25 * 0.75 / found.counts[0])
+    assert found.upper[0] - found.lower[0] == pytest.approx(binomial_width, rel=0.3)
 
 
 @pytest.mark.parametrize(("items", "budget"), [(ITEMS, 3), (ITEMS, 30), (grid(1), 5)])
