@@ -92,11 +92,10 @@ def test_a_heating_block_holds_one_temperature(options, rng):
 @pytest.mark.parametrize("budget", [1, 3, 10])
 @pytest.mark.parametrize("factors", [None, list(LEVELS)])
 def test_a_budget_below_one_batch_works_and_claims_little(budget, factors, rng):
-    status = finish(
-        screen(budget=budget, batch=24, factors=factors), lambda sheet: fill(sheet, rng, chemistry)
-    )
+    search = screen(budget=budget, batch=24, factors=factors)
+    status = finish(search, lambda sheet: fill(sheet, rng, chemistry))
     assert (status.done, status.certified, status.measurements) == (True, False, budget)
-    assert status.best is not None
+    assert status.best in set(search.export()["item"]) or factors
     assert "not a certificate" in str(status) or "too little to certify" in str(status)
 
 

@@ -19,7 +19,7 @@ ITEMS = pd.DataFrame({"name": list("abcd"), "x": [0, 1, 2, 3], "kind": list("ppq
         ({"items": None}, "either --items"),
         ({"probes": ITEMS}, "--probes needs --model"),
         ({"descriptors": ITEMS}, "--descriptors"),
-        ({"confidence": 95}, "--confidence is 95"),
+        ({"confidence": 95}, "--confidence.*95"),
         ({"outcome": None}, "--outcome"),
         ({"cost": 2.5}, "2.5"),
         ({"confidence": 0}, "--confidence"),

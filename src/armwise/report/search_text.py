@@ -22,7 +22,7 @@ _ENDINGS = {
     "tied": "The leaders cannot be told apart.",
 }
 # After these, the estimates rest on assumptions that are known to be false.
-_DISCREDITED = ("misfit", "noise", "contradiction")
+DISCREDITED = ("misfit", "noise", "contradiction")
 
 
 @describe.register
@@ -34,7 +34,7 @@ def _(result: SearchStatus) -> str:
         _effects(result),
         _progress(result),
         *result.cautions,
-        _next_step(result),
+        next_step(result),
         _bullets("This assumes:", result.assumptions),
         _bullets("Left out:", (f"{reason}: {rows:,}" for reason, rows in result.left_out.items())),
         _bullets("Latest entries, for `retract`:", map("{}: {}".format, entries["entry"], entries["what"])),
@@ -69,8 +69,8 @@ def _race_headline(result: SearchStatus) -> str:
     if result.certified:
         within = f", or within {number(result.tolerance)} of it" if result.tolerance else ""
         proviso = ", if the model holds" if result.kind == "model" else ""
-        claim = f"{best} is the best item{within}: certified at {_level(result)} confidence{proviso}."
-    elif result.reason in _DISCREDITED:
+        claim = f"{best} is the best item{within}: certified at {level(result)} confidence{proviso}."
+    elif result.reason in DISCREDITED:
         return f"{_ENDINGS[result.reason]} {best} was leading, but may well not be the best."
     elif result.reason:
         claim = f"{_ENDINGS[result.reason]} The best guess is {best}."
@@ -87,7 +87,7 @@ def _screen_headline(result: SearchStatus) -> str:
         return f"{_best(result)} is the only item to choose from, so there is nothing to measure."
     pick = result.ranking.iloc[0]
     value, interval = estimate(pick["estimate"], pick["lower"], pick["upper"])
-    note = f"{_level(result)} interval {interval}" if interval else "no interval yet: all results are equal"
+    note = f"{level(result)} interval {interval}" if interval else "no interval yet: all results are equal"
     return _sentences(
         f"The best pick{'' if result.done else ' so far'} is {_best(result)},",
         f"with an estimated {result.outcome} of {value} ({note}). This is an estimate, not a certificate.",
@@ -106,7 +106,7 @@ def _lead(result: SearchStatus) -> str:
     if result.lead is None or result.lead_interval is None:
         return ""
     lead, interval = estimate(result.lead, *result.lead_interval)
-    note = f"{_level(result)} interval {interval}" if interval else "too early for an interval"
+    note = f"{level(result)} interval {interval}" if interval else "too early for an interval"
     said = f'Its estimated lead over "{result.runner_up}" is {lead} ({note}).'
     if result.certified and result.lead_interval[0] <= 0 and not result.tolerance:
         return f"{said} The certificate is a sharper test than that interval."
@@ -118,7 +118,7 @@ def _forecast(result: SearchStatus) -> str:
         return ""
     if result.budget and result.forecast >= result.budget:
         return "If the leaders are close, the budget will run out before a certificate."
-    amount = _about(result.forecast)
+    amount = about(result.forecast)
     cost = f"a total {result.cost} of {amount}" if result.cost else f"{amount} measurements"
     return (
         f"At worst, with every item tied and the most noise that you allowed for, expect {cost}. "
@@ -128,16 +128,16 @@ def _forecast(result: SearchStatus) -> str:
 
 def _ranking(result: SearchStatus) -> str:
     top = result.ranking.dropna(subset="estimate").head(MOST_ROWS)
-    if result.best is None or result.reason in _DISCREDITED or top.empty:
+    if result.best is None or result.reason in DISCREDITED or top.empty:
         return ""
     estimates, intervals = zip(*map(estimate, top["estimate"], top["lower"], top["upper"]), strict=True)
     columns = {
         "item": list(top["item"]),
         "settings": list(top["settings"]),
         f"estimated {result.outcome}": estimates,
-        f"{_level(result)} interval": intervals,
+        f"{level(result)} interval": intervals,
         "runs": [f"{runs:,.0f}" if isfinite(runs) else "" for runs in top["measurements"]],
-        "chance of being best": [_chance(chance) if isfinite(chance) else "" for chance in top["chance"]],
+        "chance of being best": [chance_text(chance) if isfinite(chance) else "" for chance in top["chance"]],
         "verdict": ["" if standing else "ruled out" for standing in top["standing"]],
     }
     return grid(pd.DataFrame({name: cells for name, cells in columns.items() if any(cells)}))
@@ -172,7 +172,7 @@ def _progress(result: SearchStatus) -> str:
         said.append(f"Total {result.cost}: {result.spent:,.10g}.")
     if result.remaining and not (result.done or result.tied or result.certified):
         if result.rounds > 1:
-            said.append(f"If the estimates hold, it will take {_about(result.remaining)} more measurements.")
+            said.append(f"If the estimates hold, it will take {about(result.remaining)} more measurements.")
         else:
             said.append("The first results only aim the test; those that follow can decide it.")
     return _sentences(*said, _prospects(result))
@@ -190,7 +190,7 @@ def _prospects(result: SearchStatus) -> str:
     )
 
 
-def _next_step(result: SearchStatus) -> str:
+def next_step(result: SearchStatus) -> str:
     def command(name: str, rest: str = "") -> str:
         return f"`armwise search {name} {shlex.quote(result.file or 'FILE')}{rest}`"
 
@@ -218,16 +218,16 @@ def _next_step(result: SearchStatus) -> str:
     return f"{opening} {command('next')} gives the runs to take."
 
 
-def _chance(share: float) -> str:
+def chance_text(share: float) -> str:
     """An estimated chance, which never reads as certainty."""
     return ">99%" if share > 0.99 else "<1%" if share < 0.01 else percent(share)
 
 
-def _level(result: SearchStatus) -> str:
+def level(result: SearchStatus) -> str:
     return f"{100 * result.confidence:.10g}%"
 
 
-def _about(value: float) -> str:
+def about(value: float) -> str:
     return f"about {float(f'{value:.2g}'):,.10g}"
 
 

@@ -6,9 +6,10 @@ import numpy as np
 
 from armwise.errors import ArmwiseError, listing, warn
 from armwise.journal.runs import Amendment, Noise
+from armwise.optimal import as_amount, as_positive
 from armwise.search.ledger import Ledger
 from armwise.search.outcomes import spelled
-from armwise.search.settings import amount, check_tolerance
+from armwise.search.settings import check_tolerance
 from armwise.tables import match_labels
 
 RETRACTABLE = ("results", "totals", "earlier", "sheet", "amend")
@@ -29,8 +30,8 @@ def amend(
             "You can change --budget, or --drop items."
         )
     change = Amendment(
-        None if tolerance in (None, settings.tolerance) else amount(tolerance, "--tolerance", zero=True),
-        None if budget in (None, settings.budget) else amount(budget, "--budget"),
+        None if tolerance in (None, settings.tolerance) else as_amount(tolerance, "--tolerance"),
+        None if budget in (None, settings.budget) else as_positive(budget, "--budget"),
         _to_drop(ledger, drop),
         None if noise == settings.noise else noise,
     )

@@ -9,6 +9,7 @@ import pandas as pd
 import armwise
 from armwise.journal import Journal, new_seed
 from armwise.journal.runs import LAYOUT
+from armwise.optimal import as_count
 from armwise.results.base import ColumnReading
 from armwise.results.search import Recorded, SearchStatus
 from armwise.results.simulation import SearchSimulation
@@ -17,7 +18,7 @@ from armwise.search.earlier import record_earlier
 from armwise.search.items import Sources, read_catalog
 from armwise.search.ledger import Ledger
 from armwise.search.racing import Racing
-from armwise.search.settings import Settings, check_noise, checked, choose_kind, whole
+from armwise.search.settings import Settings, check_noise, checked, choose_kind
 from armwise.tables import Reading, Source, as_names, as_text, check_reading
 
 Names = str | Sequence[str] | None
@@ -160,7 +161,7 @@ class Search:
     def retract(self, entry: int) -> SearchStatus:
         """Take back a recorded table, a sheet that has no results, or the latest amendment."""
         with self.journal.writing():
-            amending.retract(Ledger(self.journal), whole(entry, "The entry"))
+            amending.retract(Ledger(self.journal), as_count(entry, "The entry", least=1))
             return self.status()
 
     def status(self) -> SearchStatus:

@@ -6,17 +6,18 @@ import pandas as pd
 from armwise.errors import ArmwiseError, warn
 from armwise.journal import generator
 from armwise.journal.runs import Issued
-from armwise.optimal import Counts
+from armwise.optimal import Counts, as_count
 from armwise.report.progress import working
 from armwise.search import screening
 from armwise.search.caveats import noise_cautions
 from armwise.search.ledger import Ledger
 from armwise.search.plates import choose_wells
 from armwise.search.racing import Racing
-from armwise.search.settings import whole
 from armwise.search.sheets import sheet_frame
 from armwise.search.timeline import Timeline
 from armwise.tables import limits
+
+MOST_IN_TOTALS = 10**12
 
 
 def next_sheet(ledger: Ledger, racing: Racing | None, size: int | None, new: bool) -> pd.DataFrame:
@@ -36,7 +37,7 @@ def next_sheet(ledger: Ledger, racing: Racing | None, size: int | None, new: boo
 
 
 def _checked_size(ledger: Ledger, size: int) -> int:
-    size, plate = whole(size, "--size"), ledger.settings.plate
+    size, plate = as_count(size, "--size", least=1), ledger.settings.plate
     if plate and size > plate:
         raise ArmwiseError(
             f"--size {size} does not fit on a plate of {plate}. For a second plate, use --new."
@@ -45,7 +46,9 @@ def _checked_size(ledger: Ledger, size: int) -> int:
 
 
 def _issue(ledger: Ledger, racing: Racing | None, size: int | None) -> Issued:
-    if not ledger.by_totals:
+    if ledger.by_totals:
+        limits.check(size or 0, MOST_IN_TOTALS, "measurements on a sheet")
+    else:
         limits.check(size or 0, limits.ROWS, "runs on a sheet", "Start a search with --totals instead.")
     with working("Choosing runs"):
         chosen = racing.choose(ledger, size) if racing else (None, screening.choose(ledger, size))

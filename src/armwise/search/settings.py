@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from numbers import Real
 from typing import Literal
 
 from armwise.errors import ArmwiseError, warn
 from armwise.journal.runs import Amendment, Noise
+from armwise.optimal import as_amount, as_count, as_fraction, as_positive
 from armwise.results.search import Kind
 from armwise.search.plates import SHAPES
 
@@ -71,18 +71,14 @@ def checked(settings: Settings) -> Settings:
     """The same settings as plain numbers, with the defaults that depend on other options filled in."""
     if not settings.outcome:
         raise ArmwiseError("--outcome is empty. Give the name of what you will measure.")
-    if not amount(settings.confidence, "--confidence") < 1:
-        raise ArmwiseError(
-            f"--confidence is {settings.confidence:g}. Give a chance between 0 and 1, such as 0.95."
-        )
     if settings.method not in ("betting", "rage"):
         raise ArmwiseError(f'--method is "{settings.method}". Choose "betting" or "rage".')
     settings = replace(
         settings,
-        confidence=float(settings.confidence),
-        tolerance=amount(settings.tolerance, "--tolerance", zero=True),
-        budget=None if settings.budget is None else amount(settings.budget, "--budget"),
-        batch=None if settings.batch is None else whole(settings.batch, "--batch"),
+        confidence=as_fraction(settings.confidence, "--confidence"),
+        tolerance=as_amount(settings.tolerance, "--tolerance"),
+        budget=None if settings.budget is None else as_positive(settings.budget, "--budget"),
+        batch=None if settings.batch is None else as_count(settings.batch, "--batch", least=1),
         noise=settings.noise if settings.event is None else "binary",
     )
     check_tolerance(settings)
@@ -98,11 +94,11 @@ def check_noise(noise: float | str | None, bounds: str | Sequence[float] | None)
     if bounds is not None:
         return _check_range(bounds)
     if not isinstance(noise, str):
-        return None if noise is None else amount(noise, "--noise")
+        return None if noise is None else as_positive(noise, "--noise")
     if noise.lower() == "binary":
         return "binary"
     try:
-        return amount(float(noise), "--noise")
+        return as_positive(float(noise), "--noise")
     except ValueError:
         raise ArmwiseError(
             f'--noise is "{noise}". Give the standard deviation of one measurement, or "binary".'
@@ -116,18 +112,6 @@ def check_tolerance(settings: Settings) -> None:
             f"--tolerance is {settings.tolerance:g}, but outcomes lie from {low:g} to {high:g}, so any item "
             "would do. Give it in the outcome's units: one percentage point of a rate is 0.01."
         )
-
-
-def amount(value: object, option: str, zero: bool = False) -> float:
-    if isinstance(value, Real) and 0 <= float(value) < float("inf") and (zero or value != 0):
-        return float(value)
-    raise ArmwiseError(f"{option} is {value!r}. Give a number {'of 0 or more' if zero else 'above 0'}.")
-
-
-def whole(value: object, option: str) -> int:
-    if isinstance(value, Real) and 1 <= float(value) < 1e15 and float(value).is_integer():
-        return int(float(value))
-    raise ArmwiseError(f"{option} is {value!r}. Give a whole number, 1 or more.")
 
 
 def _check_range(bounds: str | Sequence[float]) -> tuple[float, float]:
