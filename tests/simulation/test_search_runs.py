@@ -122,7 +122,8 @@ def test_guesses_are_called_guesses():
     [
         ({}, {"effect": 1.0}, "Give --sd"),
         ({"noise": 1.0}, {"effect": 1.0, "spread": 1.0}, "Give one"),
-        ({"noise": 1.0}, {"effect": -1.0}, "above 0"),
+        ({"noise": 1.0}, {"effect": -1.0}, "--effect must be a positive"),
+        ({"noise": 1.0}, {"efect": 1.0}, "no option .efect"),
         ({"noise": 1.0}, {"truth": truth(1, 2)}, 'no row for "c", "d"'),
         ({"noise": 1.0, "model": "x"}, {"effect": 1.0}, "give --spread"),
         ({"noise": "binary"}, {"baseline": 0.9, "effect": 0.2}, "between 0 and 1"),

@@ -6,7 +6,8 @@ from typing import Self
 import numpy as np
 
 from armwise.errors import ArmwiseError
-from armwise.simulation.instances import Array, Instance
+from armwise.optimal import Matrix, Vector
+from armwise.simulation.instances import Instance
 
 # The authors' choices: the ridge of the fit, and how far every other item must trail the best.
 _RIDGE = 0.01
@@ -17,12 +18,12 @@ _LEAST_GAP = 0.01
 class ClickModel:
     """A linear model of click rates: θ, the features of the best item, and those of its possible rivals."""
 
-    theta: Array
-    best: Array
-    rivals: Array
+    theta: Vector
+    best: Vector
+    rivals: Matrix
 
     @classmethod
-    def of(cls, features: Array, theta: Array) -> Self:
+    def of(cls, features: Matrix, theta: Vector) -> Self:
         """Keep the distinct rows whose modelled rate is a probability."""
         rows = np.unique(features, axis=0)
         rates = rows @ theta
@@ -36,7 +37,7 @@ class ClickModel:
         return cls(theta, rows[np.where(possible, rates, 0).argmax()], rows[rivals])
 
     @classmethod
-    def fit(cls, features: Array, clicks: Array) -> Self:
+    def fit(cls, features: Matrix, clicks: Vector) -> Self:
         """Ridge regression of 0/1 clicks on features, one row per impression."""
         gram = features.T @ features + _RIDGE * np.eye(features.shape[1])
         return cls.of(features, np.linalg.solve(gram, clicks @ features).astype(float))

@@ -11,8 +11,8 @@ from armwise.contextual import as_features, equal_policy, optimal_policy, ridge_
 from armwise.contextual.index import PlannerRun
 from armwise.contextual.planner import planner_policy
 from armwise.contextual.uncertainty import starting_information
+from armwise.optimal import Matrix, Vector
 from armwise.simulation import simulator
-from armwise.simulation.instances import Array
 from armwise.simulation.parallel import Row
 from armwise.simulation.pilots import PILOTS, Arrivals, pilot_arms
 
@@ -74,8 +74,8 @@ def _planner(size: int, rng: np.random.Generator) -> PlannerRun:
 
 
 def _continuations(
-    run: PlannerRun, pilot: Array, people: Arrivals, rng: np.random.Generator
-) -> Iterator[tuple[str, int, tuple[Array, Array]]]:
+    run: PlannerRun, pilot: Matrix, people: Arrivals, rng: np.random.Generator
+) -> Iterator[tuple[str, int, tuple[Matrix, Vector]]]:
     """Each method, the number of new people that it asks for, and what it observes of `people`."""
     held = starting_information(run.offline, RIDGE, pilot)
     skipped = run.index(held, PRINTED_OFFSET)

@@ -8,29 +8,30 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Array = NDArray[np.float64]
+from armwise.optimal import Matrix, Vector
+
 Noise = float | Literal["binary"]
 
 
 class Moments(NamedTuple):
     """One sheet's sample moments per probe, NaN where there are too few measurements to have one."""
 
-    means: Array
-    sds: Array
-    skews: Array
+    means: Vector
+    sds: Vector
+    skews: Vector
 
 
 @dataclass(frozen=True)
 class Instance:
     """Items (n, d), probes (m, d) and the true θ. `noise` is a Gaussian sd, or "binary" for 0/1 outcomes."""
 
-    items: Array
-    probes: Array
-    theta: Array
+    items: Matrix
+    probes: Matrix
+    theta: Vector
     noise: Noise = 1.0
 
     @cached_property
-    def values(self) -> Array:
+    def values(self) -> Vector:
         """Each item's true mean."""
         return self.items @ self.theta
 
@@ -51,7 +52,9 @@ class Instance:
         return gaussian_moments(means, self.noise, counts, rng)
 
 
-def gaussian_moments(means: Array, sd: float | Array, counts: ArrayLike, rng: np.random.Generator) -> Moments:
+def gaussian_moments(
+    means: Vector, sd: float | Vector, counts: ArrayLike, rng: np.random.Generator
+) -> Moments:
     """Means and sds are exact in law. The skew, independent of both, is normal with its exact variance."""
     counts = np.asarray(counts)
     n = _at_least(counts, 1)
@@ -63,7 +66,7 @@ def gaussian_moments(means: Array, sd: float | Array, counts: ArrayLike, rng: np
     return Moments(sample_means, sds, skews)
 
 
-def binary_moments(rates: Array, counts: ArrayLike, rng: np.random.Generator) -> Moments:
+def binary_moments(rates: Vector, counts: ArrayLike, rng: np.random.Generator) -> Moments:
     """All three moments follow exactly from the number of successes."""
     counts = np.asarray(counts, dtype=np.int64)
     shares = rng.binomial(counts, np.clip(rates, 0, 1)) / _at_least(counts, 1)
@@ -74,7 +77,7 @@ def binary_moments(rates: Array, counts: ArrayLike, rng: np.random.Generator) ->
 
 
 def bounded_moments(
-    means: Array, sd: float, bounds: tuple[float, float], counts: ArrayLike, rng: np.random.Generator
+    means: Vector, sd: float, bounds: tuple[float, float], counts: ArrayLike, rng: np.random.Generator
 ) -> Moments:
     """As for Gaussian noise, but each sample mean is beta distributed, so that it stays within `bounds`."""
     low, width = bounds[0], bounds[1] - bounds[0]
@@ -85,7 +88,7 @@ def bounded_moments(
     return gaussian_moments(means, sd, counts, rng)._replace(means=np.where(counts, drawn, np.nan))
 
 
-def _at_least(counts: NDArray[np.int64], least: int) -> Array:
+def _at_least(counts: NDArray[np.int64], least: int) -> Vector:
     return np.where(counts >= least, counts, np.nan)
 
 
@@ -106,7 +109,7 @@ def many_arms(n: int, rng: np.random.Generator) -> Instance:
     return _in_the_plane(0.78 + rng.uniform(0, 0.1, n - 2))
 
 
-def _in_the_plane(crowd: Array) -> Instance:
+def _in_the_plane(crowd: Vector) -> Instance:
     angles = np.r_[0, 3 * np.pi / 4, crowd]
     items = np.column_stack([np.cos(angles), np.sin(angles)])
     return Instance(items, items, items[0])

@@ -8,9 +8,8 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import lsqr
 
-from armwise.optimal import Indices, span
+from armwise.optimal import Indices, Matrix, Vector, span
 from armwise.search import Arrays
-from armwise.simulation.instances import Array
 
 # How a made-up landscape's variance divides among main effects, pairs of factors, and each item's own.
 SHARES = (0.5, 0.35, 0.15)
@@ -23,11 +22,11 @@ class Landscape:
     `seen` rows were observed to average `means`, with standard `errors`.
     """
 
-    level: Array
+    level: Vector
     basis: sparse.csr_array
     seen: Indices
-    means: Array
-    errors: Array
+    means: Vector
+    errors: Vector
 
     @classmethod
     def of(cls, view: Arrays, baseline: float, spread: float, sd: float, informed: bool) -> Self:
@@ -37,7 +36,7 @@ class Landscape:
         errors = sd / np.sqrt(view.counts[seen])
         return cls(baseline * level, spread * basis, len(view.catalog.items) + seen, view.means[seen], errors)
 
-    def draw(self, rng: np.random.Generator) -> Array:
+    def draw(self, rng: np.random.Generator) -> Vector:
         """A posterior draw: take a prior draw, and fit what it leaves of the data plus fresh noise."""
         means = self.level + self.basis @ rng.standard_normal(self.basis.shape[1])
         if len(self.seen):
@@ -47,7 +46,7 @@ class Landscape:
         return np.asarray(means)
 
 
-def _linear(view: Arrays) -> tuple[Array, sparse.csr_array]:
+def _linear(view: Arrays) -> tuple[Vector, sparse.csr_array]:
     """The nearest that the model comes to a constant, and its terms scaled to count alike."""
     assert view.items is not None and view.probes is not None
     rows = np.vstack([view.items, view.probes])
@@ -56,7 +55,7 @@ def _linear(view: Arrays) -> tuple[Array, sparse.csr_array]:
     return white @ white.sum(axis=0), sparse.csr_array(white / np.sqrt(variance or 1.0))
 
 
-def _free(view: Arrays) -> tuple[Array, sparse.csr_array]:
+def _free(view: Arrays) -> tuple[Vector, sparse.csr_array]:
     """Without a model the probes are the items."""
     basis = own = sparse.eye_array(len(view.catalog.items), format="csr")
     if view.settings.kind == "factors":
@@ -73,7 +72,7 @@ def _free(view: Arrays) -> tuple[Array, sparse.csr_array]:
     return np.ones(2 * basis.shape[0]), sparse.vstack([basis, basis], format="csr")
 
 
-def _effects(values: Array, numeric: bool) -> tuple[Indices, Array]:
+def _effects(values: Vector, numeric: bool) -> tuple[Indices, Matrix]:
     """Each item's (columns, weights): its own level of a category, or a line and a bend in a number."""
     codes = np.unique(values, return_inverse=True)[1]
     if not numeric:
@@ -82,12 +81,12 @@ def _effects(values: Array, numeric: bool) -> tuple[Indices, Array]:
     return np.tile([0, 1], (len(codes), 1)), waves
 
 
-def _products(first: tuple[Indices, Array], second: tuple[Indices, Array]) -> tuple[Indices, Array]:
+def _products(first: tuple[Indices, Matrix], second: tuple[Indices, Matrix]) -> tuple[Indices, Matrix]:
     columns = first[0][:, :, None] * (second[0].max() + 1) + second[0][:, None, :]
     weights = first[1][:, :, None] * second[1][:, None, :]
     return columns.reshape(len(columns), -1), weights.reshape(len(columns), -1)
 
 
-def _matrix(columns: Indices, weights: Array) -> sparse.csr_array:
+def _matrix(columns: Indices, weights: Matrix) -> sparse.csr_array:
     rows = np.repeat(np.arange(len(columns)), columns.shape[1])
     return sparse.csr_array((weights.ravel(), (rows, np.unique(columns.ravel(), return_inverse=True)[1])))

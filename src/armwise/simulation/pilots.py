@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from armwise.contextual import Policy, sampler_planner
 from armwise.contextual.policy import highest
+from armwise.optimal import Matrix, Vector
 from armwise.simulation import simulator
-from armwise.simulation.instances import Array
 
 PILOTS = ("Sampler", "LinUCB", "Fixed", "Opt", "Random", "MaxNorm")
 # The width that Li et al. give LinUCB, at δ = 0.05.
@@ -20,15 +20,15 @@ _WIDTH = 1 + np.sqrt(np.log(2 / 0.05) / 2)
 class Arrivals:
     """People in order of arrival: their features (n, arms, d), and the outcome that each arm would give."""
 
-    features: Array
-    outcomes: Array
+    features: Matrix
+    outcomes: Matrix
 
     @classmethod
-    def draw(cls, n: int, theta: Array, rng: np.random.Generator) -> Self:
+    def draw(cls, n: int, theta: Vector, rng: np.random.Generator) -> Self:
         features = simulator.contexts(n, rng)
         return cls(features, features @ theta + rng.standard_normal((n, 1)))
 
-    def given(self, arms: NDArray[np.int64]) -> tuple[Array, Array]:
+    def given(self, arms: NDArray[np.int64]) -> tuple[Matrix, Vector]:
         """The features and outcomes that are observed when these arms are given."""
         people = np.arange(len(arms))
         return self.features[people, arms], self.outcomes[people, arms]
@@ -38,7 +38,7 @@ class Arrivals:
         return _draw(policy.probabilities(self.features), rng)
 
 
-def pilot_arms(name: str, people: Arrivals, theta: Array, rng: np.random.Generator) -> NDArray[np.int64]:
+def pilot_arms(name: str, people: Arrivals, theta: Vector, rng: np.random.Generator) -> NDArray[np.int64]:
     """The arm that the named pilot policy gives each person."""
     n = len(people.features)
     match name:
@@ -55,7 +55,7 @@ def pilot_arms(name: str, people: Arrivals, theta: Array, rng: np.random.Generat
     return rng.integers(simulator.ARMS, size=n)
 
 
-def _draw(probabilities: Array, rng: np.random.Generator) -> NDArray[np.int64]:
+def _draw(probabilities: Matrix, rng: np.random.Generator) -> NDArray[np.int64]:
     return np.asarray(np.argmax(probabilities / rng.exponential(size=probabilities.shape), axis=1))
 
 

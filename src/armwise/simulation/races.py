@@ -6,7 +6,8 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from armwise.simulation.instances import Array, Moments
+from armwise.optimal import Vector
+from armwise.simulation.instances import Moments
 
 
 class Searcher(Protocol):
@@ -20,7 +21,7 @@ class Searcher(Protocol):
 
     def ask(self, size: int | None = None) -> NDArray[Any]: ...
 
-    def tell(self, counts: NDArray[Any], means: Array, sds: Array, skews: Array) -> object: ...
+    def tell(self, counts: NDArray[Any], means: Vector, sds: Vector, skews: Vector) -> object: ...
 
 
 class Truth(Protocol):
@@ -50,7 +51,7 @@ def run_search(
     *,
     size: int | None = None,
     limit: float = np.inf,
-    costs: Array | None = None,
+    costs: Vector | None = None,
 ) -> Finish:
     """Ask, measure and tell in sheets of `size`, until the search is done or `limit` is spent."""
     measurements, sheets, cost = 0, 0, 0.0

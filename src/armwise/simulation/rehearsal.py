@@ -4,7 +4,7 @@ from functools import partial
 from typing import Unpack
 
 from armwise.errors import ArmwiseError
-from armwise.optimal import as_count
+from armwise.optimal import as_count, as_positive
 from armwise.results.simulation import SearchSimulation, StudySimulation
 from armwise.search import Search
 from armwise.simulation import search_runs
@@ -12,7 +12,7 @@ from armwise.simulation.parallel import cluster, repeat
 from armwise.simulation.scenario import Scenario
 from armwise.simulation.study_runs import Trial
 from armwise.study import Study
-from armwise.tables import Reading, Source
+from armwise.tables import Reading, Source, check_reading
 
 
 def simulate(
@@ -38,9 +38,12 @@ def simulate(
     of these it is drawn to fit the results in hand. `sd` is the noise, and `limit` cuts a search off.
     Results depend on `seed`, and not on the local `jobs` or the Dask `scheduler` that do the work.
     """
-    for name, value in (("effect", effect), ("spread", spread), ("sd", sd)):
-        if value is not None and not (isinstance(value, int | float) and 0 < value < float("inf")):
-            raise ArmwiseError(f"--{name} is {value!r}. Give a number above 0, in the outcome's units.")
+    effect, spread, sd = (
+        None if value is None else as_positive(value, option)
+        for value, option in ((effect, "--effect"), (spread, "--spread"), (sd, "--sd"))
+    )
+    if truth is None:
+        check_reading([], reading)
     if isinstance(experiment, Study):
         _refuse("study", truth=truth, effect=effect, spread=spread, baseline=baseline, limit=limit)
         trial = Trial.of(experiment.arrays(), size, sd)

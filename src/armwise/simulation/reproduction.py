@@ -14,7 +14,7 @@ from armwise.simulation import figure_one, poster
 from armwise.simulation.clicks import ClickModel
 from armwise.simulation.parallel import Row, Task, cluster, repeat_each
 from armwise.simulation.summaries import average
-from armwise.tables import Reading, Source, as_names, limits, read_table
+from armwise.tables import Reading, Source, as_names, check_reading, limits, read_table
 
 # Each experiment, and the columns that tell the rows of its table apart.
 _KEYS = {
@@ -48,6 +48,8 @@ def reproduce(
     names = list(_KEYS) if name is None else [name]
     if clicks is not None and "click-through" not in names:
         raise ArmwiseError(f'--clicks is for the experiment "click-through", not "{name}". Leave it out.')
+    if clicks is None:
+        check_reading([], reading)
     log, model = (
         (None, ClickModel.stand_in()) if clicks is None else _read_log(clicks, outcome, features, reading)
     )

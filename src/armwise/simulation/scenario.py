@@ -6,9 +6,9 @@ from typing import Self
 import numpy as np
 
 from armwise.errors import ArmwiseError, listing
+from armwise.optimal import Vector
 from armwise.search import Arrays
 from armwise.simulation import guesses
-from armwise.simulation.instances import Array
 from armwise.simulation.landscapes import Landscape
 from armwise.tables import Reading, Source, match_labels, read_table
 
@@ -24,7 +24,7 @@ class Scenario:
     sd: float
     baseline: float
     assumptions: tuple[str, ...]
-    fixed: Array | None = None
+    fixed: Vector | None = None
     landscape: Landscape | None = None
     effect: float = 0.0
 
@@ -67,7 +67,7 @@ class Scenario:
             landscape=landscape,
         )
 
-    def means(self, view: Arrays, rng: np.random.Generator) -> Array:
+    def means(self, view: Arrays, rng: np.random.Generator) -> Vector:
         """One run's truth."""
         if self.fixed is not None:
             return self.fixed
@@ -100,7 +100,7 @@ def _landscape_text(view: Arrays, baseline: float, spread: float, informed: bool
     )
 
 
-def _read_truth(view: Arrays, source: Source, binary: bool, reading: Reading) -> Array:
+def _read_truth(view: Arrays, source: Source, binary: bool, reading: Reading) -> Vector:
     table = read_table(
         source, (*view.catalog.items.id_names, view.settings.outcome), what="the truth", **reading
     )

@@ -7,9 +7,10 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from armwise.bestarm import Race
+from armwise.optimal import Vector
 from armwise.results.simulation import SearchSimulation
 from armwise.search import Arrays
-from armwise.simulation.instances import Array, Moments, binary_moments, bounded_moments, gaussian_moments
+from armwise.simulation.instances import Moments, binary_moments, bounded_moments, gaussian_moments
 from armwise.simulation.parallel import Row
 from armwise.simulation.races import run_search
 from armwise.simulation.scenario import Scenario
@@ -25,8 +26,8 @@ class _World:
 
     view: Arrays
     scenario: Scenario
-    means: Array
-    shortfalls: Array
+    means: Vector
+    shortfalls: Vector
 
     def measure(self, counts: ArrayLike, rng: np.random.Generator) -> Moments:
         if self.scenario.binary:

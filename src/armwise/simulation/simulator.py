@@ -6,13 +6,13 @@ but worth nothing, and five with no features at all.
 
 import numpy as np
 
-from armwise.simulation.instances import Array
+from armwise.optimal import Matrix, Vector
 
 ARMS = 10
 DIMENSION = 20
 
 
-def contexts(n: int, rng: np.random.Generator) -> Array:
+def contexts(n: int, rng: np.random.Generator) -> Matrix:
     """The features of `n` new people, shaped (n, arms, d)."""
     features = np.zeros((n, ARMS, DIMENSION))
     people, types = np.arange(n), rng.integers(3, size=n)
@@ -23,12 +23,12 @@ def contexts(n: int, rng: np.random.Generator) -> Array:
     return features
 
 
-def parameters(rng: np.random.Generator) -> Array:
+def parameters(rng: np.random.Generator) -> Vector:
     """A true θ: random signs, and 0 where the large features are. Outcomes add N(0, 1) noise."""
     return np.append(rng.choice([-1.0, 1.0], DIMENSION - 1), 0.0)
 
 
-def rule_value(features: Array, estimate: Array, theta: Array) -> float:
+def rule_value(features: Matrix, estimate: Vector, theta: Vector) -> float:
     """The true mean outcome of giving each person the arm that `estimate` favours, ties shared evenly."""
     scores = features @ estimate
     favoured = scores == scores.max(axis=1, keepdims=True)

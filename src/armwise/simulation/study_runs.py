@@ -9,9 +9,8 @@ import pandas as pd
 from armwise import contextual
 from armwise.contextual import Features, Held, Learned, Policy, Posterior, Product
 from armwise.errors import ArmwiseError
-from armwise.optimal import as_count
+from armwise.optimal import Vector, as_count
 from armwise.results.simulation import StudySimulation
-from armwise.simulation.instances import Array
 from armwise.simulation.parallel import Row
 from armwise.simulation.summaries import summarise
 from armwise.study import Arrays
@@ -29,7 +28,7 @@ class Trial:
     policy: Policy
     equal: Policy
     size: int
-    room: Array
+    room: Vector
     attrition: float
     design_effect: float
 
@@ -72,11 +71,11 @@ class Trial:
             "personalised": learned.verdict == "personalise",
         }
 
-    def _means(self, people: Features, theta: Array) -> Array:
+    def _means(self, people: Features, theta: Vector) -> Vector:
         means, about = people.means(theta), self.view.about
         return np.clip(means, -about.minimize, 1 - about.minimize) if about.binary else means
 
-    def _learn(self, policy: Policy, theta: Array, seed: int) -> Learned:
+    def _learn(self, policy: Policy, theta: Vector, seed: int) -> Learned:
         held, pool = self.view.held, self.view.pool
         arrivals, coin, noise, folds = np.random.default_rng(seed).spawn(4)
         people = pool.take(arrivals.integers(len(pool), size=int(np.ceil(self.size / self.design_effect))))
@@ -89,7 +88,7 @@ class Trial:
         observed = replace(joined, outcomes=outcomes)
         return contextual.learn(observed, folds, covariates=self.view.covariates, probabilities=logged)
 
-    def _outcomes(self, people: Held, theta: Array, rng: np.random.Generator) -> Array:
+    def _outcomes(self, people: Held, theta: Vector, rng: np.random.Generator) -> Vector:
         n, about = len(people), self.view.about
         means = self._means(people.features, theta)[np.arange(n), people.arms]
         if about.binary:
@@ -132,7 +131,7 @@ class Trial:
         return tuple(text for text, applies in told.items() if applies)
 
 
-def _outcomes_of(held: Held) -> Array:
+def _outcomes_of(held: Held) -> Vector:
     return np.full(len(held), np.nan) if held.outcomes is None else held.outcomes
 
 
