@@ -1,13 +1,12 @@
 """A search's results as plain text, the answer first."""
 
 import shlex
-from collections.abc import Iterable
 from math import inf, isfinite
 
 import pandas as pd
 
 from armwise.errors import listing
-from armwise.report.text import count, describe, estimate, grid, number, percent
+from armwise.report.text import assumed, bullets, count, describe, estimate, grid, number, paragraphs, percent
 from armwise.results.search import Recorded, SearchStatus
 
 MOST_ROWS = 8
@@ -35,11 +34,11 @@ def _(result: SearchStatus) -> str:
         _progress(result),
         *result.cautions,
         next_step(result),
-        _bullets("This assumes:", result.assumptions),
-        _bullets("Left out:", (f"{reason}: {rows:,}" for reason, rows in result.left_out.items())),
-        _bullets("Latest entries, for `retract`:", map("{}: {}".format, entries["entry"], entries["what"])),
+        assumed(result.assumptions),
+        bullets("Left out:", (f"{reason}: {rows:,}" for reason, rows in result.left_out.items())),
+        bullets("Latest entries, for `retract`:", map("{}: {}".format, entries["entry"], entries["what"])),
     ]
-    return "\n\n".join(filter(None, parts))
+    return paragraphs(*parts)
 
 
 @describe.register
@@ -237,8 +236,3 @@ def _tally(amounts: dict[str, int]) -> str:
 
 def _sentences(*parts: str) -> str:
     return " ".join(filter(None, parts))
-
-
-def _bullets(heading: str, lines: Iterable[str]) -> str:
-    body = "".join(f"\n- {line}" for line in lines)
-    return body and heading + body

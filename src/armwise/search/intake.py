@@ -15,7 +15,7 @@ from armwise.search.recording import record_runs
 from armwise.search.sheets import COUNT, RUN, SD, SHARE, N
 from armwise.search.timeline import Timeline
 from armwise.search.totals import record_totals
-from armwise.tables import Reading, Source, Table, find_name, read_table
+from armwise.tables import Reading, Source, Table, as_text, find_name, read_table
 
 MEAN = "mean"  # What a table of totals may call its outcome.
 
@@ -30,6 +30,7 @@ def record(
     cumulative: bool | None,
     **reading: Unpack[Reading],
 ) -> Recorded:
+    period, trials = (None if name is None else as_text(name) for name in (period, trials))
     table = _read(ledger, source, [name for name in (period, trials) if name is not None], reading)
     sized = N in table and RUN not in table and N not in ledger.catalog.probes.cells
     if ledger.by_totals or trials is not None or sized:
