@@ -110,7 +110,7 @@ def singles(rng, folder, count):
         study.assign(person)
         times.append((time.process_time() - start[0], time.perf_counter() - start[1]))
     for title, part in (("the first 200", times[:200]), (f"the last 200 of {count:,}", times[-200:])):
-        yield title, *(1000 * np.median(part, axis=0))
+        yield title, *(1000 * np.median(part, axis=0)), 1000 * min(wall for _, wall in part)
 
 
 def main():
@@ -127,7 +127,7 @@ def main():
         if arguments.only in (None, "million"):
             print_table(header, million(rng, folder, arguments.people))
         if arguments.only in (None, "singles"):
-            header = ["Assigning one person", "Median CPU, ms", "Median wall, ms"]
+            header = ["Assigning one person", "Median CPU, ms", "Median wall, ms", "Least wall, ms"]
             print_table(header, singles(rng, folder, arguments.runs))
 
 

@@ -75,13 +75,14 @@ def refuse_strangers(source: str, known: Members, roster: Roster) -> None:
             "more is stored or drawn for them. Remove their rows; `export` shows the arms they had."
         )
     again = roster.take(known.places)
-    for name, rows in differing(known.roster, again).items():
-        if rows.any():
-            raise ArmwiseError(
-                f"{source}: id {listing(again.ids[rows], 3)} is in the study already, but differs in "
-                f'"{name}". Someone else needs an id of their own, and must not inherit that arm. If it is '
-                "the same person, give the values that they enrolled with, which `export` shows."
-            )
+    changes = {name: rows for name, rows in differing(known.roster, again).items() if rows.any()}
+    if changes:
+        strangers = again.ids[np.any(list(changes.values()), axis=0)]
+        raise ArmwiseError(
+            f"{source}: id {listing(strangers, 3)} is in the study already, but differs in "
+            f"{listing(sorted(changes), 3)}. Someone else needs an id of their own, and must not inherit "
+            "that arm. If it is the same person, give the values they enrolled with, which `export` shows."
+        )
 
 
 def blobs(rows: NDArray[Any]) -> list[bytes]:

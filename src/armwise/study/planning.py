@@ -1,8 +1,6 @@
 """How many more people, and with what chance of each arm."""
 
 from dataclasses import dataclass
-from math import isfinite
-from numbers import Real
 from typing import Literal, Unpack
 
 import numpy as np
@@ -12,6 +10,7 @@ from armwise import contextual
 from armwise.contextual import Forecast, Posterior, Protocol, Setting
 from armwise.contextual.features import Floats
 from armwise.errors import ArmwiseError
+from armwise.optimal import as_positive
 from armwise.results.study import Plan
 from armwise.study.arms import Capacity, arm_code, with_capacity
 from armwise.study.assessing import population
@@ -147,8 +146,8 @@ def _goal(request: Request) -> tuple[Goal, float]:
         )
     (goal, target), whole = given[0], given[0][0] in ("size", "worth")
     for option, value in ((goal, target), ("sd", request.sd)):
-        if value is not None and not (isinstance(value, Real) and isfinite(value) and float(value) > 0):
-            raise ArmwiseError(f"--{option} must be a number above 0, not {value!r}.")
+        if value is not None:
+            as_positive(value, f"--{option}")
     if whole and target != int(target):
         raise ArmwiseError(f"--{goal} counts people, so it must be a whole number, not {target!r}.")
     return goal, float(target)

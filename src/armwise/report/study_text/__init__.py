@@ -2,5 +2,6 @@
 
 from armwise.report.study_text import assessment, findings, plan, progress
 from armwise.report.study_text.phrases import aim, figure, people
+from armwise.report.study_text.plan import guess
 
-__all__ = ["aim", "assessment", "figure", "findings", "people", "plan", "progress"]
+__all__ = ["aim", "assessment", "figure", "findings", "guess", "people", "plan", "progress"]

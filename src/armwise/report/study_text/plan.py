@@ -18,7 +18,7 @@ def _(result: Plan) -> str:
             f"No more people are needed: the {people(result.rows)} so far seem enough to {aim(result)}."
         )
         return joined(
-            headline, _guess(result), "No plan was stored.", _regret(result), assumed(result.assumptions)
+            headline, guess(result), "No plan was stored.", _regret(result), assumed(result.assumptions)
         )
     arms = pd.DataFrame(
         {
@@ -38,7 +38,7 @@ def _(result: Plan) -> str:
     goal = "" if result.goal == "size" else f" to {aim(result)}"
     return joined(
         f"Enrol {count(result.size, 'new person', 'new people')}{goal}. {_saving(result)}",
-        _guess(result),
+        guess(result),
         first_rows(arms if len(arms) <= MOST_ARMS else arms.sort_values("people", ascending=False)),
         _audit(result),
         _regret(result),
@@ -69,7 +69,7 @@ def _saving(plan: Plan) -> str:
     return f"{text} With {plan.size:,} its regret would be {percent(equal / plan.regret - 1)} higher."
 
 
-def _guess(plan: Plan) -> str:
+def guess(plan: Plan) -> str:
     if plan.goal != "regret" or not plan.guessed or plan.curve is None:
         return ""
     bound = plan.curve.bound[plan.curve.people == plan.size].iloc[0]
