@@ -14,7 +14,7 @@ from armwise.contextual.learning.shrinkage import CERTAIN, Base, Fit, shrink
 from armwise.contextual.learning.terms import Terms, terms_of
 from armwise.contextual.setting import Held
 from armwise.errors import ArmwiseError
-from armwise.optimal import one_thread, span
+from armwise.optimal import as_positive, one_thread, span
 
 LEAST_FREEDOM = 3
 
@@ -89,8 +89,7 @@ def posterior(
     everyone = Rows.of(held, covariates)
     rows = everyone.take(everyone.observed)
     people = everyone.features if pool is None else pool
-    if sd is not None and not 0 < sd < np.inf:
-        raise ArmwiseError(f"sd must be a positive number, not {sd!r}.")
+    sd = None if sd is None else as_positive(sd, "sd")
     if sd is None and (len(rows) - len(np.unique(rows.waves)) < LEAST_FREEDOM or not np.ptp(rows.outcomes)):
         raise ArmwiseError(
             "There are too few outcomes, or they are all equal, to tell how much they vary. Give sd."

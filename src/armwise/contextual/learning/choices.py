@@ -33,7 +33,8 @@ class Choices:
 
     def room(self) -> Floats:
         """Whole places, the same for the rule and its rivals."""
-        return np.ceil(np.minimum(self.capacity, 1) * len(self.scores))
+        places: Floats = np.ceil(np.minimum(self.capacity, 1) * len(self.scores))
+        return places
 
     def personal(self) -> Floats:
         """The rule itself."""

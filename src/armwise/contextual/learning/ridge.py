@@ -8,16 +8,13 @@ from armwise.contextual.learning.curves import Curves
 from armwise.contextual.learning.groups import means_by, sums_by
 from armwise.contextual.learning.rows import Rows
 from armwise.contextual.learning.rule import Rule, known_arms
-from armwise.errors import ArmwiseError
-from armwise.optimal import as_matrix, as_vector, information
+from armwise.optimal import as_matrix, as_positive, as_vector, information
 
 
 def ridge_estimate(rows: ArrayLike, outcomes: ArrayLike, ridge: float = 1.0) -> Floats:
     """θ = (Σ φφᵀ + λI)⁻¹ Σ φ·r, from the (rows, d) features that were observed."""
     observed = as_matrix(rows, "rows", empty=True)
-    if not 0 < ridge < np.inf:
-        raise ArmwiseError(f"ridge must be a positive number, not {ridge!r}.")
-    gram = information(observed) + ridge * np.eye(observed.shape[1])
+    gram = information(observed) + as_positive(ridge, "ridge") * np.eye(observed.shape[1])
     return np.linalg.solve(gram, as_vector(outcomes, "outcomes", len(observed)) @ observed).astype(float)
 
 
