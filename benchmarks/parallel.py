@@ -5,13 +5,14 @@ import time
 
 import numpy as np
 import pandas as pd
+import psutil
 from distributed import LocalCluster
 
 import armwise
-from armwise.simulation.parallel import cluster, repeat, repeat_each
+from armwise.simulation.parallel import cluster, repeat_each
 from benchmarks.common import parser, print_table
 
-EMPTY_TASKS = 400
+EMPTY_TASKS = 200
 
 
 def local_cluster(workers):
@@ -49,14 +50,21 @@ def example_study():
     return study
 
 
+def clocks():
+    """Wall time, and the CPU time of this process and all its workers."""
+    here = psutil.Process()
+    workers = sum(sum(child.cpu_times()[:2]) for child in here.children(recursive=True))
+    return np.array([time.perf_counter(), time.process_time() + workers])
+
+
 def seconds(work):
-    """Wall time, the least of three: the work is in other processes, whose start the first try pays for."""
+    """Both clocks, the lesser of two tries, since the first may have to start the workers."""
     times = []
-    for _ in range(3):
-        start = time.perf_counter()
+    for _ in range(2):
+        start = clocks()
         result = work()
-        times.append(time.perf_counter() - start)
-    return min(times), result
+        times.append(clocks() - start)
+    return np.min(times, axis=0), result
 
 
 def nothing(_):
@@ -64,14 +72,12 @@ def nothing(_):
 
 
 def measure(experiments, runs, jobs, scheduler):
-    timed = [
-        seconds(lambda e=experiment: armwise.simulate(e, runs, jobs=jobs, scheduler=scheduler).table)
-        for experiment in experiments
-    ]
+    took, tables = seconds(
+        lambda: [armwise.simulate(each, runs, jobs=jobs, scheduler=scheduler).table for each in experiments]
+    )
     with cluster(scheduler):
-        task = seconds(lambda: repeat_each([nothing] * EMPTY_TASKS, 1, jobs=jobs))[0] / EMPTY_TASKS
-        run = seconds(lambda: repeat(nothing, 20_000, jobs=jobs))[0] / 20_000
-    return timed, task, run
+        empty, _ = seconds(lambda: repeat_each([nothing] * EMPTY_TASKS, 1, jobs=jobs))
+    return took, tables, 1e3 * empty / EMPTY_TASKS
 
 
 def rows(runs, workers):
@@ -80,27 +86,16 @@ def rows(runs, workers):
     results[f"{workers} local processes"] = measure(experiments, runs, workers, None)
     with local_cluster(workers) as running:
         results[f"Dask, {workers} workers"] = measure(experiments, runs, None, running.scheduler_address)
-    alone = results["One process"][0]
-    for name, (timed, task, run) in results.items():
-        pairs = list(zip(timed, alone, strict=True))
-        speeds = [cell for (took, _), (base, _) in pairs for cell in (took, base / took)]
-        same = all(table.equals(base) for (_, table), (_, base) in pairs)
-        yield [name, *speeds, 1e3 * task, 1e6 * run, "yes" if same else "NO"]
+    (alone, _), expected, _ = results["One process"]
+    for name, ((wall, cpu), tables, overhead) in results.items():
+        same = all(table.equals(other) for table, other in zip(tables, expected, strict=True))
+        yield [name, wall, alone / wall, cpu, *overhead, "yes" if same else "NO"]
 
 
 def main():
     options = parser(__doc__).parse_args()
     print(f"Load average before: {os.getloadavg()[0]:.1f}\n")
-    header = [
-        "Where",
-        "Search, s",
-        "Speed-up",
-        "Study, s",
-        "Speed-up",
-        "ms per task",
-        "µs per run",
-        "Identical",
-    ]
+    header = ["Where", "Seconds", "Speed-up", "CPU seconds", "ms per task", "CPU ms per task", "Identical"]
     print_table(header, rows(options.runs, options.jobs or os.cpu_count()))
 
 
