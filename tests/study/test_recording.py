@@ -51,6 +51,16 @@ def test_refused_outcomes(study, table, message):
         study.record(table)
 
 
+def test_a_stray_code_does_not_join_a_binary_outcome(path):
+    study = start(path, pilot=trial(40).assign(y=[0, 1] * 19 + [np.nan] * 2))
+    late = pd.DataFrame({"id": ["p38", "p39"], "y": [1, 9]})
+    with refused(study, 'row 2, column "y": "9" is neither 0 nor 1'):
+        study.record(late)
+    assert study.record(late, missing={"y": 9}).recorded == 1
+    assert study.record(late, correct=True).recorded == 1
+    assert not study.status().about.binary
+
+
 def test_where_picks_the_visit(study):
     visits = pd.concat([OUTCOMES.assign(event="week 1", y=-1), OUTCOMES.assign(event="week 6")])
     study.record(visits, where={"event": "week 6"})

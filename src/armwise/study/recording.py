@@ -1,5 +1,6 @@
 """Take in outcomes, and people who were given their arm elsewhere: the pilot's, or external ones."""
 
+from dataclasses import replace
 from typing import Any, Unpack
 
 import numpy as np
@@ -17,6 +18,9 @@ from armwise.study.ledger import Ledger
 from armwise.study.members import Members
 from armwise.study.roster import distinct, first_rows, named, read_roster, refuse_conflict
 from armwise.tables import Outcome, Reading, Source, Table, match_labels, read_table
+
+# After this many outcomes of 0 or 1, another value needs the user's word.
+SURELY_BINARY = 20
 
 
 def take_pilot(ledger: Ledger, table: Table) -> None:
@@ -110,6 +114,7 @@ def _store(
     ledger: Ledger, table: Table, outcome: Outcome, known: Members, values: Floats, correct: bool
 ) -> Recorded:
     given = ~np.isnan(values)
+    outcome = _still_binary(ledger, table, outcome, values[given], correct)
     if (gone := known.withdrawn & given).any():
         warn(f"Nothing was stored for id {listing(known.roster.ids[gone], 3)}, who withdrew.")
     unchanged = np.isclose(values, known.outcomes, rtol=1e-12, atol=0.0)
@@ -132,6 +137,21 @@ def _store(
     counts = (int(rows.sum()) for rows in (new, changed, unchanged, ~given))
     recorded, corrected, same, blank = counts
     return Recorded(recorded, corrected, same, blank, added, int(pending), entry)
+
+
+def _still_binary(ledger: Ledger, table: Table, outcome: Outcome, values: Floats, correct: bool) -> Outcome:
+    """A 9 among many 0s and 1s is more likely a code for "unknown" than an outcome."""
+    if not outcome.binary or np.isin(values, (0, 1)).all():
+        return outcome
+    if not correct and ledger.count("with outcome").sum() >= SURELY_BINARY:
+        read = outcome.read(table)
+        table.refuse(
+            ~np.isnan(read) & ~np.isin(read, (0, 1)),
+            outcome.name,
+            "is neither 0 nor 1, as every outcome so far has been. If it means no outcome, name it in "
+            "--missing; if the outcome can take other values, add --correct.",
+        )
+    return replace(outcome, binary=False)
 
 
 def _one_each(table: Table, ids: NDArray[Any], places: Integers, values: Floats, name: str) -> Floats:

@@ -1,7 +1,7 @@
 """What the data in hand is worth, in words."""
 
-from armwise.report.study_text.phrases import MOST_GROUPS, arm_table, assumed, joined, left_out, people
-from armwise.report.text import describe, grid, percent
+from armwise.report.study_text.phrases import MOST_GROUPS, arm_table, left_out, people
+from armwise.report.text import assumed, describe, grid, paragraphs, percent
 from armwise.results.study import Assessment
 
 
@@ -13,7 +13,7 @@ def _(result: Assessment) -> str:
         f"predicted outcome, as a multiple of the outcome's noise:\n{arm_table(arms)}",
         _gaps(result),
     ]
-    return joined(
+    return paragraphs(
         _worth(result),
         _ahead(result),
         *(covered if result.rows else ()),

@@ -6,15 +6,13 @@ import pandas as pd
 
 from armwise.errors import listing
 from armwise.report.study_text.phrases import (
-    assumed,
     figure,
     first_rows,
-    joined,
     left_out,
     people,
 )
 from armwise.report.terminal import INDENT
-from armwise.report.text import count, describe, percent
+from armwise.report.text import assumed, count, describe, paragraphs, percent
 from armwise.results.study import Findings
 
 
@@ -32,7 +30,7 @@ def _(result: Findings) -> str:
         )
     table["under the rule"] = arms.share.round(3).map(percent)
     direction = "lower" if result.about.minimize else "higher"
-    return joined(
+    return paragraphs(
         _verdict(result),
         "\n".join(f"- {caution}" for caution in result.cautions),
         f'"{result.about.outcome}" in each arm, adjusted for the covariates; {direction} is better:\n'

@@ -52,11 +52,3 @@ def first_rows(arms: pd.DataFrame) -> str:
 def left_out(reasons: dict[str, int], title: str = "Rows left out") -> str:
     parts = [f"{amount:,} {'with ' * reason.startswith('no ')}{reason}" for reason, amount in reasons.items()]
     return f"{title}: {', '.join(parts)}." if parts else ""
-
-
-def assumed(assumptions: tuple[str, ...]) -> str:
-    return "This assumes:\n" + "\n".join(f"- {assumption}" for assumption in assumptions)
-
-
-def joined(*paragraphs: str) -> str:
-    return "\n\n".join(filter(None, paragraphs))

@@ -3,8 +3,8 @@
 import pandas as pd
 
 from armwise.errors import listing
-from armwise.report.study_text.phrases import MOST_ARMS, MOST_GROUPS, aim, assumed, first_rows, joined, people
-from armwise.report.text import count, describe, grid, number, percent
+from armwise.report.study_text.phrases import MOST_ARMS, MOST_GROUPS, aim, first_rows, people
+from armwise.report.text import assumed, count, describe, grid, number, paragraphs, percent
 from armwise.results.study import Plan
 
 # A regret below this share of the outcome's sd is not worth a table.
@@ -17,7 +17,7 @@ def _(result: Plan) -> str:
         headline = (
             f"No more people are needed: the {people(result.rows)} so far seem enough to {aim(result)}."
         )
-        return joined(
+        return paragraphs(
             headline, guess(result), "No plan was stored.", _regret(result), assumed(result.assumptions)
         )
     arms = pd.DataFrame(
@@ -36,7 +36,7 @@ def _(result: Plan) -> str:
     if result.entry is not None:
         stored = f"The plan is stored as entry {result.entry}. Next, `assign` people as they enrol."
     goal = "" if result.goal == "size" else f" to {aim(result)}"
-    return joined(
+    return paragraphs(
         f"Enrol {count(result.size, 'new person', 'new people')}{goal}. {_saving(result)}",
         guess(result),
         first_rows(arms if len(arms) <= MOST_ARMS else arms.sort_values("people", ascending=False)),

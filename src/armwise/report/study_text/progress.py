@@ -1,8 +1,8 @@
 """Where a study stands, and what a command changed, in words."""
 
-from armwise.report.study_text.phrases import arm_table, joined, left_out, people
+from armwise.report.study_text.phrases import arm_table, left_out, people
 from armwise.report.terminal import INDENT
-from armwise.report.text import count, describe, grid
+from armwise.report.text import count, describe, grid, paragraphs
 from armwise.results.study import Recorded, StudyStatus, Withdrawn
 
 MOST_ENTRIES = 10
@@ -29,7 +29,7 @@ def _(result: StudyStatus) -> str:
         else f"The latest of {result.entry_count:,} entries"
     )
     seed = "" if result.seed is None else f"Seed: {result.seed}\n"
-    return joined(
+    return paragraphs(
         headline + rule[result.rule],
         arm_table(result.arms),
         grid(result.waves) if len(result.waves) > 1 else "",
@@ -52,7 +52,9 @@ def _(result: Recorded) -> str:
     if result.blank:
         sentences.append(f"Blank, and so left as they were: {result.blank:,}.")
     awaited = f"Outcomes still awaited: {result.pending:,}." if result.pending else "No outcome is awaited."
-    return joined(" ".join(sentences), awaited + (f" This is entry {result.entry}." if result.entry else ""))
+    return paragraphs(
+        " ".join(sentences), awaited + (f" This is entry {result.entry}." if result.entry else "")
+    )
 
 
 @describe.register
@@ -60,7 +62,7 @@ def _(result: Withdrawn) -> str:
     if result.entry is None:
         return f'Id "{result.id}" had withdrawn already. Nothing changed.'
     kept = "" if result.arm is None else f' The record that they were given "{result.arm}" stays.'
-    return joined(
+    return paragraphs(
         f'The covariates and any outcome of id "{result.id}" are erased.{kept}',
         "Copies of the file, exports and your own tables still hold them. A rule learned earlier still "
         "reflects them, until you `learn` again.",
