@@ -273,6 +273,7 @@ def test_items_that_the_probes_cannot_tell_apart_are_named():
         ({"tolerance": -1}, "tolerance"),
         ({"budget": np.nan}, "budget"),
         ({"method": "ucb"}, "method"),
+        ({"seed": -1}, "seed"),
         ({"costs": [1, 0]}, r"costs\[1\]"),
     ],
 )
