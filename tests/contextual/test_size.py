@@ -149,3 +149,20 @@ def test_without_a_pilot_regret_scales_with_the_sd():
     np.testing.assert_allclose(large.mean, 1000 * small.mean, rtol=1e-6)
     # The range of two errors of variance 1/100 has mean 2/√(100π).
     assert small.bound[4] == pytest.approx(2 / np.sqrt(100 * np.pi), rel=0.12)
+
+
+@pytest.mark.parametrize("request_", [0.3, 0.15])
+def test_with_no_pilot_a_loose_regret_holds_even_if_the_arms_differ_a_lot(request_):
+    setting, rng = plain(3), np.random.default_rng(0)
+    belief = posterior(setting.held, pool=setting.people, sd=1.0)
+    size = forecast_regret(setting, Protocol(), belief, regret=request_).size
+    assert size >= 3
+    means = rng.normal(0, 1, (4000, 3))
+    picked = rng.normal(means, np.sqrt(3 / size)).argmax(axis=1)
+    assert np.mean(means.max(axis=1) - means[np.arange(4000), picked]) < 1.5 * request_
+
+
+def test_a_study_is_never_worth_more_people_than_it_has():
+    for seed in range(3):
+        setting = study(np.random.default_rng(seed), np.arange(90) % 3)
+        assert size_for_worth(setting, Protocol(), 200) >= 110

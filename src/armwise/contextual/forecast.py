@@ -24,6 +24,8 @@ ERRORS = 48
 BAND = (0.1, 0.9)
 # The curve around a given size.
 MULTIPLES = (0, 1 / 8, 1 / 4, 1 / 2, 1, 2, 4)
+# Where no outcome says how much the arms differ, the prior's differences are also tried this much larger.
+STRETCHES = (2, 4)
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,33 +128,52 @@ class _Studies:
         enrolments = int(np.clip(600 // dimension, 1, 8))
         judged = min(JUDGED, 25 * setting.people.values.shape[-1])
         count = max(min(TRUTHS // enrolments, 250), EFFORT // (judged * setting.people.arms))
-        self.truths = [posterior.draw(rng, count) for _ in range(enrolments)]
+        truths = [posterior.draw(rng, count) for _ in range(enrolments)]
         self.noise = rng.standard_normal((enrolments, dimension, count))
         self.errors = rng.standard_normal(
             (enrolments, setting.pool.dimension + len(setting.held.by_wave()), ERRORS)
         )
         self.judged = [rng.permutation(len(setting.people))[:judged] for _ in range(enrolments)]
         self.gram, self.scores, self.awaited = _in_hand(setting.held)
+        self.worlds = _stretched(truths, posterior.mean, self.gram, setting.people.take(self.judged[0]))
 
     def run(self, policy: Policy, size: int) -> _Point:
         people, rng = self.setting.people.take(slice(10 * JUDGED)), np.random.default_rng(3)
         probabilities, regrets, bounds = policy.probabilities(people), [], []
-        for truths, noise, errors, judged in zip(
-            self.truths, self.noise, self.errors, self.judged, strict=True
+        for worlds, noise, errors, judged in zip(
+            self.worlds, self.noise, self.errors, self.judged, strict=True
         ):
             enrolment = Enrolment(people, probabilities, np.arange(len(people)), rng)
             enrolled, counts = enrolment.counts(0, round(size * self.counted))
             gram = self.awaited + _centred(enrolled, counts)
-            scores = self.scores[:, None] + gram @ truths + self.posterior.noise_sd * _root(gram) @ noise
+            truths, luck = np.hstack(worlds), self.posterior.noise_sd * _root(gram) @ noise
+            scores = self.scores[:, None] + gram @ truths + np.tile(luck, len(worlds))
             learned = self.posterior.refit(self.gram + gram, scores)
-            regrets.append(_regrets(self.setting.people.take(judged), truths, learned))
+            regrets.append(
+                _regrets(self.setting.people.take(judged), truths, learned).reshape(len(worlds), -1)
+            )
             information = self.setting.shifted.plus(self.setting.whitening(enrolled).moment(counts))
             bounds.append(_spread(self.setting.pool.take(judged), information.errors(errors)))
-        regret, bound = np.concatenate(regrets), self.posterior.noise_sd * float(np.mean(bounds))
+        regret, bound = max(np.hstack(regrets), key=np.mean), self.posterior.noise_sd * float(np.mean(bounds))
         # One more study, as bad as the bound, keeps a regret too rare to be drawn from passing for 0.
         mean = float((regret.sum() + bound) / (len(regret) + 1))
         low, high = np.quantile(regret, BAND)
         return _Point(mean, min(low, mean), max(high, mean), bound)
+
+
+def _stretched(truths: list[Floats], centre: Floats, gram: Floats, people: Features) -> list[list[Floats]]:
+    """Each set of truths and, if much of how the arms differ is unseen, copies with that part stretched.
+
+    The directions that no outcome has touched can be scaled without contradicting any outcome.
+    """
+    values, vectors = np.linalg.eigh(gram)
+    unseen = vectors[:, values <= 1e-9 * max(values[-1], 1e-300)]
+    guesses = [unseen @ (unseen.T @ (draws - centre[:, None])) for draws in truths]
+    matters = _spread(people, guesses[0]) > 0.5 * _spread(people, truths[0] - centre[:, None])
+    return [
+        [draws, *(draws + (stretch - 1) * guess for stretch in STRETCHES if matters)]
+        for draws, guess in zip(truths, guesses, strict=True)
+    ]
 
 
 def _in_hand(held: Held) -> tuple[Floats, Floats, Floats]:

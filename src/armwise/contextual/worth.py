@@ -87,7 +87,7 @@ def size_for_worth(
     """How many to enrol for the whole study to leave the ū of `worth` people under the default policy."""
     worth, rehearsals = as_count(worth, "worth", least=1), Rehearsals.of(setting)
     target = rehearsals.curve(_reference(rehearsals, worth)).mean(worth) * (1 + ROUNDING)
-    if rehearsals.mean(rehearsals.in_hand()) <= target and len(setting.held):
+    if rehearsals.mean(rehearsals.in_hand()) <= target and len(setting.held) >= worth:
         return 0
     staying = 1 - protocol.attrition
     guess, largest = (
@@ -100,7 +100,12 @@ def size_for_worth(
 
     def needed(size: int) -> int | None:
         curve = rehearsals.curve(sketch_policy(setting, protocol, size, posterior), from_held=True)
-        return smallest(lambda people: curve.mean(people * staying) <= target, size, largest)
+
+        def enough(people: int) -> bool:
+            # As in `assess`, a lucky simulation must not make a row count for more than one person.
+            return people * staying >= worth - len(setting.held) and curve.mean(people * staying) <= target
+
+        return smallest(enough, size, largest)
 
     size = settle(needed, guess, largest)
     if size is None:

@@ -256,7 +256,7 @@ def _assumptions(evidence: Evidence, problem: _Problem, goal: Goal, forecast: bo
         f"All {awaited:,} outcomes still awaited will arrive; if not, add --without-pending.": awaited > 0,
         f"{attrition:.0%} of the new people will have no outcome, whatever their arm.": attrition > 0,
         "Every new person will have an outcome; --attrition allows for losses.": attrition == 0,
-        "Arms with few outcomes differ from the others by only a small part of the outcome's sd. The regret "
+        "Arms with few outcomes differ from the others by at most a few times the noise. The regret "
         "forecast rests on that guess.": forecast and bool(_guessed(evidence)),
         "The power counts the new people alone, and each comparison is tested at two-sided 5% with no "
         "correction for their number.": goal == "effect",

@@ -75,7 +75,7 @@ def guess(plan: Plan) -> str:
     bound = plan.curve.bound[plan.curve.people == plan.size].iloc[0]
     return (
         f"This size rests on a guess. With few outcomes or none on {listing(plan.guessed)}, the forecast "
-        "takes the arms to differ little. If they differ more, the regret could be as high as "
+        "tries small and large differences between arms. At worst, the regret could be as high as "
         f"{number(bound, 2)}. Enrol a first wave with --size, and plan again when its outcomes are in."
     )
 
