@@ -25,6 +25,11 @@ class Proportional(Table):
         return self.truth[rows] * rng.lognormal(-0.02, 0.2, len(rows))
 
 
+class Counted(Table):
+    def measure(self, rows, rng):
+        return rng.poisson(self.truth[rows]).astype(float)
+
+
 class HeavyTailed(Table):
     def measure(self, rows, rng):
         return self.truth[rows] + self.noise * rng.standard_t(3, len(rows))
@@ -42,6 +47,7 @@ def instance(case, rng):
         "no structure": (replace(table, truth=rng.permutation(table.truth)), {}),
         "heavy-tailed noise": (HeavyTailed(table.factors, table.truth, table.noise), {}),
         "20% proportional noise": (Proportional(table.factors, np.exp(0.7 * table.truth), 0), {}),
+        "small counts": (Counted(table.factors, np.exp(0.7 * table.truth - 1), 0), {}),
         "binary": (Binary(table.factors, expit(table.truth - 2), 0), {"binary": True}),
         "one sheet shifted by 10": (table, {"shifts": 10 * (np.arange(SHEETS) == rng.integers(SHEETS))}),
         "all sheets shifted, sd 10": (table, {"shifts": rng.normal(0, 10, SHEETS)}),
@@ -56,6 +62,7 @@ CASES = (
     "no structure",
     "heavy-tailed noise",
     "20% proportional noise",
+    "small counts",
     "binary",
     "one sheet shifted by 10",
     "all sheets shifted, sd 10",
@@ -77,7 +84,7 @@ def row(case, options):
 
 
 if __name__ == "__main__":
-    options = parser(__doc__, runs=50)
+    options = parser(__doc__, runs=40)
     options.add_argument("--cases", nargs="+", default=CASES)
     options = options.parse_args()
     header = ["Case", "Regret", "Forecast regret", "Random screening", "Covered"]

@@ -98,12 +98,23 @@ def test_many_results_are_thinned_with_a_warning_and_keep_the_best(monkeypatch):
 
 
 def test_the_luckiest_of_many_at_a_ceiling_is_not_credited_with_its_luck():
-    items, covered = grid(6, 5, 2), 0
+    items, errors = grid(6, 5, 2), []
     for seed in range(20):
         rng = np.random.default_rng(seed)
-        truth = np.minimum(85 + 30 * interacting(items, rng), 100)
-        outcomes = np.repeat(truth, 2) + 5 * rng.standard_normal(120)
-        found = appraise(screen.Space(items), one_sheet(np.repeat(items, 2, axis=0), outcomes), size=1)
-        covered += found.lower[0] <= truth[found.items[0]] <= found.upper[0]
-    # At 90% coverage, fewer than 15 of 20 has chance 1%.
-    assert covered >= 15
+        values = interacting(items, rng)
+        truth = np.minimum(100 + 30 * (values - np.sort(values)[-8]), 100)
+        outcomes = np.repeat(truth, 10) + 5 * rng.standard_normal(600)
+        found = appraise(screen.Space(items), one_sheet(np.repeat(items, 10, axis=0), outcomes), size=1)
+        errors.append(found.means[0] - truth[found.items[0]])
+    # The luckiest of eight means is 2.25 too high on average; the standard error here is 0.2.
+    assert abs(np.mean(errors)) < 2.25 / 2
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_outcomes_of_0_and_1_are_binary_unasked(sign):
+    items = grid(6, 4, 5)
+    outcomes = sign * (np.random.default_rng(0).random(120) < 0.3)
+    found = appraise(screen.Space(items), one_sheet(items, outcomes))
+    declared = appraise(screen.Space(items, binary=True), one_sheet(items, outcomes + (sign < 0)))
+    assert found.means + (sign < 0) == pytest.approx(declared.means)
+    assert abs(found.means[0] - 0.3 * sign) < 0.35

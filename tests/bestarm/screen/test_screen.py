@@ -121,3 +121,15 @@ def test_four_plates_find_a_top_reaction(data):
         picks.append(search.best)
     # Random screening averages 91.
     assert truth[picks].mean() > 96.5
+
+
+def test_one_lucky_result_from_a_long_tail_does_not_set_the_interval():
+    items, covered = np.indices((6, 4, 5)).reshape(3, -1).T, 0
+    for seed in range(10):
+        rng, search = np.random.default_rng(seed), Screen(items, budget=32, batch=16, seed=seed)
+        while not search.done:
+            counts = search.ask()
+            search.tell(counts, [rng.lognormal(-0.5, 1, max(count, 1)).mean() for count in counts])
+        found = search.appraise()
+        covered += found.lower[0] <= 1 <= found.upper[0]
+    assert covered >= 7

@@ -15,6 +15,7 @@ from armwise.optimal import Counts, Indices, Matrix, Vector, as_count, as_fracti
 
 CONTENDERS = 600
 WORLDS = 1000
+CONFIRMED = 3  # runs of an item, after which its mean is not taken for one lucky result
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,9 @@ def appraise(
     fit = situation.fit()
     posteriors = fit.alternatives()
     ranking = _rank(situation, fit, posteriors, top)
-    means, lower, upper = origin + unit * _estimates(fit, posteriors, ranking, level)
+    estimates = _estimates(fit, posteriors, ranking, level)
+    estimates[1] = np.minimum(estimates[1], _if_lucky(situation, fit.posterior, ranking.rows, level))
+    means, lower, upper = origin + unit * estimates
     chances, regret, gain = _prospects(situation, fit, posteriors[::4], ranking.contenders, size, rng)
     levels, effects = factor_effects(situation, fit.posterior)
     noise = fit.posterior.link.noise(np.mean([belief.mean[0] for belief in ranking.beliefs]))[0]
@@ -124,6 +127,18 @@ def _estimates(fit: Fit, posteriors: list[Posterior], ranking: Ranking, level: f
     reach = np.sign(tails - 0.5) * np.sqrt(reach**2 + ndtri(tails) ** 2 * drift)
     estimates = ranking.means + np.median(slides) + np.vstack([np.zeros(len(ranking.means)), reach])
     return np.asarray(estimates.clip(0, 1) if fit.family.binary else estimates)
+
+
+def _if_lucky(situation: Situation, posterior: Posterior, rows: Indices, level: float) -> Vector:
+    """For each item with few runs, the lower limit from the other results alone.
+
+    Without replicates a high result may be the item's own merit or a long tail of the noise.
+    """
+    results, (mean, variance) = posterior.results, posterior.cavities
+    limits = posterior.link.outcome(mean + ndtri((1 - level) / 2) * np.sqrt(variance))
+    own = situation.items.ids[rows, None] == results.points.ids
+    doubted = own & (situation.measured[rows, None] < CONFIRMED)
+    return np.asarray(np.where(doubted, limits, np.inf).min(axis=1))
 
 
 def _prospects(

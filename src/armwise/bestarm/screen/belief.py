@@ -45,7 +45,7 @@ class Situation:
                 f"There are {len(self.results):,} results, not counting replicates. The model uses "
                 f"{MOST_RESULTS:,} of them: the best, and an even spread of the others."
             )
-        return fit(self.factors, self.results[self.results.thin(MOST_RESULTS)], self.space.binary)
+        return fit(self.factors, self.results[self.results.thin(MOST_RESULTS)])
 
 
 @dataclass(frozen=True)

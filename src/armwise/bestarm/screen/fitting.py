@@ -73,8 +73,9 @@ class Fit:
         return np.asarray(np.quantile(ceilings, shares, weights=weights, method="inverted_cdf"))
 
 
-def fit(factors: list[Factor], results: Results, binary: bool) -> Fit:
+def fit(factors: list[Factor], results: Results) -> Fit:
     """Climb the marginal likelihood times the prior by damped Newton steps, refreshing the sites at each."""
+    binary = results.binary
     kernel_mean, kernel_covariance = kernel_prior(factors)
     link_mean, link_sds = (Probit if binary else Curve).prior(results)
     family = Family(factors, binary, len(kernel_mean))

@@ -22,6 +22,7 @@ class Results:
     freedom: Vector  # its degrees of freedom
     origin: float
     unit: float  # 0 while the outcomes have shown no scale
+    binary: bool
 
     def __len__(self) -> int:
         return len(self.means)
@@ -45,6 +46,7 @@ def gather(runs: Runs, points: Points, binary: bool) -> Results:
     if binary:
         _check_binary(runs, rows)
     outcomes, counts, sds = runs.outcomes[rows], runs.counts[rows], runs.sds[rows]
+    binary = binary or _looks_binary(outcomes, counts, sds)
     sheets = np.unique(runs.sheets[rows], return_inverse=True)[1]
     groups = identify(np.column_stack([points.ids[rows], sheets]))
     first = np.unique(groups, return_index=True)[1]
@@ -54,13 +56,15 @@ def gather(runs: Runs, points: Points, binary: bool) -> Results:
 
     totals = total(counts)
     # Differences from one of the outcomes stay exactly zero where all are equal.
-    reference = 0.0 if binary else float(outcomes[0])
+    reference = -float(outcomes.min() < 0) if binary else float(outcomes[0])
     outcomes = outcomes - reference
     means = total(counts * outcomes) / totals
     within = np.where(np.isnan(sds), 0, counts - 1)
     squares = total(counts * (outcomes - means[groups]) ** 2 + within * np.nan_to_num(sds) ** 2)
     freedom = total(within + 1) - 1
-    merged = Results(points[rows[first]], sheets[first], totals, means, squares, freedom, reference, 1.0)
+    merged = Results(
+        points[rows[first]], sheets[first], totals, means, squares, freedom, reference, 1.0, binary
+    )
     return merged if binary else _standardise(merged)
 
 
@@ -76,6 +80,15 @@ def _standardise(results: Results) -> Results:
     means = np.round(np.maximum(results.means - bottom, 0) / divisor * 2**24) / 2**24
     squares = (np.round(np.sqrt(results.squares) / divisor * 2**24) / 2**24) ** 2
     return replace(results, means=means, squares=squares, origin=results.origin + bottom, unit=float(unit))
+
+
+def _looks_binary(outcomes: Vector, counts: Vector, sds: Vector) -> bool:
+    """Whether the runs gave both 0 and 1 and nothing else; or 0 and −1, as they do when negated."""
+    sizes, wins = np.abs(outcomes), np.abs(outcomes) * counts
+    one_sided = outcomes.min() >= 0 or outcomes.max() <= 0
+    # Means of many finer outcomes can be whole shares too, but their sds are smaller.
+    whole = np.abs(wins - wins.round()).max() < 1e-9 and not (sds**2 < 0.9 * sizes * (1 - sizes)).any()
+    return bool(one_sided and whole and 0 < sizes.max() <= 1 and (sizes < 1).any() and counts.sum() >= 8)
 
 
 def _check_binary(runs: Runs, rows: Indices) -> None:
