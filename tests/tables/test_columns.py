@@ -28,6 +28,13 @@ def test_a_marker_of_no_value_is_blank_among_numbers_and_a_label_among_labels():
     assert Column.learn("x", [table(["EU", "NA", ""])]).levels == ("", "EU", "NA")
 
 
+def test_a_likely_code_for_no_value_is_pointed_out(recwarn):
+    Column.learn("x", [table([*AGES, "99"])])
+    assert not recwarn
+    with pytest.warns(ArmwiseWarning, match=r"row 61.*--missing x=-999"):
+        Column.learn("x", [table([*AGES, "-999"])])
+
+
 def test_a_short_scale_with_an_open_end_is_a_category():
     assert Column.learn("x", [table(["1", "2", "3", "4+"] * 20)]).levels == ("1", "2", "3", "4+")
 

@@ -16,6 +16,7 @@ from armwise.tables import numerals
 from armwise.tables.labels import ID_JOINER, Labels, as_labels, as_names, as_text, join_ids, match_labels
 
 Cells = NDArray[Any]
+_NINES = 10.0 ** np.arange(2, 10) - 1
 _ROUNDED_ID = re.compile(r"^\d(?:[.,]\d+)?[eE]\+\d\d$", re.MULTILINE)
 
 
@@ -148,7 +149,17 @@ class Table:
             raise self.error(row, name, f'"{text[:80]}" {problem}{more}')
 
     def tell_no_value(self, name: str, values: NDArray[np.float64]) -> None:
-        """Say when text such as NA was taken for an empty cell."""
+        """Say when text such as NA was taken for an empty cell, and when 999 may have been meant as one."""
+        nines = np.isin(np.abs(values), _NINES)
+        others = values[~nines & ~np.isnan(values)] if nines.any() else values[:0]
+        if len(others) >= 10 and np.ptp(others) > 0:
+            far = nines & (np.abs(values - others.mean()) > 3 * np.ptp(others))
+            if far.any():
+                code = f"{values[far][0]:.0f}"
+                advice = f"If it means no value, give --missing {name}={code}; for now it counts as a number."
+                warn(
+                    str(self.error(int(far.argmax()), name, f"{code} is far from the other values. {advice}"))
+                )
         texts = self.take(np.isnan(values)).texts(name)
         marked = [text for text in texts if text and text.casefold() in numerals.NO_VALUE]
         if marked:
