@@ -101,6 +101,6 @@ def _svg(draw: Callable[[], Figure]) -> Markup:
 def _kind(column: "pd.Series[float]") -> str:
     """A column's CSS class: figures, written out or not, line up on the right, and long text gets room."""
     cells = [cell(value) for value in column.tolist()]
-    if all(re.fullmatch(r"(?:[-+–∞\d.,%e ]|to)*", text) for text in cells):
+    if all(re.fullmatch(r"(?:[-+–∞<>\d.,%e ]|to)*", text) for text in cells):
         return "number"
     return "long" if max(map(len, cells)) > 28 else "text"

@@ -103,7 +103,7 @@ def _(result: Findings) -> Page:
             "The rule beside each single arm",
             f"The mean {outcome} if everyone got one arm (circles), or if a rule chose each person's arm "
             f"(diamonds); {direction} is better. A rule is scored only on people it was not learned from. "
-            "Lines are 95% intervals.",
+            "That makes its figure cautious: the final rule has seen more. Lines are 95% intervals.",
             partial(
                 charts.intervals,
                 [*shown, *arms["arm"]],
