@@ -51,7 +51,8 @@ def gap_targets(items: Matrix, theta: Vector) -> Matrix:
             f"Items {best} and {gaps.argmin()} tie for best under this theta, so no number of measurements "
             "separates them. Give a theta with one best item."
         )
-    return differences / gaps[:, None]
+    targets: Matrix = differences / gaps[:, None]
+    return targets
 
 
 def _sds(means: Vector, noise: float | Literal["binary"]) -> Vector:
