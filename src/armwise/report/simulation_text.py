@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from armwise.report.text import count, describe, grid, number, percent
+from armwise.report.text import assumed, count, describe, grid, number, percent
 from armwise.results.simulation import Reproduction, SearchSimulation, Simulation, StudySimulation
 
 
@@ -34,7 +34,7 @@ def _(result: SearchSimulation) -> str:
         )
     shown = {"cost": "cost"} if result.priced else {}
     shown |= {"measurements": "measurements", "sheets": "sheets", "regret": "regret"}
-    return "\n\n".join([*parts, _figures(result, shown), _assumed(result)])
+    return "\n\n".join([*parts, _figures(result, shown), assumed(result.assumptions)])
 
 
 @describe.register
@@ -51,16 +51,12 @@ def _(result: StudySimulation) -> str:
         "single_arm_regret": "regret of one arm for all",
         "wrong_arm": "share not given their best arm",
     }
-    return "\n\n".join([headline, verdict, _figures(result, shown), _assumed(result)])
+    return "\n\n".join([headline, verdict, _figures(result, shown), assumed(result.assumptions)])
 
 
 def _figures(result: Simulation, shown: dict[str, str]) -> str:
     rows = result.summary.set_index("measure").loc[list(shown)].rename(index=shown).reset_index()
     return grid(rows.set_axis(["", "mean", "standard error", "10%", "median", "90%"], axis=1))
-
-
-def _assumed(result: Simulation) -> str:
-    return "This assumes:\n" + "\n".join(f"- {assumption}" for assumption in result.assumptions)
 
 
 @describe.register
