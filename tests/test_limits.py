@@ -34,7 +34,7 @@ JOBS = {
     "Study.start(None, pool=endless, arms=['A', 'B'], **study)": "Too many rows",
     "Study.start(None, pilot=people.assign(arm=people.a), **study)": "arms",
     "Study.start(None, pilot=people, covariates=['text'], **study)": '"text"',
-    "Study.start(None, pilot=people, covariates=['a', 'b', 'c'], **study)": "Too many columns in the model",
+    "Study.start(None, pilot=people, covariates=['a', 'b'], model='arm*a*b', **study)": "Too many columns",
     "Search.start(None, levels=levels, factors=list(wide), budget=9, outcome='y')": "items",
     "Search.start(None, items=labels, model='a*b*c', outcome='y')": "Too many columns in the model",
     "Search.start(None, items=wide, outcome='y', batch=10**10).next()": "Too many",
