@@ -12,6 +12,10 @@ class ArmwiseWarning(UserWarning):
     """Something the user should know about a call that went through."""
 
 
+# Python shows a repeated warning once, but each call's note matters. The user's own filters come first.
+warnings.filterwarnings("always", category=ArmwiseWarning, append=True)
+
+
 def warn(message: str) -> None:
     """Tell the user something. The command line prints it as one plain line on standard error."""
     warnings.warn(message, ArmwiseWarning, stacklevel=3)

@@ -15,6 +15,7 @@ from armwise.optimal import (
     Counts,
     Matrix,
     Vector,
+    as_generator,
     as_matrix,
     as_vector,
     information,
@@ -113,7 +114,7 @@ class Static(_FixedDesign):
         super().__init__(items, probes, delta, noise)
         self.weights = solve(self.probes, "XY", self.items).weights
         self.comparisons = len(self.items) ** 2
-        self.rng = np.random.default_rng(seed)
+        self.rng = as_generator(seed)
 
 
 class Oracle(_FixedDesign):
@@ -138,7 +139,7 @@ class Oracle(_FixedDesign):
         even = solve(self.probes, "G", self.items[self.best] - self.items, _TOLERANCE).weights
         self.weights = 0.97 * exact + 0.03 * even
         self.comparisons = len(self.items)
-        self.rng = np.random.default_rng(seed)
+        self.rng = as_generator(seed)
 
     def _leader(self, theta: Vector) -> int:
         return self.best

@@ -64,9 +64,7 @@ class Race:
             minimize=minimize,
             check=check,
         )
-        if isinstance(seed, int | float | str | np.number):
-            seed = optimal.as_count(seed, "seed")
-        self._rng = np.random.default_rng(seed)
+        self._rng = optimal.as_generator(seed)
         self._open: _Open | None = None
         self._adopt(begin(problem))
 

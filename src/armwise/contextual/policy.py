@@ -55,7 +55,8 @@ class Policy:
         for start in range(0, len(people), CHUNK):
             chunk = people.take(slice(start, start + CHUNK))
             probabilities[start : start + CHUNK] = above(self.lowest(chunk.available), self._mixture(chunk))
-        return probabilities
+        # Rounding can leave a certain arm just above 1, which samplers refuse.
+        return probabilities.clip(0, 1, out=probabilities)
 
     def _mixture(self, people: Features) -> Floats:
         choose = highest if self.greedy else softmax

@@ -71,3 +71,9 @@ def _finite(values: ArrayLike, name: str, dimensions: int) -> Matrix:
         found = "NaN" if np.isnan(array[tuple(place)]) else "infinite"
         raise ArmwiseError(f"{name}{place} is {found}. Every entry must be a finite number.")
     return array
+
+
+def as_generator(seed: int | np.random.Generator | None) -> np.random.Generator:
+    if isinstance(seed, int | float | str | np.number):
+        seed = as_count(seed, "seed")
+    return np.random.default_rng(seed)

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from armwise.errors import ArmwiseError
 from armwise.optimal.algebra import information, invert, squared_norms
-from armwise.optimal.arrays import Indices, Matrix, Vector, as_amount, as_count, as_matrix
+from armwise.optimal.arrays import Indices, Matrix, Vector, as_amount, as_count, as_generator, as_matrix
 from armwise.optimal.exchange import improve
 from armwise.optimal.local_search import Layout
 from armwise.optimal.matching import even_runs, random_runs
@@ -94,7 +94,7 @@ def exact_design(
     listed = np.repeat(np.arange(len(X)), apportion(problem, solution, runs))
     layout = _layout(sizes, made @ problem.basis, caps(problem, runs, runs))
     if solution.loss:
-        listed = improve(problem, solution, layout, listed, np.random.default_rng(seed), effort)
+        listed = improve(problem, solution, layout, listed, as_generator(seed), effort)
     rows = layout.rows(problem.settings(listed))
     loss = problem.exact_loss(rows)
     if loss == np.inf:

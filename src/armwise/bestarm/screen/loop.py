@@ -10,7 +10,7 @@ from armwise.bestarm.screen.batch import propose, with_margin
 from armwise.bestarm.screen.belief import Situation
 from armwise.bestarm.screen.space import Runs, Space, with_blanks
 from armwise.errors import ArmwiseError
-from armwise.optimal import Counts, as_count, as_vector
+from armwise.optimal import Counts, as_count, as_generator, as_vector
 
 
 class Screen:
@@ -37,7 +37,7 @@ class Screen:
         self.budget = float(as_vector([budget], "budget")[0])
         self.batch = as_count(batch, "batch", least=1)
         self.spent = 0.0
-        self._rng = np.random.default_rng(seed)
+        self._rng = as_generator(seed)
         self._best: int | None = None
         self._keep(earlier or Runs(self.space.settings[:0], [], []))
         if self.done:
