@@ -118,3 +118,28 @@ def test_outcomes_of_0_and_1_are_binary_unasked(sign):
     declared = appraise(screen.Space(items, binary=True), one_sheet(items, outcomes + (sign < 0)))
     assert found.means + (sign < 0) == pytest.approx(declared.means)
     assert abs(found.means[0] - 0.3 * sign) < 0.35
+
+
+def test_where_effects_multiply_the_upper_limit_reaches_the_best_item():
+    items, missed = grid(8, 6, 5), 0
+    for seed in range(100):
+        rng = np.random.default_rng(seed)
+        truth = np.exp(0.8 * interacting(items, rng))
+        rows = np.r_[rng.permutation(len(items))[:40], np.repeat(np.argsort(truth)[-6:], 3)]
+        runs = one_sheet(items[rows], truth[rows] * rng.lognormal(-0.02, 0.2, len(rows)))
+        found = appraise(screen.Space(items), runs, size=1)
+        missed += truth[found.items[0]] > found.upper[0]
+    # Five are expected, with a standard error of 2.2. The posterior's own limit misses 18.
+    assert missed <= 10
+
+
+def test_a_pick_is_seldom_called_sure_while_most_items_are_unseen():
+    items, sure = grid(6, 6, 6, 3), 0
+    for seed in range(30):
+        rng = np.random.default_rng(seed)
+        truth = np.logaddexp(0, 3 * interacting(items, rng) - 4)
+        # Nothing here hints at a higher peak, but on real tables there often is one.
+        rows = np.r_[rng.permutation(len(items))[:40], np.argsort(truth)[-25:]]
+        runs = one_sheet(items[rows], truth[rows] + 0.1 * rng.standard_normal(len(rows)))
+        sure += appraise(screen.Space(items), runs, size=1).chances[0] > 0.95
+    assert sure <= 3

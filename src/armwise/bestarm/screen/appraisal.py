@@ -3,19 +3,17 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtr, ndtri
 
-from armwise.bestarm.screen.belief import Situation, believe, promise, survey
+from armwise.bestarm.screen.belief import Situation, promise, survey
 from armwise.bestarm.screen.effects import factor_effects, importance
 from armwise.bestarm.screen.fitting import Fit
-from armwise.bestarm.screen.lookahead import Lookahead, fill
+from armwise.bestarm.screen.intervals import estimates
 from armwise.bestarm.screen.posterior import Normal, Posterior
+from armwise.bestarm.screen.prospects import prospects
 from armwise.bestarm.screen.space import Runs, Space
-from armwise.optimal import Counts, Indices, Matrix, Vector, as_count, as_fraction, one_thread
+from armwise.optimal import Counts, Indices, Vector, as_count, as_fraction, one_thread
 
 CONTENDERS = 600
-WORLDS = 1000
-CONFIRMED = 3  # runs of an item, after which its mean is not taken for one lucky result
 
 
 @dataclass(frozen=True)
@@ -41,7 +39,6 @@ class Ranking:
     """The items with the highest expected outcomes, best first, and each posterior's belief about them."""
 
     rows: Indices
-    means: Vector
     beliefs: list[Normal]
     contenders: Indices  # those items, then others that might be the best
 
@@ -73,10 +70,9 @@ def appraise(
     fit = situation.fit()
     posteriors = fit.alternatives()
     ranking = _rank(situation, fit, posteriors, top)
-    estimates = _estimates(fit, posteriors, ranking, level)
-    estimates[1] = np.minimum(estimates[1], _if_lucky(situation, fit.posterior, ranking.rows, level))
-    means, lower, upper = origin + unit * estimates
-    chances, regret, gain = _prospects(situation, fit, posteriors[::4], ranking.contenders, size, rng)
+    figures = estimates(situation, fit, posteriors, ranking.rows, ranking.beliefs, level)
+    means, lower, upper = origin + unit * figures
+    chances, regret, gain = prospects(situation, fit, posteriors, ranking.contenders, size, rng)
     levels, effects = factor_effects(situation, fit.posterior)
     noise = fit.posterior.link.noise(np.mean([belief.mean[0] for belief in ranking.beliefs]))[0]
     known = unit or np.nan
@@ -105,62 +101,4 @@ def _rank(situation: Situation, fit: Fit, posteriors: list[Posterior], top: int)
     hopefuls = rows[np.argsort(-promise(surveyed), kind="stable")[:CONTENDERS]]
     contenders = np.concatenate([finalists[order], np.setdiff1d(hopefuls, finalists[order])])
     beliefs = [Normal(belief.mean[order], belief.variance[order]) for belief in beliefs]
-    return Ranking(finalists[order], means[order], beliefs, contenders)
-
-
-def _estimates(fit: Fit, posteriors: list[Posterior], ranking: Ranking, level: float) -> Matrix:
-    """Means, lower and upper limits on the median sheet, from a grid over each posterior in the mixture."""
-    grid = np.linspace(-5, 5, 201)
-    weights = np.tile(np.gradient(ndtr(grid)), len(posteriors))
-    values = np.hstack(
-        [
-            posterior.link.outcome(mean[:, None] + np.sqrt(variance)[:, None] * grid)
-            for posterior, (mean, variance) in zip(posteriors, ranking.beliefs, strict=True)
-        ]
-    )
-    tails = np.array([[1 - level], [1 + level]]) / 2
-    reach = np.quantile(values, tails[:, 0], axis=1, weights=weights, method="inverted_cdf") - ranking.means
-    # A flat link hides the doubt about the sheets' common level, which is doubt about the outcome itself.
-    # It is doubled because the median of a few sheets varies more than their mean, and few understate it.
-    slides = fit.posterior.slides
-    drift = 0.0 if fit.family.binary else 2 * fit.posterior.kernel.shift / len(slides)
-    reach = np.sign(tails - 0.5) * np.sqrt(reach**2 + ndtri(tails) ** 2 * drift)
-    estimates = ranking.means + np.median(slides) + np.vstack([np.zeros(len(ranking.means)), reach])
-    return np.asarray(estimates.clip(0, 1) if fit.family.binary else estimates)
-
-
-def _if_lucky(situation: Situation, posterior: Posterior, rows: Indices, level: float) -> Vector:
-    """For each item with few runs, the lower limit from the other results alone.
-
-    Without replicates a high result may be the item's own merit or a long tail of the noise.
-    """
-    results, (mean, variance) = posterior.results, posterior.cavities
-    limits = posterior.link.outcome(mean + ndtri((1 - level) / 2) * np.sqrt(variance))
-    own = situation.items.ids[rows, None] == results.points.ids
-    doubted = own & (situation.measured[rows, None] < CONFIRMED)
-    return np.asarray(np.where(doubted, limits, np.inf).min(axis=1))
-
-
-def _prospects(
-    situation: Situation,
-    fit: Fit,
-    posteriors: list[Posterior],
-    rows: Indices,
-    size: int,
-    rng: np.random.Generator,
-) -> tuple[Vector, float, float]:
-    """Each contender's chance to be best, the first one's regret, and the gain from one more sheet."""
-    belief = believe(posteriors, situation.items[rows])
-    covariance = belief.covariance + 1e-9 * np.eye(len(rows))
-    deviations = rng.standard_normal((WORLDS, len(rows))) @ np.linalg.cholesky(covariance).T
-    latent = belief.mean + deviations
-    values = fit.posterior.link.outcome(latent)
-    chances = np.bincount(latent.argmax(axis=1), minlength=len(rows)) / WORLDS
-    counts = fill(Lookahead(belief, len(rows), rng), situation, rows, size, np.inf).counts
-    run = np.flatnonzero(counts)
-    noises = belief.noise / counts[run]
-    surprises = deviations[:, run] + np.sqrt(noises) * rng.standard_normal((WORLDS, len(run)))
-    updates = surprises @ np.linalg.solve(covariance[np.ix_(run, run)] + np.diag(noises), covariance[run])
-    later = values[np.arange(WORLDS), (belief.mean + updates).argmax(axis=1)]
-    regret, gain = (float((better - values[:, 0]).mean()) for better in (values.max(axis=1), later))
-    return chances, regret, max(gain, 0.0)
+    return Ranking(finalists[order], beliefs, contenders)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from armwise.bestarm.screen.belief import Situation, believe, promise, survey
+from armwise.bestarm.screen.belief import WIDENING, Situation, believe, promise, survey
 from armwise.bestarm.screen.kernel import Kernel, kernel_prior
 from armwise.bestarm.screen.lookahead import MOST_STEPS, Draft, Lookahead, Spread, fill
 from armwise.bestarm.screen.points import identify
@@ -65,14 +65,13 @@ def _pursue(situation: Situation, size: int, budget: float, rng: np.random.Gener
     leaders = rows[np.argsort(-beliefs.mean, kind="stable")[:20]]
     costs = situation.space.costs[rows]
     rows, scores = rows[costs <= budget], (promise(beliefs) - np.log(costs))[costs <= budget]
-    # The belief is widened, since real tables hide more peaks than a normal model expects, and again for each
-    # later sheet that could follow up a long shot.
+    # The belief is widened further for each later sheet that could follow up a long shot.
     later = np.clip(budget / (size * costs.mean()) - 1, 0, 2)
     for group in _groups(situation, rows, scores):
         shortlist = rows[_shortlist(group, scores, SHORTLIST + min(size, MOST_STEPS), rng)]
         rivals = np.concatenate([shortlist, np.setdiff1d(leaders, shortlist)])
         belief = believe([posterior], situation.items[rivals] + situation.pending[-MOST_STEPS:])
-        belief = replace(belief, covariance=belief.covariance * 2 * (1 + later))
+        belief = replace(belief, covariance=belief.covariance * WIDENING * (1 + later))
         lookahead = Lookahead(belief, len(rivals), rng)
         for position, runs in enumerate(situation.pending_counts[-MOST_STEPS:]):
             lookahead.add(len(rivals) + position, runs)

@@ -15,6 +15,7 @@ from armwise.optimal import Indices, Matrix, Vector
 
 MOST_RESULTS = 4000
 MOST_WORK = 3e10  # multiplications for the variances of the items
+WIDENING = 2.0  # of a belief's covariance, since real tables hide more peaks than a normal model expects
 
 
 class Situation:

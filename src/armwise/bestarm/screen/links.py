@@ -35,7 +35,7 @@ class Curve:
 
     def __init__(self, parameters: Vector, ceiling: float) -> None:
         floor, low, high, noise, quiet = parameters
-        floor = min(floor, 0.5, ceiling - 0.1)
+        floor, self.ceiling = min(floor, 0.5, ceiling - 0.1), ceiling
         bends = floor + (1 - floor) * np.array([0, 0.1, 0.3, 0.65, 0.85])
         rising = np.count_nonzero(bends < ceiling - 1e-3)
         self.heights = np.append(bends[:rising], ceiling)
@@ -104,6 +104,7 @@ class Probit:
     """Binary outcomes, with chance Φ(2·latent): the factor gives the kernel's priors a fitting scale."""
 
     STRETCH = 2.0
+    ceiling = NO_CEILING
     NODES, WEIGHTS = np.polynomial.hermite_e.hermegauss(20)
 
     @staticmethod

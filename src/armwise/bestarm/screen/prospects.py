@@ -1,0 +1,39 @@
+"""Whether a better item than the pick is still out there, and whether another sheet would find it."""
+
+import numpy as np
+
+from armwise.bestarm.screen.belief import WIDENING, Situation, believe
+from armwise.bestarm.screen.fitting import Fit
+from armwise.bestarm.screen.lookahead import Lookahead, fill
+from armwise.bestarm.screen.posterior import Posterior
+from armwise.optimal import Indices, Vector
+
+WORLDS = 1000
+
+
+def prospects(
+    situation: Situation,
+    fit: Fit,
+    posteriors: list[Posterior],
+    rows: Indices,
+    size: int,
+    rng: np.random.Generator,
+) -> tuple[Vector, float, float]:
+    """Each contender's chance to be best, the first one's regret, and the gain from one more sheet."""
+    belief = believe(posteriors[::4], situation.items[rows])
+    covariance = belief.covariance + 1e-9 * np.eye(len(rows))
+    deviations = rng.standard_normal((WORLDS, len(rows))) @ np.linalg.cholesky(covariance).T
+    # Some tables hide peaks and some do not, and the results seldom tell which.
+    deviations[: WORLDS // 2] *= np.sqrt(WIDENING)
+    latent = belief.mean + deviations
+    ceilings = np.resize([posterior.link.ceiling for posterior in posteriors], (WORLDS, 1))
+    values = np.minimum(fit.posterior.link.outcome(latent), ceilings)
+    chances = np.bincount(latent.argmax(axis=1), minlength=len(rows)) / WORLDS
+    counts = fill(Lookahead(belief, len(rows), rng), situation, rows, size, np.inf).counts
+    run = np.flatnonzero(counts)
+    noises = belief.noise / counts[run]
+    surprises = deviations[:, run] + np.sqrt(noises) * rng.standard_normal((WORLDS, len(run)))
+    updates = surprises @ np.linalg.solve(covariance[np.ix_(run, run)] + np.diag(noises), covariance[run])
+    later = values[np.arange(WORLDS), (belief.mean + updates).argmax(axis=1)]
+    regret, gain = (float((better - values[:, 0]).mean()) for better in (values.max(axis=1), later))
+    return chances, regret, max(gain, 0.0)
