@@ -11,6 +11,7 @@ from armwise.contextual import (
     Protocol,
     Setting,
     assign,
+    design_effect,
     forecast_regret,
     make_plan,
     posterior,
@@ -18,7 +19,7 @@ from armwise.contextual import (
 )
 from armwise.simulation.parallel import repeat
 from benchmarks.common import mean_and_error, parser, print_table
-from tests.contextual.populations import covariates
+from tests.contextual.populations import cluster_trial_shows, covariates
 
 ARMS, COVARIATES, POOL, STUDIES = 3, 4, 400, 4
 # The sd of the arms' means, the sd of people's departures from them, how many covariates cause those, and the
@@ -28,12 +29,16 @@ TRUTHS = {
     "Weak, one moderator": (0.15, 0.1, 1, 150),
     "Strong, one moderator": (0.15, 0.4, 1, 150),
     "Strong, all moderate": (0.15, 0.4, COVARIATES, 150),
+    "Nobody differs, no pilot": (0.15, 0.0, 1, 0),
     "Weak, all moderate, no pilot": (0.15, 0.1, COVARIATES, 0),
     "Strong, all moderate, no pilot": (0.15, 0.4, COVARIATES, 0),
 }
+# Arms, people in a cluster, their correlation, and the effect.
+CLUSTERED = ((2, 50, 0.05, 0.5), (3, 25, 0.1, 0.6), (2, 8, 0.2, 0.3))
 
 
-def regret_run(truth, request, rng):
+def draw_trial(truth, rng):
+    """A population, its true means, the rows of it that were in the pilot, and that pilot."""
     between, within, moderators, rows = truth
     everyone = covariates(5000, rng, COVARIATES)
     scaled = (everyone - everyone.mean(axis=0)) / everyone.std(axis=0)
@@ -44,23 +49,33 @@ def regret_run(truth, request, rng):
     everyone = Product.per_arm(everyone, ARMS)
 
     people, arms = rng.integers(len(everyone), size=rows), np.arange(rows) % ARMS
-    pilot = Held(everyone.take(people), arms, outcomes=rng.normal(means[people, arms]))
+    return (
+        everyone,
+        means,
+        people,
+        Held(everyone.take(people), arms, outcomes=rng.normal(means[people, arms])),
+    )
+
+
+def regret_after(trial, policy, size, rng):
+    """Enrol `size` more people under `policy`, learn from them and the pilot, and score the rule."""
+    everyone, means, people, pilot = trial
+    new = rng.integers(len(everyone), size=size)
+    given = assign(policy, everyone.take(new), rng).arms
+    outcomes = np.r_[pilot.outcomes, rng.normal(means[new, given])]
+    waves = np.repeat([0, 1], [len(pilot), size])
+    held = Held(everyone.take(np.r_[people, new]), np.r_[pilot.arms, given], waves, outcomes)
+    chosen = everyone.means(posterior(held).mean).argmax(axis=1)
+    return np.mean(means.max(axis=1) - means[np.arange(len(means)), chosen])
+
+
+def regret_run(truth, request, rng):
+    everyone, _, _, pilot = trial = draw_trial(truth, rng)
     setting = Setting.of(pilot, everyone.take(slice(POOL)))
-    belief = posterior(pilot, pool=setting.people, sd=None if rows else 1.0)
+    belief = posterior(pilot, pool=setting.people, sd=None if len(pilot) else 1.0)
     size = forecast_regret(setting, Protocol(), belief, regret=request).size
     policy = make_plan(setting, Protocol(), max(size, 1), belief).policy
-
-    def study():
-        new = rng.integers(len(everyone), size=size)
-        given = assign(policy, everyone.take(new), rng).arms
-        outcomes = np.r_[pilot.outcomes, rng.normal(means[new, given])]
-        held = Held(
-            everyone.take(np.r_[people, new]), np.r_[arms, given], np.repeat([0, 1], [rows, size]), outcomes
-        )
-        chosen = everyone.means(posterior(held).mean).argmax(axis=1)
-        return np.mean(means.max(axis=1) - means[np.arange(len(means)), chosen])
-
-    return size, np.mean([study() for _ in range(STUDIES)]) / request
+    return size, np.mean([regret_after(trial, policy, size, rng) for _ in range(STUDIES)]) / request
 
 
 def regret_rows(args):
@@ -91,12 +106,26 @@ def power_row(args):
     return size, 0.8, mean_and_error(repeat(rejected, 20 * args.runs, seed=args.seed, jobs=args.jobs))
 
 
+def cluster_rows(args):
+    for arms, people, correlation, effect in CLUSTERED:
+        person = Product.per_arm(np.zeros((1, 0)), arms)
+        setting = Setting.of(Held(person.take(slice(0)), np.zeros(0, dtype=int)), person)
+        inflation = design_effect(setting.held, people, correlation)
+        size = size_for_effect(setting, Protocol(), effect, 1.0, design_effect=inflation, cluster_size=people)
+        task = partial(cluster_trial_shows, arms, size, people, correlation, effect)
+        shown = repeat(task, 5 * args.runs, seed=args.seed, jobs=args.jobs)
+        yield arms, people, correlation, effect, size, mean_and_error(shown)
+
+
 def main():
     options = parser(__doc__)
     options.add_argument("--regret", type=float, default=0.01, help="the request (default: 0.01)")
     args = options.parse_args()
     print_table(["Truth", "Median size", "Regret reached / asked"], regret_rows(args))
     print_table(["Size", "Power asked", "Power of the t test"], [power_row(args)])
+    print_table(
+        ["Arms", "Cluster size", "Correlation", "Effect", "Size", "Shown by `learn`"], cluster_rows(args)
+    )
 
 
 if __name__ == "__main__":

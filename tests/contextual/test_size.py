@@ -19,7 +19,7 @@ from armwise.contextual import (
     size_for_effect,
     size_for_worth,
 )
-from tests.contextual.populations import study
+from tests.contextual.populations import cluster_trial_shows, study
 
 
 def plain(arms):
@@ -39,7 +39,8 @@ def test_two_arms_need_what_the_t_test_needs(effect, power):
 
 
 def test_attrition_clusters_and_capacities_raise_the_size():
-    assert size_for_effect(plain(2), Protocol(attrition=0.2), 0.5, 1, design_effect=2) == 319
+    # Twice a z test's 125.6 and five pairs more, over 0.8.
+    assert size_for_effect(plain(2), Protocol(attrition=0.2), 0.5, 1, design_effect=2) == 327
     # 1/50 + 1/n must be 2/64.
     assert size_for_effect(plain(2), Protocol(capacity=np.array([50, np.inf])), 0.5, 1) == pytest.approx(
         139, abs=4
@@ -48,11 +49,12 @@ def test_attrition_clusters_and_capacities_raise_the_size():
         size_for_effect(plain(2), Protocol(capacity=np.array([30, np.inf])), 0.5, 1)
 
 
-def test_a_few_large_clusters_need_what_a_t_test_on_their_means_needs():
-    inflation = 1 + 49 * 0.05
-    count = size_for_effect(plain(2), Protocol(), 0.5, 1, design_effect=inflation, cluster_size=50) / 50
-    shift = 0.5 * np.sqrt(count * 50 / inflation) / 2
-    assert stats.nct.sf(stats.t.ppf(0.975, count - 2), count - 2, shift) == pytest.approx(0.8, abs=0.02)
+def test_with_a_few_large_clusters_learn_shows_the_effect_as_often_as_promised():
+    size = size_for_effect(plain(2), Protocol(), 0.5, 1, design_effect=1 + 49 * 0.05, cluster_size=50)
+    rng = np.random.default_rng(0)
+    shown = [cluster_trial_shows(2, size, 50, 0.05, 0.5, rng) for _ in range(200)]
+    # The standard error is 0.03. The size for a t test on the clusters' means gives 0.66.
+    assert np.mean(shown) == pytest.approx(0.8, abs=0.08)
 
 
 def test_the_size_for_a_worth_ignores_the_order_of_the_arms():

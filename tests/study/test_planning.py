@@ -96,7 +96,8 @@ def outline():
 
     def worth_and_plan(change=lambda frame: frame, covariates=("age", "sex")):
         study = start(pilot=change(pilot), pool=change(POOL), covariates=covariates)
-        return {"worth": study.assess().worth, **study.plan(60).shares}
+        size = study.plan(regret=0.02, preview=True).size
+        return {"worth": study.assess().worth, "size": size, **study.plan(60).shares}
 
     return worth_and_plan, worth_and_plan()
 
@@ -106,6 +107,7 @@ def outline():
     [
         (in_months, ["age", "sex"]),
         (shuffled, ["sex", "age"]),
+        (lambda frame: frame.assign(age=2020 - frame.age, sex=frame.sex.replace("f", "w")), ["age", "sex"]),
         (lambda frame: frame.assign(one=1, town="Ely"), ["age", "sex", "one", "town"]),
         (lambda frame: frame.assign(years=frame.age), ["age", "sex", "years"]),
     ],
@@ -166,8 +168,8 @@ def test_clusters_enlarge_the_size(path):
     assert study.plan(100, sd=1).curve is None
     with refused(study, "--cluster-size and --correlation"):
         study.plan(effect=0.5, sd=1)
-    # Twice the 128 of a trial of individuals, and two or so clusters more for the t test on so few.
-    assert 256 + 21 < study.plan(effect=0.5, sd=1, cluster_size=21, correlation=0.05).size < 256 + 3 * 21
+    # Twice the 128 of a trial of individuals, and two or three clusters more on each arm, since they are few.
+    assert 256 + 4 * 21 < study.plan(effect=0.5, sd=1, cluster_size=21, correlation=0.05).size < 256 + 6 * 21
 
 
 def test_a_preview_stores_nothing(path):

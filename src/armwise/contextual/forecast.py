@@ -1,7 +1,7 @@
 """Regret against the number enrolled: draw θ from the posterior, simulate the planned study, learn, score."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from armwise.contextual.plan import Protocol, sketch_policy
 from armwise.contextual.policy import Policy
 from armwise.contextual.rehearsal import Enrolment
 from armwise.contextual.setting import Held, Setting
+from armwise.contextual.whitening import Whitening
 from armwise.errors import ArmwiseError
 from armwise.optimal import as_count, one_thread
 
@@ -24,8 +25,9 @@ ERRORS = 48
 BAND = (0.1, 0.9)
 # The curve around a given size.
 MULTIPLES = (0, 1 / 8, 1 / 4, 1 / 2, 1, 2, 4)
-# Where no outcome says how much the arms differ, the prior's differences are also tried this much larger.
-STRETCHES = (2, 4)
+# Where no outcome says how much the arms differ, the prior's differences are also tried at these multiples.
+# Small ones are the hardest to find with many people, and large ones cost the most with few.
+STRETCHES = (0.5, 2, 4)
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,26 +121,31 @@ def _least(forecast: Callable[[int], float], regret: float, guess: int, largest:
 class _Studies:
     """Simulated studies, with the same truths, people and noise at every size and under every policy.
 
-    Outcomes enter only through Φᵀy, so that is drawn directly, and one enrolment serves many truths.
+    Outcomes enter only through Φᵀy, so that is drawn directly, and one enrolment serves many truths. All is
+    in the learner's terms, so that the model's coding does not change the draws.
     """
 
     def __init__(self, setting: Setting, posterior: Posterior, counted: float) -> None:
-        self.setting, self.posterior, self.counted = setting, posterior, counted
-        rng, dimension = np.random.default_rng(2), setting.people.dimension
+        basis, self.posterior = posterior.in_terms()
+        recoded = Whitening(basis)
+        self.setting, self.people, self.counted = setting, recoded(setting.people), counted
+        rng, dimension, arms = np.random.default_rng(2), self.people.dimension, self.people.arms
         enrolments = int(np.clip(600 // dimension, 1, 8))
-        judged = min(JUDGED, 25 * setting.people.values.shape[-1])
-        count = max(min(TRUTHS // enrolments, 250), EFFORT // (judged * setting.people.arms))
-        truths = [posterior.draw(rng, count) for _ in range(enrolments)]
+        judged = min(JUDGED, 25 * posterior.fit.terms.transform.shape[1])
+        count = max(min(TRUTHS // enrolments, 250), EFFORT // (judged * arms))
+        truths = [self.posterior.draw(rng, count) for _ in range(enrolments)]
         self.noise = rng.standard_normal((enrolments, dimension, count))
         self.errors = rng.standard_normal(
             (enrolments, setting.pool.dimension + len(setting.held.by_wave()), ERRORS)
         )
         self.judged = [rng.permutation(len(setting.people))[:judged] for _ in range(enrolments)]
-        self.gram, self.scores, self.awaited = _in_hand(setting.held)
-        self.worlds = _stretched(truths, posterior.mean, self.gram, setting.people.take(self.judged[0]))
+        self.gram, self.scores, self.awaited = _in_hand(
+            replace(setting.held, features=recoded(setting.held.features))
+        )
+        self.worlds = _stretched(truths, self.posterior.mean, self.gram, self.people.take(self.judged[0]))
 
     def run(self, policy: Policy, size: int) -> _Point:
-        people, rng = self.setting.people.take(slice(10 * JUDGED)), np.random.default_rng(3)
+        people, rng = self.people.take(slice(10 * JUDGED)), np.random.default_rng(3)
         probabilities, regrets, bounds = policy.probabilities(people), [], []
         for worlds, noise, errors, judged in zip(
             self.worlds, self.noise, self.errors, self.judged, strict=True
@@ -149,10 +156,9 @@ class _Studies:
             truths, luck = np.hstack(worlds), self.posterior.noise_sd * _root(gram) @ noise
             scores = self.scores[:, None] + gram @ truths + np.tile(luck, len(worlds))
             learned = self.posterior.refit(self.gram + gram, scores)
-            regrets.append(
-                _regrets(self.setting.people.take(judged), truths, learned).reshape(len(worlds), -1)
-            )
-            information = self.setting.shifted.plus(self.setting.whitening(enrolled).moment(counts))
+            regrets.append(_regrets(self.people.take(judged), truths, learned).reshape(len(worlds), -1))
+            whitened = replace(self.setting.pool, values=enrolled.values, available=enrolled.available)
+            information = self.setting.shifted.plus(whitened.moment(counts))
             bounds.append(_spread(self.setting.pool.take(judged), information.errors(errors)))
         regret, bound = max(np.hstack(regrets), key=np.mean), self.posterior.noise_sd * float(np.mean(bounds))
         # One more study, as bad as the bound, keeps a regret too rare to be drawn from passing for 0.

@@ -29,6 +29,8 @@ WORTHWHILE = 0.01
 # but not rank good ones.
 TINY = 40
 FEW = 100
+# Between these numbers of people for each feature, the held-out figures come to count for less.
+AMPLE = (30, 100)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,8 +58,9 @@ class Candidates:
         elasticity, measures = goal.elasticity(even), _gains(goal, goal, [even, *chances])
         if measures[0].max() >= WORTHWHILE * elasticity and len(goal.pool) >= TINY:
             # Accidents flatter a policy in sample as much as they cost it out of sample, and one planned on
-            # half the pool pays double.
-            measures = np.minimum(measures, (measures + 2 * _held_out(goal, base, limits, personal)) / 3)
+            # half the pool pays double. In a large pool the halves' own noise is most of what they show.
+            trust = np.interp(len(goal.pool) / goal.pool.dimension, AMPLE, (2 / 3, 0.4))
+            measures = measures - trust * np.maximum(measures - _held_out(goal, base, limits, personal), 0)
         return cls(policies, chances, measures[0], measures[0] / elasticity, measures[1] >= 0)
 
     def policy(self, choice: int) -> Policy:

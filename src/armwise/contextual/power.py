@@ -16,6 +16,8 @@ from armwise.optimal import as_fraction, one_thread
 CRITICAL = float(ndtri(0.975))
 # Degrees of freedom below which a pilot says nothing useful about the noise.
 FREEDOM = 4
+# What `learn`'s interval needs on each arm beyond a z test. It allows for skew, so a t test needs fewer.
+SPARE_CLUSTERS = 2.5
 
 
 @one_thread()
@@ -43,7 +45,7 @@ def size_for_effect(
         protocol.largest(setting),
     )
 
-    allowance = _t_allowance(setting.held, design_effect, cluster_size)
+    allowance = _allowance(setting, design_effect, cluster_size)
 
     def needed_under(policy: Policy) -> int | None:
         variance = _variance(setting, policy, control)
@@ -74,7 +76,7 @@ def power_at(
     cluster_size: float | None = None,
 ) -> float:
     """The plan's power for its weakest comparison."""
-    allowance = _t_allowance(setting.held, design_effect, cluster_size)
+    allowance = _allowance(setting, design_effect, cluster_size)
     people = max(plan.size * (1 - protocol.attrition) - allowance, 0.0) / design_effect
     shift = _standardised(effect, sd) * np.sqrt(people / _variance(setting, plan.policy, control))
     return float(ndtr(shift - CRITICAL) + ndtr(-shift - CRITICAL))
@@ -126,9 +128,10 @@ def _cluster_size(held: Held, given: float | None) -> float | None:
     return float(sizes @ sizes / sizes.sum())
 
 
-def _t_allowance(held: Held, design_effect: float, cluster_size: float | None) -> float:
-    """The people added for estimating the sd (Guenther, 1981): two of whatever is randomised, nearly."""
-    return CRITICAL**2 / 2 * max(design_effect, _cluster_size(held, cluster_size) or 1.0)
+def _allowance(setting: Setting, design_effect: float, cluster_size: float | None) -> float:
+    """The people added for estimating the sd: nearly two (Guenther, 1981), or some clusters for each arm."""
+    people = max(design_effect, _cluster_size(setting.held, cluster_size) or 1.0)
+    return CRITICAL**2 / 2 if people == 1 else SPARE_CLUSTERS * setting.pool.arms * people
 
 
 def _standardised(effect: float, sd: float) -> float:

@@ -1,6 +1,6 @@
 """The shrinkage learner's posterior in the model's own columns, for planning the next wave."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -45,6 +45,12 @@ class Posterior:
         between = interactions @ fit.mixture.covariance(fit.noise) @ interactions.T
         covariance: Floats = (fit.noise**2 * base @ base.T + between) * fit.unit**2
         return covariance
+
+    def in_terms(self) -> tuple[Floats, "Posterior"]:
+        """The (d, terms + 1) basis of the learner's terms and the constant, and this posterior in it."""
+        identity = np.eye(self.columns.shape[1] + 1)
+        recoded = replace(self, columns=identity[:, :-1], constant=identity[:, -1])
+        return np.column_stack([self.columns, self.constant]), recoded
 
     def draw(self, rng: np.random.Generator, count: int) -> Floats:
         """(d, count) draws of θ. The overall level, which no choice of arm depends on, is held fixed."""

@@ -111,9 +111,11 @@ class Mixture:
             structures, scales = np.divmod(cells, len(SCALES))
             rotated = family.rotate(self.scores)[structures, :, 0]
             variances = family.variances[structures, scales]
-            errors = np.sqrt(variances) * rng.standard_normal(variances.shape) * noise[columns, None]
-            for column, structure, along in zip(
-                columns, structures, variances * rotated + errors, strict=True
-            ):
-                draws[family.terms[structure], column] = family.vectors[structure] @ along
+            normals = rng.standard_normal(variances.shape) * noise[columns, None]
+            for structure in np.unique(structures):
+                own, vectors = structures == structure, family.vectors[structure]
+                # Turned first, so that the eigenvectors' arbitrary signs leave no trace in the draw.
+                turned = normals[own] @ vectors / np.linalg.norm(vectors, axis=0)
+                along = variances[own] * rotated[own] + np.sqrt(variances[own]) * turned
+                draws[family.terms[structure, :, None], columns[own]] = vectors @ along.T
         return draws

@@ -12,6 +12,7 @@ from armwise.contextual.features import Floats, Integers, Product
 from armwise.contextual.learning.covariates import Covariate, covariates_of
 from armwise.contextual.learning.curves import COSINES, Curves
 from armwise.contextual.learning.groups import sums_by
+from armwise.contextual.learning.orientation import in_fixed_order, oriented
 
 # Past this many interaction terms, curves would cost more time than they could repay.
 MOST_CURVED_TERMS = 1000
@@ -55,6 +56,8 @@ class Terms:
 def terms_of(features: Product, covariates: Integers, flexible: bool) -> Terms:
     """The terms of the model in `features`; if `flexible`, also curves and stray arm effects."""
     found = covariates_of(features.values, covariates)
+    # Curves need a number's own column to stay first, and nothing is drawn from a posterior that has them.
+    found = found if flexible else in_fixed_order(found, features.values)
     contrasts = {each.code: arm_contrasts(features.loadings[:, each.columns]) for each in found}
     width = sum(
         (each.coding.shape[1] + COSINES * each.number) * contrasts[each.code].shape[1] for each in found
@@ -120,7 +123,7 @@ def arm_contrasts(loadings: Floats) -> Floats:
     profiles = profiles - profiles.mean(axis=0)
     profiles = profiles / np.linalg.norm(profiles, axis=0)
     sizes, directions = np.linalg.eigh(profiles @ profiles.T)
-    return _unit_variance(directions[:, sizes > 1e-12 * sizes[-1]])
+    return _unit_variance(oriented(directions[:, sizes > 1e-12 * sizes[-1]]))
 
 
 def _complement(contrasts: Floats) -> Floats:
