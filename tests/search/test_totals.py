@@ -251,3 +251,29 @@ def test_a_screen_takes_totals(rng):
     status = finish(screen(totals=True, noise="binary", budget=40_000, batch=10_000), measure, trials="count")
     assert status.best_settings["base"] == "Cs" and status.best_settings["ligand"] == "L3"
     assert status.done and status.measurements == 40_000
+
+
+def close_rates(search, rng, size=None):
+    """Record a sheet of clicks at about 5%, with several items too close to call."""
+    sheet = search.next(size=size)
+    search.record(
+        sheet.assign(y=rng.binomial(sheet["count"], 0.05 + chemistry(sheet) / 5000)), trials="count"
+    )
+    return sheet
+
+
+def test_a_screen_shares_every_sheet_of_totals_among_the_rivals(rng):
+    search = screen(totals=True, noise="binary", budget=80_000, batch=20_000)
+    for _ in range(4):
+        counts = close_rates(search, rng)["count"]
+        assert counts.sum() == 20_000 and counts.max() < 10_000
+
+
+def test_the_gain_from_another_sheet_is_for_a_sheet_of_that_size():
+    gains = []
+    for batch in 400, 400_000:
+        search = screen(totals=True, noise="binary", budget=1_000_000, batch=batch)
+        close_rates(search, np.random.default_rng(0), 20_000)
+        status = search.status()
+        gains.append(status.gain / status.regret)
+    assert gains[0] < 0.2 and gains[1] > 0.7

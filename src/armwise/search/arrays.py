@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from armwise import bestarm
-from armwise.bestarm import screen
 from armwise.journal.runs import Earlier
 from armwise.optimal import Matrix, Vector
 from armwise.search import screening
@@ -42,13 +41,8 @@ class Arrays:
         if settings.kind == "factors":
             assert settings.budget and self.batch
             earlier = screening.earlier_runs(self.earlier, settings) if self.earlier else None
-            arguments = screening.space_arguments(settings, self.catalog)
-            items = self.catalog.items.settings
-            found = bestarm.Screen(
-                items, settings.budget, self.batch, earlier=earlier, seed=seed, **arguments
-            )
-            found.space = screen.Space(items, dropped=self.dropped, **arguments)
-            return found
+            space = screening.space_of(settings, self.catalog, self.dropped, self.totals)
+            return bestarm.Screen(space, settings.budget, self.batch, earlier=earlier, seed=seed)
         race = bestarm.Race(**race_arguments(settings, self.catalog), seed=seed)
         if self.earlier:
             sheet = earlier_sheet(self.earlier, len(self.counts))

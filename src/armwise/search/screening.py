@@ -1,10 +1,9 @@
 """Drive a budgeted search from its ledger."""
 
-from typing import Any
-
 import numpy as np
 
 from armwise.bestarm import screen
+from armwise.bestarm.screen.space import MOST_STEPS
 from armwise.journal import generator
 from armwise.journal.runs import Earlier
 from armwise.optimal import Counts, Vector
@@ -14,8 +13,8 @@ from armwise.search.settings import Settings
 
 USUAL_SHEETS = 4
 LARGEST_USUAL_SHEET = 384
-# Under --totals, a sheet's count is shared among at most this many choices.
-SLOTS = 96
+# Under --totals each item on a sheet is a variant to set up, so the count is dealt in this many parts.
+PARTS = 96
 
 
 def is_done(ledger: Ledger) -> bool:
@@ -34,19 +33,13 @@ def usual_size(ledger: Ledger) -> int:
 
 def choose(ledger: Ledger, size: int | None) -> Counts:
     """The next sheet's count for each item."""
-    size = size or usual_size(ledger)
-    each = 1
-    if ledger.by_totals:
-        each = max(int(min(size, ledger.funds / ledger.catalog.costs.max())) // SLOTS, 1)
     rng = generator(ledger.settings.seed, ledger.journal.next_number())
-    rows = screen.propose(_space(ledger), _runs(ledger), size // each, rng, ledger.funds / each)
-    return np.bincount(rows, minlength=len(ledger.catalog.items)) * each
+    return screen.allot(_space(ledger), _runs(ledger), size or usual_size(ledger), rng, ledger.funds)
 
 
 def appraise(ledger: Ledger, top: int) -> screen.Appraisal | None:
     """The screen's findings, in which higher is better. They change only when the results do."""
-    settings = ledger.settings
-    size = min(usual_size(ledger), LARGEST_USUAL_SHEET)
+    settings, size = ledger.settings, usual_size(ledger)
     return screen.appraise(
         _space(ledger), _runs(ledger), size, generator(settings.seed, 0), top, settings.confidence
     )
@@ -57,16 +50,18 @@ def oriented(outcomes: Vector, settings: Settings) -> Vector:
     return settings.binary - outcomes if settings.minimize else outcomes
 
 
-def space_arguments(settings: Settings, catalog: Catalog) -> dict[str, Any]:
-    """The keywords that `screen.Space` and `screen.Screen` share."""
+def space_of(settings: Settings, catalog: Catalog, dropped: list[int], totals: bool) -> screen.Space:
     names = [column.name for column in catalog.columns]
-    return {
-        "numeric": [place for place, column in enumerate(catalog.columns) if column.levels is None],
-        "descriptors": {names.index(name): table for name, table in catalog.descriptors.items()},
-        "costs": catalog.items.costs,
-        "per_sheet": [names.index(name) for name in settings.per_sheet],
-        "binary": settings.binary,
-    }
+    return screen.Space(
+        catalog.items.settings,
+        numeric=[place for place, column in enumerate(catalog.columns) if column.levels is None],
+        descriptors={names.index(name): table for name, table in catalog.descriptors.items()},
+        costs=catalog.items.costs,
+        per_sheet=[names.index(name) for name in settings.per_sheet],
+        binary=settings.binary,
+        dropped=dropped,
+        steps=PARTS if totals else MOST_STEPS,
+    )
 
 
 def earlier_runs(earlier: Earlier, settings: Settings) -> screen.Runs:
@@ -75,8 +70,7 @@ def earlier_runs(earlier: Earlier, settings: Settings) -> screen.Runs:
 
 
 def _space(ledger: Ledger) -> screen.Space:
-    arguments = space_arguments(ledger.settings, ledger.catalog)
-    return screen.Space(ledger.catalog.items.settings, dropped=ledger.dropped, **arguments)
+    return space_of(ledger.settings, ledger.catalog, ledger.dropped, ledger.by_totals)
 
 
 def _runs(ledger: Ledger) -> screen.Runs:

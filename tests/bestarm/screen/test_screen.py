@@ -133,3 +133,11 @@ def test_one_lucky_result_from_a_long_tail_does_not_set_the_interval():
         found = search.appraise()
         covered += found.lower[0] <= 1 <= found.upper[0]
     assert covered >= 7
+
+
+def test_a_space_stands_for_the_items_and_their_options():
+    space = screen.Space(grid(10, 10, 3), steps=8)
+    counts = Screen(space, budget=4000, batch=1000, seed=0).ask()
+    assert counts[counts > 0].tolist() == [125] * 8
+    with pytest.raises(ArmwiseError, match="items is a Space"):
+        Screen(space, budget=10, numeric=[2])

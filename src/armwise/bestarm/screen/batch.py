@@ -7,17 +7,16 @@ import numpy as np
 
 from armwise.bestarm.screen.belief import WIDENING, Situation, believe, promise, survey
 from armwise.bestarm.screen.kernel import Kernel, kernel_prior
-from armwise.bestarm.screen.lookahead import MOST_STEPS, Draft, Lookahead, Spread, fill
+from armwise.bestarm.screen.lookahead import Draft, Lookahead, Spread, fill
 from armwise.bestarm.screen.points import identify
-from armwise.bestarm.screen.space import Runs, Space
+from armwise.bestarm.screen.space import MOST_STEPS, Runs, Space
 from armwise.errors import ArmwiseError
-from armwise.optimal import Indices, Vector, as_count, one_thread
+from armwise.optimal import Counts, Indices, Vector, as_count, one_thread
 
 SHORTLIST = 300  # items beyond the sheet's size that get a joint belief
 MOST_GROUPS = 6  # settings of the per-sheet factors that get a draft
 
 
-@one_thread()
 def propose(
     space: Space, runs: Runs, size: int, rng: np.random.Generator, remaining: float | None = None
 ) -> Indices:
@@ -26,17 +25,27 @@ def propose(
     There are at most `size`, and they cost at most `remaining`, the budget left before this sheet. None at
     all means that the budget is spent.
     """
-    size = as_count(size, "size", least=1)
+    counts = allot(space, runs, size, rng, remaining)
+    return rng.permutation(np.repeat(np.arange(len(counts)), counts))
+
+
+@one_thread()
+def allot(
+    space: Space, runs: Runs, size: int, rng: np.random.Generator, remaining: float | None = None
+) -> Counts:
+    """The sheet that `propose` lists run by run, as a count for each item."""
+    size, counts = as_count(size, "size", least=1), np.zeros(len(space.settings), np.int64)
     if remaining is not None and np.isnan(remaining):
         raise ArmwiseError("remaining is NaN. Give the budget that is left, or None if there is no limit.")
     budget = np.inf if remaining is None else with_margin(remaining)
     situation = Situation(space, runs)
     if situation.least_cost > budget:
-        return np.empty(0, np.int64)
+        return counts
     informed = situation.results is not None and np.ptp(situation.results.means) > 0
     drafts = (_pursue if informed else _explore)(situation, size, budget, rng)
     draft = max(drafts, key=lambda draft: draft.worth)
-    return rng.permutation(np.repeat(draft.rows, draft.counts))
+    counts[draft.rows] = draft.counts
+    return counts
 
 
 def with_margin(budget: float) -> float:
@@ -49,18 +58,18 @@ def _explore(situation: Situation, size: int, budget: float, rng: np.random.Gene
     kernel = Kernel(situation.factors, kernel_prior(situation.factors)[0])
     rows = rng.permutation(situation.candidates)
     rows = rows[situation.space.costs[rows] <= budget]
-    tried, steps = situation.tried[-MOST_STEPS:], min(size, MOST_STEPS)
+    tried, steps = situation.tried[-MOST_STEPS:], min(size, situation.space.steps)
     for group in _groups(situation, rows, np.zeros(len(rows))):
         shortlist = rows[group[: max(2000, 2 * steps)]]
         spread = Spread(kernel, situation.items[shortlist] + tried, 2 * steps + len(tried))
         for position in range(len(tried)):
             spread.add(len(shortlist) + position, 1)
-        yield fill(spread, situation, shortlist, size, budget)
+        yield fill(spread, situation, shortlist, size, budget, steps)
 
 
 def _pursue(situation: Situation, size: int, budget: float, rng: np.random.Generator) -> Iterator[Draft]:
     """The sheet that most raises the expected value of the pick."""
-    posterior = situation.fit().posterior
+    posterior, steps = situation.fit().posterior, min(size, situation.space.steps)
     rows, beliefs = survey(posterior, situation.items, rng.permutation(situation.candidates))
     leaders = rows[np.argsort(-beliefs.mean, kind="stable")[:20]]
     costs = situation.space.costs[rows]
@@ -68,14 +77,14 @@ def _pursue(situation: Situation, size: int, budget: float, rng: np.random.Gener
     # The belief is widened further for each later sheet that could follow up a long shot.
     later = np.clip(budget / (size * costs.mean()) - 1, 0, 2)
     for group in _groups(situation, rows, scores):
-        shortlist = rows[_shortlist(group, scores, SHORTLIST + min(size, MOST_STEPS), rng)]
+        shortlist = rows[_shortlist(group, scores, SHORTLIST + steps, rng)]
         rivals = np.concatenate([shortlist, np.setdiff1d(leaders, shortlist)])
         belief = believe([posterior], situation.items[rivals] + situation.pending[-MOST_STEPS:])
         belief = replace(belief, covariance=belief.covariance * WIDENING * (1 + later))
         lookahead = Lookahead(belief, len(rivals), rng)
         for position, runs in enumerate(situation.pending_counts[-MOST_STEPS:]):
             lookahead.add(len(rivals) + position, runs)
-        yield fill(lookahead, situation, shortlist, size, budget)
+        yield fill(lookahead, situation, shortlist, size, budget, steps)
 
 
 def _groups(situation: Situation, rows: Indices, scores: Vector) -> list[Indices]:

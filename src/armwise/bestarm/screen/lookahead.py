@@ -11,7 +11,6 @@ from armwise.bestarm.screen.points import Points
 from armwise.optimal import Counts, Indices, Vector
 
 FUTURES = 128
-MOST_STEPS = 1536  # a larger sheet is filled with several replicates at a step
 
 
 class Spread:
@@ -25,8 +24,8 @@ class Spread:
         self.factor = np.empty((steps, len(points)))
         self.steps = 0
 
-    def gains(self) -> Vector:
-        return np.asarray(np.log1p(self.variances / self.NOISE))
+    def gains(self, runs: int) -> Vector:
+        return np.asarray(np.log1p(self.variances * runs / self.NOISE))
 
     def add(self, point: int, runs: float) -> None:
         factor = self.factor[: self.steps]
@@ -49,7 +48,7 @@ class Lookahead:
         self.covariance = belief.covariance.copy()
         self.means = np.tile((belief.mean - belief.mean.max())[:rivals].astype(np.float32), (FUTURES, 1))
 
-    def gains(self) -> Vector:
+    def gains(self, runs: int) -> Vector:
         futures = np.arange(FUTURES)
         covariance = self.covariance[: self.rivals, : self.rivals]
         variances = np.maximum(covariance.diagonal(), 0)
@@ -61,7 +60,7 @@ class Lookahead:
         seconds = gaps.argmin(axis=1)
         gaps[futures, leaders] = gaps[futures, seconds]
         swings[futures, leaders] = np.abs(variances[leaders] - covariance[leaders, seconds])
-        swings *= ((variances + self.noise) ** -0.5).astype(np.float32)
+        swings *= ((variances + self.noise / runs) ** -0.5).astype(np.float32)
         swings += np.float32(1e-9)
         behind = gaps / swings
         # Without the cap, every gain would underflow to zero once the contest is settled.
@@ -85,14 +84,16 @@ class Draft:
     worth: float
 
 
-def fill(chooser: Lookahead | Spread, situation: Situation, rows: Indices, size: int, budget: float) -> Draft:
-    """Add the run with the most gain for its cost, again and again. `rows` are the chooser's first points."""
+def fill(
+    chooser: Lookahead | Spread, situation: Situation, rows: Indices, size: int, budget: float, steps: int
+) -> Draft:
+    """Add the runs with the most gain for their cost, step by step. `rows` are the chooser's first points."""
     costs, measured = situation.space.costs[rows], situation.measured[rows]
     success = (1 + measured) / (1 + measured + situation.failed[rows])
-    step = -(-size // MOST_STEPS)
+    step = -(-int(min(size, budget / costs.min())) // steps)
     counts, worth = np.zeros(len(rows), np.int64), 0.0
     while size and costs.min() <= budget:
-        gains = chooser.gains()[: len(rows)] * success
+        gains = chooser.gains(step)[: len(rows)] * success
         choice = int(np.where(costs <= budget, gains / costs, -np.inf).argmax())
         runs = int(min(step, size, budget / costs[choice]))
         chooser.add(choice, runs)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from armwise.bestarm.screen.appraisal import Appraisal, appraise, pick
-from armwise.bestarm.screen.batch import propose, with_margin
+from armwise.bestarm.screen.batch import allot, with_margin
 from armwise.bestarm.screen.belief import Situation
 from armwise.bestarm.screen.space import Runs, Space, with_blanks
 from armwise.errors import ArmwiseError
@@ -17,12 +17,12 @@ class Screen:
     """Look for the best of `items`, an (items, factors) array, within a budget. Higher outcomes are better.
 
     The budget counts runs, or money if there are `costs`. `earlier` holds runs made before, which use none
-    of it. The other arguments are those of `Space`.
+    of it. The other arguments are those of `Space`, which `items` may be already.
     """
 
     def __init__(
         self,
-        items: ArrayLike,
+        items: ArrayLike | Space,
         budget: float,
         batch: int = 24,
         numeric: Sequence[int] = (),
@@ -33,7 +33,13 @@ class Screen:
         earlier: Runs | None = None,
         seed: int | np.random.Generator | None = None,
     ) -> None:
-        self.space = Space(items, numeric, descriptors, costs, per_sheet, binary)
+        if not isinstance(items, Space):
+            items = Space(items, numeric, descriptors, costs, per_sheet, binary)
+        elif len(numeric) or descriptors or costs is not None or len(per_sheet) or binary:
+            raise ArmwiseError(
+                "items is a Space, so give it numeric, descriptors, costs, per_sheet and binary."
+            )
+        self.space = items
         self.budget = float(as_vector([budget], "budget")[0])
         self.batch = as_count(batch, "batch", least=1)
         self.spent = 0.0
@@ -58,8 +64,7 @@ class Screen:
     def ask(self, size: int | None = None) -> Counts:
         """How often to measure each item on the next sheet."""
         size = self.batch if size is None else size
-        rows = propose(self.space, self.runs, size, self._rng, self.budget - self.spent)
-        return np.bincount(rows, minlength=len(self.space.settings))
+        return allot(self.space, self.runs, size, self._rng, self.budget - self.spent)
 
     def tell(
         self,

@@ -9,6 +9,7 @@ from armwise.bestarm.screen.posterior import Posterior
 from armwise.optimal import Indices, Vector
 
 WORLDS = 1000
+STEPS = 384  # that fill the imagined sheet
 
 
 def prospects(
@@ -29,7 +30,8 @@ def prospects(
     ceilings = np.resize([posterior.link.ceiling for posterior in posteriors], (WORLDS, 1))
     values = np.minimum(fit.posterior.link.outcome(latent), ceilings)
     chances = np.bincount(latent.argmax(axis=1), minlength=len(rows)) / WORLDS
-    counts = fill(Lookahead(belief, len(rows), rng), situation, rows, size, np.inf).counts
+    steps = min(situation.space.steps, STEPS)
+    counts = fill(Lookahead(belief, len(rows), rng), situation, rows, size, np.inf, steps).counts
     run = np.flatnonzero(counts)
     noises = belief.noise / counts[run]
     surprises = deviations[:, run] + np.sqrt(noises) * rng.standard_normal((WORLDS, len(run)))

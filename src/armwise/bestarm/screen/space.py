@@ -6,7 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from armwise.errors import ArmwiseError
-from armwise.optimal import Indices, Mask, Vector, as_matrix, as_vector
+from armwise.optimal import Indices, Mask, Vector, as_count, as_matrix, as_vector
+
+MOST_STEPS = 1536
 
 
 class Space:
@@ -15,7 +17,7 @@ class Space:
     A factor is a category, coded by any numbers, unless its column is listed in `numeric`. `descriptors` maps
     a category's column to a (levels, k) array whose row i describes the level coded i. `costs` is the price
     of one run of each item. The columns in `per_sheet` are constant within a sheet. The rows in `dropped`
-    are never proposed or picked.
+    are never proposed or picked. A sheet is filled in at most `steps` equal steps, each of one item.
     """
 
     def __init__(
@@ -27,12 +29,13 @@ class Space:
         per_sheet: Sequence[int] = (),
         binary: bool = False,
         dropped: Sequence[int] = (),
+        steps: int = MOST_STEPS,
     ) -> None:
         self.settings = as_matrix(settings, "settings")
         items, factors = self.settings.shape
         self.numeric = _positions(numeric, "numeric", factors)
         self.per_sheet = _positions(per_sheet, "per_sheet", factors)
-        self.binary = binary
+        self.binary, self.steps = binary, as_count(steps, "steps", least=1)
         self.descriptors = {
             int(_positions([column], "descriptors", factors)[0]): as_matrix(table, f"descriptors[{column}]")
             for column, table in (descriptors or {}).items()
