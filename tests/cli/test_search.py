@@ -1,7 +1,7 @@
 import inspect
 import io
 import json
-import shlex
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +9,6 @@ import pandas as pd
 import pytest
 
 import armwise
-from armwise.cli import main
 from armwise.cli import search as commands
 from tests.search.labs import MEANS, RATES, chemistry, day, fill, plain, screen
 
@@ -17,18 +16,10 @@ START = "start s.db --items items.csv --id name --outcome y --seed 1"
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
+def run(command):
     """Run `armwise search ...` in an empty folder with a table of items. Returns what it printed."""
-    monkeypatch.chdir(tmp_path)
     pd.DataFrame({"name": list(MEANS)}).to_csv("items.csv", index=False)
-
-    def call(line, status=0):
-        code = main(["search", *shlex.split(line)])
-        printed = capsys.readouterr()
-        assert code == status, printed.err
-        return printed
-
-    return call
+    return partial(command, "search")
 
 
 def table(printed):

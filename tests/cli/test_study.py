@@ -1,14 +1,13 @@
 import inspect
 import io
 import json
-import shlex
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
 import armwise
-from armwise.cli import main
 from armwise.cli import study as commands
 from tests.study.trials import people, start, trial, with_outcomes
 
@@ -19,19 +18,11 @@ COMMANDS = "start assess plan recruit assign record learn recommend withdraw ret
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
+def run(command):
     """Run `armwise study ...` in a folder with a pilot and some newcomers. Returns what it printed."""
-    monkeypatch.chdir(tmp_path)
     trial(40).to_csv("pilot.csv", index=False)
     people(30).to_csv("new.csv", index=False)
-
-    def call(line, status=0):
-        code = main(["study", *shlex.split(line)])
-        printed = capsys.readouterr()
-        assert code == status, printed.err
-        return printed
-
-    return call
+    return partial(command, "study")
 
 
 def table(printed):
