@@ -6,9 +6,7 @@ already in the file are skipped.
 
 import argparse
 import json
-import time
 import warnings
-from functools import partial
 from pathlib import Path
 
 import botorch.optim
@@ -20,6 +18,7 @@ from baybe.parameters import CategoricalParameter, NumericalDiscreteParameter
 from baybe.searchspace import SearchSpace
 from baybe.targets import NumericalTarget
 
+from benchmarks.screen_baybe_shortlist import choose
 from benchmarks.screen_tables import BATCHES, COMPARED, SHEETS, Table, load
 
 
@@ -35,25 +34,26 @@ def start(table: Table) -> Campaign:
     )
 
 
+def rows_of(sheet: pd.DataFrame, table: Table) -> np.ndarray:
+    items = pd.MultiIndex.from_frame(table.factors)
+    rows = items.get_indexer(pd.MultiIndex.from_frame(sheet[table.factors.columns]))
+    assert rows.min() >= 0
+    return rows
+
+
 def replay(table: Table, batch: int, seed: int) -> dict:
     """One search. The pick is the item with the highest posterior mean, as it is for armwise."""
     active_settings.random_seed = seed
     rng = np.random.default_rng(seed)
     campaign = start(table)
-    items = pd.MultiIndex.from_frame(table.factors)
-    seconds = []
     for _ in range(SHEETS):
-        began = time.process_time()
         sheet = campaign.recommend(batch)
-        seconds.append(time.process_time() - began)
-        rows = items.get_indexer(pd.MultiIndex.from_frame(sheet[table.factors.columns]))
-        assert rows.min() >= 0
-        campaign.add_measurements(sheet.assign(y=table.measure(rows, rng)))
+        campaign.add_measurements(sheet.assign(y=table.measure(rows_of(sheet, table), rng)))
     posterior = campaign.posterior_stats(table.factors)
     pick = int(posterior["y_mean"].to_numpy().argmax())
     mean, sd = posterior.iloc[pick][["y_mean", "y_std"]]
     covered = bool(abs(mean - table.truth[pick]) <= 1.645 * sd)
-    return {"regret": table.regret(pick), "covered": covered, "seconds": seconds}
+    return {"regret": table.regret(pick), "covered": covered}
 
 
 def main() -> None:
@@ -65,8 +65,7 @@ def main() -> None:
     parser.add_argument("--batches", nargs="+", type=int, default=BATCHES)
     options = parser.parse_args()
     torch.set_num_threads(1)
-    # Scoring 32 candidates at a time, not 2,048, gives the same choices faster and in far less memory.
-    botorch.optim.optimize_acqf_discrete = partial(botorch.optim.optimize_acqf_discrete, max_batch_size=32)
+    botorch.optim.optimize_acqf_discrete = choose
     warnings.simplefilter("ignore")
     options.out.touch()
     finished = [json.loads(line) for line in options.out.read_text().splitlines()]

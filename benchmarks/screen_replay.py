@@ -1,6 +1,5 @@
 """One search of a table by armwise, by random screening, or by changing one factor at a time."""
 
-import time
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,7 +14,9 @@ class Replay:
     regret: float
     covered: bool  # the pick's 90% interval held its true value
     forecast: float  # the regret that the search expected
-    seconds: list[float]  # to choose each sheet
+    chance: float  # that it gave the pick of being the best
+    last_gain: tuple[float, float]  # from the last sheet: as forecast before it, and as it turned out
+    runs: int
 
 
 def space_of(table: Table, **options) -> screen.Space:
@@ -29,18 +30,25 @@ def with_armwise(
 ) -> Replay:
     """There is one sheet for each of `shifts`, which is added to its outcomes but not to the truth."""
     space = space_of(table, **options)
-    rows, outcomes, seconds = np.empty(0, int), np.empty(0), []
+    rows, outcomes = np.empty(0, int), np.empty(0)
     runs = screen.Runs(space.settings[rows], outcomes, rows)
     for sheet, shift in enumerate(shifts):
-        began = time.process_time()
+        if sheet == len(shifts) - 1:
+            before = screen.appraise(space, runs, batch, rng.spawn(1)[0], top=1)
         chosen = screen.propose(space, runs, batch, rng, remaining=(len(shifts) - sheet) * batch)
-        seconds.append(time.process_time() - began)
         rows, outcomes = np.r_[rows, chosen], np.r_[outcomes, table.measure(chosen, rng) + shift]
         runs = screen.Runs(space.settings[rows], outcomes, np.arange(len(rows)) // batch)
     found = screen.appraise(space, runs, batch, rng, top=1)
     pick = found.items[0]
     covered = found.lower[0] <= table.truth[pick] <= found.upper[0]
-    return Replay(table.regret(pick), bool(covered), found.regret, seconds)
+    gain = (before.gain, table.truth[pick] - table.truth[before.items[0]]) if before else (np.nan, np.nan)
+    return Replay(table.regret(pick), bool(covered), found.regret, found.chances[0], gain, len(rows))
+
+
+def sureness(replays: list[Replay]) -> str:
+    """Of the picks given a chance of 90% or more of being the best, how many were."""
+    right = [run.regret == 0 for run in replays if run.chance >= 0.9]
+    return f"{sum(right)} of {len(right)}" if right else ""
 
 
 def at_random(table: Table, budget: int, rng: np.random.Generator) -> float:

@@ -73,7 +73,7 @@ def run(case, rng):
     """Regrets are in units of the sd of the table's true values."""
     table, options = instance(case, rng)
     ours = with_armwise(table, BATCH, rng, **options)
-    random = at_random(table, BATCH * len(ours.seconds), rng)
+    random = at_random(table, ours.runs, rng)
     return *(np.array([ours.regret, ours.forecast, random]) / table.truth.std()), ours.covered
 
 
@@ -84,7 +84,7 @@ def row(case, options):
 
 
 if __name__ == "__main__":
-    options = parser(__doc__, runs=40)
+    options = parser(__doc__, runs=200)
     options.add_argument("--cases", nargs="+", default=CASES)
     options = options.parse_args()
     header = ["Case", "Regret", "Forecast regret", "Random screening", "Covered"]
