@@ -13,6 +13,7 @@ from benchmarks.screen_replay import at_random, with_armwise
 from benchmarks.screen_tables import SHEETS, Table
 
 BATCH = 24
+UNHELPFUL = ("labels given as numbers", "an irrelevant descriptor")
 
 
 class Binary(Table):
@@ -35,11 +36,22 @@ class HeavyTailed(Table):
         return self.truth[rows] + self.noise * rng.standard_t(3, len(rows))
 
 
+def unhelpful(table, rng, as_number):
+    """The factor with the most levels gets a random number for each: as its label, or as a descriptor."""
+    column = int(table.factors.nunique().argmax())
+    codes, levels = table.factors.iloc[:, column].factorize()
+    numbers = rng.permutation(len(levels)).astype(float)
+    factors = table.factors.assign(**{f"x{column}": numbers[codes] if as_number else codes.astype(str)})
+    return replace(table, factors=factors), {} if as_number else {"descriptors": {column: numbers[:, None]}}
+
+
 def instance(case, rng):
     """A table, and options for the replay."""
     if case in KINDS:
         return landscape(case, rng), {}
     table = landscape("yields" if "shift" in case else "plain", rng)
+    if case in UNHELPFUL:
+        return unhelpful(table, rng, case == UNHELPFUL[0])
     return {
         "one sheet only": (table, {"shifts": [0]}),
         "no noise": (replace(table, noise=0.0), {}),
@@ -66,6 +78,7 @@ CASES = (
     "binary",
     "one sheet shifted by 10",
     "all sheets shifted, sd 10",
+    *UNHELPFUL,
 )
 
 

@@ -48,8 +48,13 @@ def test_descriptors_point_to_a_level_that_was_never_run():
     truth, seen = -((size[items[:, 0].astype(int)] - 6.2) ** 2) + items[:, 1], items[:, 0] != 5
     runs = one_sheet(items[seen], truth[seen])
     described = screen.Space(items, descriptors={0: np.c_[1000 * size, np.ones(10)]})
+    # Descriptors are never trusted fully, so a near tie with a level in hand is settled by running it.
+    assert items[screen.propose(described, runs, 1, np.random.default_rng(0))].tolist() == [[5, 2]]
+    # If the levels on either side of it cannot be picked, their results make it the pick.
+    sides = np.flatnonzero(np.isin(items[:, 0], [3, 7]))
+    described = screen.Space(items, descriptors=described.descriptors, dropped=sides)
     assert items[screen.pick(described, runs)].tolist() == [5, 2]
-    assert items[screen.pick(screen.Space(items), runs), 0] != 5
+    assert items[screen.pick(screen.Space(items, dropped=sides), runs), 0] != 5
 
 
 def test_a_sheet_that_reads_high_does_not_take_the_prize():
@@ -143,3 +148,16 @@ def test_a_pick_is_seldom_called_sure_while_most_items_are_unseen():
         runs = one_sheet(items[rows], truth[rows] + 0.1 * rng.standard_normal(len(rows)))
         sure += appraise(screen.Space(items), runs, size=1).chances[0] > 0.95
     assert sure <= 3
+
+
+@pytest.mark.parametrize("options", [{"numeric": [0]}, {"descriptors": {0: np.arange(16.0)[:, None] // 2}}])
+def test_numbers_that_say_nothing_do_not_blur_the_levels(options):
+    items, errors = grid(16, 6, 4), []
+    for seed in range(12):
+        rng = np.random.default_rng(seed)
+        effects, rows = rng.standard_normal(16), rng.permutation(len(items))[:64]
+        outcomes = effects[items[rows, 0].astype(int)] + 0.2 * items[rows, 1] + 0.2 * rng.standard_normal(64)
+        found = appraise(screen.Space(items, **options), one_sheet(items[rows], outcomes), size=1)
+        errors.append(np.std(found.effects[0] - effects))
+    # Four runs of a level leave an error of about 0.1. A smooth curve through the levels leaves 0.36 or more.
+    assert np.mean(errors) < 0.2

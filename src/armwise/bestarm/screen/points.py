@@ -13,6 +13,7 @@ from armwise.optimal import Indices, Matrix, Vector
 class Factor:
     values: Vector  # the distinct settings, ascending; a level is a position in this
     places: Matrix | None  # (levels, k) coordinates about one unit across; None for a plain category
+    described: bool  # placed by descriptors, not by its own values
 
     def distances(self, levels: Indices, others: Indices) -> Matrix:
         if self.places is None:
@@ -46,7 +47,7 @@ def locate(space: Space, runs: Runs) -> tuple[list[Factor], Points, Points]:
     factors, levels = [], []
     for column, settings in enumerate(np.vstack([space.settings, runs.settings]).T):
         values, level = np.unique(settings, return_inverse=True)
-        factors.append(Factor(values, _places(space, column, values)))
+        factors.append(Factor(values, _places(space, column, values), column in space.descriptors))
         levels.append(level)
     table = np.column_stack(levels)
     points = Points(table, identify(table))
