@@ -84,3 +84,16 @@ def test_looking_changes_neither_the_status_nor_the_next_sheet():
 def test_a_second_plate_does_not_repeat_the_pending_one():
     search = screen()
     assert len(set(search.next()["item"]) & set(search.next(new=True)["item"])) <= 1
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_no_gain_is_forecast_beyond_the_range(sign):
+    def status(**options):
+        search = screen(minimize=sign < 0, batch=3, **options)
+        search.record(search.next().assign(y=sign * np.array([10, 50, 99])))
+        return search.status()
+
+    free, bounded = status(), status(range=tuple(sorted([0, sign * 100])))
+    assert bounded.best == free.best
+    # What is left is the doubt whether the pick is as good as it read.
+    assert bounded.gain < bounded.regret < 10 < free.gain

@@ -52,6 +52,7 @@ def oriented(outcomes: Vector, settings: Settings) -> Vector:
 
 def space_of(settings: Settings, catalog: Catalog, dropped: list[int], totals: bool) -> screen.Space:
     names = [column.name for column in catalog.columns]
+    ends = settings.bounds and oriented(np.array(settings.bounds), settings).tolist()
     return screen.Space(
         catalog.items.settings,
         numeric=[place for place, column in enumerate(catalog.columns) if column.levels is None],
@@ -61,6 +62,7 @@ def space_of(settings: Settings, catalog: Catalog, dropped: list[int], totals: b
         binary=settings.binary,
         dropped=dropped,
         steps=PARTS if totals else MOST_STEPS,
+        highest=max(ends) if ends else None,
     )
 
 

@@ -28,7 +28,9 @@ def prospects(
     deviations[: WORLDS // 2] *= np.sqrt(WIDENING)
     latent = belief.mean + deviations
     ceilings = np.resize([posterior.link.ceiling for posterior in posteriors], (WORLDS, 1))
-    values = np.minimum(fit.posterior.link.outcome(latent), ceilings)
+    results = fit.posterior.results
+    highest = (situation.space.highest - results.origin) / (results.unit or 1.0)
+    values = np.minimum(fit.posterior.link.outcome(latent), np.minimum(ceilings, highest))
     chances = np.bincount(latent.argmax(axis=1), minlength=len(rows)) / WORLDS
     steps = min(situation.space.steps, STEPS)
     counts = fill(Lookahead(belief, len(rows), rng), situation, rows, size, np.inf, steps).counts

@@ -17,7 +17,8 @@ class Space:
     A factor is a category, coded by any numbers, unless its column is listed in `numeric`. `descriptors` maps
     a category's column to a (levels, k) array whose row i describes the level coded i. `costs` is the price
     of one run of each item. The columns in `per_sheet` are constant within a sheet. The rows in `dropped`
-    are never proposed or picked. A sheet is filled in at most `steps` equal steps, each of one item.
+    are never proposed or picked. A sheet is filled in at most `steps` equal steps, each of one item. No
+    item's true value exceeds `highest`.
     """
 
     def __init__(
@@ -30,12 +31,14 @@ class Space:
         binary: bool = False,
         dropped: Sequence[int] = (),
         steps: int = MOST_STEPS,
+        highest: float | None = None,
     ) -> None:
         self.settings = as_matrix(settings, "settings")
         items, factors = self.settings.shape
         self.numeric = _positions(numeric, "numeric", factors)
         self.per_sheet = _positions(per_sheet, "per_sheet", factors)
         self.binary, self.steps = binary, as_count(steps, "steps", least=1)
+        self.highest = np.inf if highest is None else float(as_vector([highest], "highest")[0])
         self.descriptors = {
             int(_positions([column], "descriptors", factors)[0]): as_matrix(table, f"descriptors[{column}]")
             for column, table in (descriptors or {}).items()
