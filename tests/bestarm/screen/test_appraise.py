@@ -161,3 +161,20 @@ def test_numbers_that_say_nothing_do_not_blur_the_levels(options):
         errors.append(np.std(found.effects[0] - effects))
     # Four runs of a level leave an error of about 0.1. A smooth curve through the levels leaves 0.36 or more.
     assert np.mean(errors) < 0.2
+
+
+@pytest.mark.parametrize("rate", [1e-3, 1e-5, 1e-7])
+def test_rare_events_among_many_visitors_get_their_true_rate(rate):
+    items, errors = grid(4, 3, 3), []
+    space = screen.Space(items, binary=True, steps=96)
+    for seed in range(5):
+        rng = np.random.default_rng(seed)
+        truth = rate * (1 + 0.05 * interacting(items, rng))
+        search = screen.Screen(space, budget=3000 / rate, batch=round(1000 / rate), seed=seed)
+        while not search.done:
+            counts = search.ask()
+            search.tell(counts, rng.binomial(counts, truth) / np.maximum(counts, 1))
+        found = search.appraise()
+        errors.append(found.means[0] / truth[found.items[0]] - 1)
+    # The pick has some hundreds of events, so its own count is good to under 10%.
+    assert np.abs(errors).max() < 0.3

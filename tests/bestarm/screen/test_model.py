@@ -98,7 +98,7 @@ def test_with_a_straight_link_the_posterior_is_that_of_plain_regression(situatio
 def test_the_gain_of_a_run_is_its_knowledge_gradient():
     rng = np.random.default_rng(0)
     belief = Belief(np.array([0.0, -0.4]), np.array([[1.0, 0.3], [0.3, 2.0]]), noise=0.5)
-    for item, gain in enumerate(Lookahead(belief, 2, rng).gains(1)):
+    for item, gain in enumerate(Lookahead(belief, 2, rng).gains(np.ones(2))):
         column = belief.covariance[item] / np.sqrt(belief.covariance[item, item] + belief.noise)
         later = belief.mean + np.outer(rng.standard_normal(200_000), column)
         assert gain == pytest.approx(later.max(axis=1).mean(), rel=0.11)

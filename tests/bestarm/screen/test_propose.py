@@ -104,3 +104,11 @@ def test_a_sheet_may_be_far_larger_than_the_table():
     counts = np.bincount(propose(runs, 10_001, space, remaining=10_001), minlength=4)
     assert counts.sum() == 10_001
     assert counts[1:3].sum() > 9000
+
+
+def test_one_cheap_item_does_not_let_another_take_the_whole_budget():
+    items = grid(4, 3, 3)
+    costs = np.where(np.arange(36) == 0, 0.01, 1.0)
+    space, nothing = screen.Space(items, costs=costs, steps=96), screen.Runs(items[:0], [], [])
+    spent = costs * screen.allot(space, nothing, 10**6, np.random.default_rng(0), remaining=10_000)
+    assert spent.sum() == pytest.approx(10_000) and spent.max() < 1000

@@ -13,7 +13,7 @@ from armwise.bestarm.screen.space import MOST_STEPS, Runs, Space
 from armwise.errors import ArmwiseError
 from armwise.optimal import Counts, Indices, Vector, as_count, one_thread
 
-SHORTLIST = 300  # items beyond the sheet's size that get a joint belief
+SHORTLIST = 300  # items beyond the sheet's steps that get a joint belief
 MOST_GROUPS = 6  # settings of the per-sheet factors that get a draft
 
 
@@ -61,7 +61,8 @@ def _explore(situation: Situation, size: int, budget: float, rng: np.random.Gene
     tried, steps = situation.tried[-MOST_STEPS:], min(size, situation.space.steps)
     for group in _groups(situation, rows, np.zeros(len(rows))):
         shortlist = rows[group[: max(2000, 2 * steps)]]
-        spread = Spread(kernel, situation.items[shortlist] + tried, 2 * steps + len(tried))
+        # Uneven costs can double the steps, and each of the last few at least halves what is left to spend.
+        spread = Spread(kernel, situation.items[shortlist] + tried, 2 * steps + 64 + len(tried))
         for position in range(len(tried)):
             spread.add(len(shortlist) + position, 1)
         yield fill(spread, situation, shortlist, size, budget, steps)

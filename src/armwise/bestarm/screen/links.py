@@ -7,7 +7,7 @@ and fitness multiplies. So the Gaussian process lives on a latent scale, and a l
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import log_ndtr, ndtr
+from scipy.special import log_ndtr, ndtr, ndtri
 
 from armwise.bestarm.screen.results import Results
 from armwise.optimal import Matrix, Vector
@@ -112,7 +112,11 @@ class Probit:
         return np.empty(0), np.empty(0)
 
     def start(self, results: Results) -> tuple[Vector, Vector]:
-        return (results.means - 0.5) * 2.5 / self.STRETCH, 2 / self.STRETCH**2 / results.counts
+        """Each result's own share on the latent scale: rare events are too far to reach from the middle."""
+        share = (results.counts * results.means + 0.5) / (results.counts + 1)
+        z = ndtri(share)
+        variance = share * (1 - share) / results.counts / _density(z) ** 2
+        return (z + (results.means - share) / _density(z)) / self.STRETCH, variance / self.STRETCH**2
 
     def outcome(self, latent: Matrix) -> Matrix:
         return np.asarray(ndtr(self.STRETCH * latent))
@@ -121,15 +125,16 @@ class Probit:
         return self.outcome(mean / np.sqrt(1 + self.STRETCH**2 * variance))
 
     def noise(self, latent: float) -> tuple[float, float]:
-        z = np.clip(self.STRETCH * latent, -3, 3)
+        z = np.clip(self.STRETCH * latent, -6, 6)
         variance = float(ndtr(z) * ndtr(-z))
         return variance, float(variance / (self.STRETCH * _density(z)) ** 2)
 
     def tilt(self, results: Results, mean: Vector, variance: Vector) -> Tilted:
         """By Gauss–Hermite quadrature around the mode, which Newton's method finds."""
         wins, losses = results.counts * results.means, results.counts * (1 - results.means)
+        own, doubt = self.start(results)
+        mode = self.STRETCH * (mean + (own - mean) * variance / (variance + doubt))
         mean, variance = self.STRETCH * mean, self.STRETCH**2 * variance
-        mode = mean
         for _ in range(8):
             up, down = (np.exp(-(z**2) / 2 - _LOG_ROOT_TAU - log_ndtr(z)) for z in (mode, -mode))
             precision = 1 / variance + wins * up * (up + mode) + losses * down * (down - mode)

@@ -24,8 +24,8 @@ class Spread:
         self.factor = np.empty((steps, len(points)))
         self.steps = 0
 
-    def gains(self, runs: int) -> Vector:
-        return np.asarray(np.log1p(self.variances * runs / self.NOISE))
+    def gains(self, runs: Vector) -> Vector:
+        return np.asarray(np.log1p(self.variances[: len(runs)] * runs / self.NOISE))
 
     def add(self, point: int, runs: float) -> None:
         factor = self.factor[: self.steps]
@@ -48,7 +48,8 @@ class Lookahead:
         self.covariance = belief.covariance.copy()
         self.means = np.tile((belief.mean - belief.mean.max())[:rivals].astype(np.float32), (FUTURES, 1))
 
-    def gains(self, runs: int) -> Vector:
+    def gains(self, runs: Vector) -> Vector:
+        """For each of the first points, the gain from that many more runs of it."""
         futures = np.arange(FUTURES)
         covariance = self.covariance[: self.rivals, : self.rivals]
         variances = np.maximum(covariance.diagonal(), 0)
@@ -60,6 +61,7 @@ class Lookahead:
         seconds = gaps.argmin(axis=1)
         gaps[futures, leaders] = gaps[futures, seconds]
         swings[futures, leaders] = np.abs(variances[leaders] - covariance[leaders, seconds])
+        gaps, swings, variances = (part[..., : len(runs)] for part in (gaps, swings, variances))
         swings *= ((variances + self.noise / runs) ** -0.5).astype(np.float32)
         swings += np.float32(1e-9)
         behind = gaps / swings
@@ -90,12 +92,13 @@ def fill(
     """Add the runs with the most gain for their cost, step by step. `rows` are the chooser's first points."""
     costs, measured = situation.space.costs[rows], situation.measured[rows]
     success = (1 + measured) / (1 + measured + situation.failed[rows])
-    step = -(-int(min(size, budget / costs.min())) // steps)
+    # A step takes an equal share of the sheet or of the budget, whichever is less.
+    step = np.maximum(np.ceil(np.minimum(size, np.floor(budget / costs)) / steps), 1)
     counts, worth = np.zeros(len(rows), np.int64), 0.0
     while size and costs.min() <= budget:
-        gains = chooser.gains(step)[: len(rows)] * success
-        choice = int(np.where(costs <= budget, gains / costs, -np.inf).argmax())
-        runs = int(min(step, size, budget / costs[choice]))
+        gains = chooser.gains(step) * success
+        choice = int(np.where(costs <= budget, gains / (costs * step), -np.inf).argmax())
+        runs = int(min(step[choice], size, budget / costs[choice]))
         chooser.add(choice, runs)
         counts[choice] += runs
         worth += gains[choice]

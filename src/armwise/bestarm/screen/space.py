@@ -17,7 +17,7 @@ class Space:
     A factor is a category, coded by any numbers, unless its column is listed in `numeric`. `descriptors` maps
     a category's column to a (levels, k) array whose row i describes the level coded i. `costs` is the price
     of one run of each item. The columns in `per_sheet` are constant within a sheet. The rows in `dropped`
-    are never proposed or picked. A sheet is filled in at most `steps` equal steps, each of one item. No
+    are never proposed or picked. A sheet is filled in about `steps` equal steps, each of one item. No
     item's true value exceeds `highest`.
     """
 
