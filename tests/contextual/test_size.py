@@ -168,3 +168,23 @@ def test_a_study_is_never_worth_more_people_than_it_has():
     for seed in range(3):
         setting = study(np.random.default_rng(seed), np.arange(90) % 3)
         assert size_for_worth(setting, Protocol(), 200) >= 110
+
+
+def test_closed_arms_need_no_spare_clusters():
+    closed, options = (
+        Protocol(capacity=np.array([np.inf, np.inf, 0, 0])),
+        {"design_effect": 2, "cluster_size": 21},
+    )
+    size = size_for_effect(plain(2), Protocol(), 0.5, 1, **options)
+    assert size_for_effect(plain(4), closed, 0.5, 1, **options) == pytest.approx(size, abs=1)
+
+
+def test_a_model_without_an_intercept_is_forecast_like_one_with_it():
+    doses, forecasts = np.array([[1.0, 0], [1, 1], [1, 3]]), []
+    arms, outcomes = np.arange(30) % 3, np.random.default_rng(0).normal(5, 1, 30)
+    for columns in doses, doses[:, 1:]:
+        people = Product.of(np.ones((30, 1)), np.zeros(columns.shape[1], dtype=int), columns)
+        held = Held(people, arms, outcomes=outcomes)
+        forecasts.append(forecast_regret(Setting.of(held), Protocol("equal"), posterior(held), size=400).mean)
+    assert forecasts[1] == pytest.approx(forecasts[0], rel=0.05)
+    assert forecasts[1][-1] < forecasts[1][0] / 3

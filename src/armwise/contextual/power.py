@@ -45,7 +45,7 @@ def size_for_effect(
         protocol.largest(setting),
     )
 
-    allowance = _allowance(setting, design_effect, cluster_size)
+    allowance = _allowance(setting, protocol, design_effect, cluster_size)
 
     def needed_under(policy: Policy) -> int | None:
         variance = _variance(setting, policy, control)
@@ -76,7 +76,7 @@ def power_at(
     cluster_size: float | None = None,
 ) -> float:
     """The plan's power for its weakest comparison."""
-    allowance = _allowance(setting, design_effect, cluster_size)
+    allowance = _allowance(setting, protocol, design_effect, cluster_size)
     people = max(plan.size * (1 - protocol.attrition) - allowance, 0.0) / design_effect
     shift = _standardised(effect, sd) * np.sqrt(people / _variance(setting, plan.policy, control))
     return float(ndtr(shift - CRITICAL) + ndtr(-shift - CRITICAL))
@@ -128,10 +128,13 @@ def _cluster_size(held: Held, given: float | None) -> float | None:
     return float(sizes @ sizes / sizes.sum())
 
 
-def _allowance(setting: Setting, design_effect: float, cluster_size: float | None) -> float:
+def _allowance(
+    setting: Setting, protocol: Protocol, design_effect: float, cluster_size: float | None
+) -> float:
     """The people added for estimating the sd: nearly two (Guenther, 1981), or some clusters for each arm."""
     people = max(design_effect, _cluster_size(setting.held, cluster_size) or 1.0)
-    return CRITICAL**2 / 2 if people == 1 else SPARE_CLUSTERS * setting.pool.arms * people
+    arms = int((setting.pool.available.any(axis=0) & (protocol.places(setting) > 0)).sum())
+    return CRITICAL**2 / 2 if people == 1 else SPARE_CLUSTERS * arms * people
 
 
 def _standardised(effect: float, sd: float) -> float:

@@ -21,7 +21,10 @@ LEAST_FREEDOM = 3
 
 @dataclass(frozen=True, eq=False)
 class Posterior:
-    """θ is `columns @ effects`, plus `level` times `constant`, the θ that adds 1 to every prediction."""
+    """θ is `columns @ effects`, plus `level` times `constant`, the θ that adds 1 to every prediction.
+
+    In a model without an intercept, `constant` is 0.
+    """
 
     fit: Fit
     columns: Floats
@@ -111,11 +114,16 @@ def posterior(
 
 def _projection(terms: Terms, features: Product) -> Floats:
     """(d, terms + 1): each term, and the constant, in the model's columns by least squares."""
-    orthonormal = features.values @ span(features.values).basis
+    values = np.column_stack([np.ones(len(features)), features.values])
+    orthonormal = values @ span(values).basis
     model = (orthonormal.T @ features.values @ features.loadings).reshape(-1, features.dimension)
     people = orthonormal.T @ terms.people(features.values)
     arms = np.column_stack([terms.arm, np.ones(features.arms)])
     wanted = (arms[:, None, :] * people[:, np.append(terms.person, 0)]).reshape(len(model), -1)
-    basis = span(model).basis
+    basis, level = span(model).basis, wanted[:, -1] / np.linalg.norm(wanted[:, -1])
+    # The learner always fits a level. If the model has none, the terms are matched up to a constant.
+    if np.linalg.norm(level @ model @ basis) < 1 - 1e-9:
+        model = model - np.outer(level, level @ model)
+        basis = span(model).basis
     projection: Floats = basis @ ((model @ basis).T @ wanted)
     return projection
