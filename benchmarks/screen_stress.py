@@ -97,7 +97,7 @@ def row(case, options):
 
 
 if __name__ == "__main__":
-    options = parser(__doc__, runs=200)
+    options = parser(__doc__, runs=100)
     options.add_argument("--cases", nargs="+", default=CASES)
     options = options.parse_args()
     header = ["Case", "Regret", "Forecast regret", "Random screening", "Covered"]

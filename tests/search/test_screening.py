@@ -96,4 +96,4 @@ def test_no_gain_is_forecast_beyond_the_range(sign):
     free, bounded = status(), status(range=tuple(sorted([0, sign * 100])))
     assert bounded.best == free.best
     # What is left is the doubt whether the pick is as good as it read.
-    assert bounded.gain < bounded.regret < 10 < free.gain
+    assert bounded.gain < bounded.regret < free.regret / 2

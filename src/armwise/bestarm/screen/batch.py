@@ -80,7 +80,7 @@ def _pursue(situation: Situation, size: int, budget: float, rng: np.random.Gener
     for group in _groups(situation, rows, scores):
         shortlist = rows[_shortlist(group, scores, SHORTLIST + steps, rng)]
         rivals = np.concatenate([shortlist, np.setdiff1d(leaders, shortlist)])
-        belief = believe([posterior], situation.items[rivals] + situation.pending[-MOST_STEPS:])
+        belief = believe(posterior, situation.items[rivals] + situation.pending[-MOST_STEPS:])
         belief = replace(belief, covariance=belief.covariance * WIDENING * (1 + later))
         lookahead = Lookahead(belief, len(rivals), rng)
         for position, runs in enumerate(situation.pending_counts[-MOST_STEPS:]):

@@ -78,16 +78,6 @@ def promise(beliefs: Normal) -> Vector:
     return np.asarray(np.log(sd * excess_ratio(behind)) - behind**2 / 2)
 
 
-def believe(posteriors: list[Posterior], points: Points) -> Belief:
-    """The normal with the mean and covariance of the posteriors' mixture."""
-    means, noises, covariance = [], [], np.zeros((len(points), len(points)))
-    for posterior in posteriors:
-        mean, part = posterior.joint(points)
-        covariance += part
-        means.append(mean)
-        noises.append(posterior.link.noise(mean.max())[1])
-    # Links differ in their latent origin, which is no doubt about the items.
-    deviations = np.array(means) - np.mean(means, axis=0)
-    deviations -= deviations.mean(axis=1, keepdims=True)
-    covariance = (covariance + deviations.T @ deviations) / len(posteriors)
-    return Belief(np.mean(means, axis=0), covariance, float(np.exp(np.log(noises).mean())))
+def believe(posterior: Posterior, points: Points) -> Belief:
+    mean, covariance = posterior.joint(points)
+    return Belief(mean, covariance, float(posterior.link.noise(mean.max())[1]))

@@ -7,7 +7,7 @@ and fitness multiplies. So the Gaussian process lives on a latent scale, and a l
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import log_ndtr, ndtr, ndtri
+from scipy.special import expit, log_ndtr, ndtr, ndtri
 
 from armwise.bestarm.screen.results import Results
 from armwise.optimal import Matrix, Vector
@@ -38,6 +38,8 @@ class Curve:
         floor, self.ceiling = min(floor, 0.5, ceiling - 0.1), ceiling
         bends = floor + (1 - floor) * np.array([0, 0.1, 0.3, 0.65, 0.85])
         rising = np.count_nonzero(bends < ceiling - 1e-3)
+        # Where outcomes still climb steeply at the top, higher peaks tend to hide; where they level off, not.
+        self.peakiness = float(expit(4 * high + 2))
         self.heights = np.append(bends[:rising], ceiling)
         self.slopes = np.array([0, *np.exp([low, low / 2, 0, 0.3 * high, high])[:rising], 0])
         knots = np.cumsum([0, *(np.diff(self.heights) / self.slopes[1:-1])])
@@ -104,7 +106,7 @@ class Probit:
     """Binary outcomes, with chance Φ(2·latent): the factor gives the kernel's priors a fitting scale."""
 
     STRETCH = 2.0
-    ceiling = NO_CEILING
+    ceiling, peakiness = NO_CEILING, 0.5
     NODES, WEIGHTS = np.polynomial.hermite_e.hermegauss(20)
 
     @staticmethod

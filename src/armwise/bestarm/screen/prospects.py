@@ -21,11 +21,10 @@ def prospects(
     rng: np.random.Generator,
 ) -> tuple[Vector, float, float]:
     """Each contender's chance to be best, the first one's regret, and the gain from one more sheet."""
-    belief = believe(posteriors[::4], situation.items[rows])
+    belief = believe(fit.posterior, situation.items[rows])
     covariance = belief.covariance + 1e-9 * np.eye(len(rows))
     deviations = rng.standard_normal((WORLDS, len(rows))) @ np.linalg.cholesky(covariance).T
-    # Some tables hide peaks and some do not, and the results seldom tell which.
-    deviations[: WORLDS // 2] *= np.sqrt(WIDENING)
+    deviations[: round(WORLDS * fit.posterior.link.peakiness)] *= np.sqrt(WIDENING)
     latent = belief.mean + deviations
     ceilings = np.resize([posterior.link.ceiling for posterior in posteriors], (WORLDS, 1))
     results = fit.posterior.results
