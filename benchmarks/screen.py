@@ -35,8 +35,8 @@ def regrets(cell):
 
 
 def comparable(cell):
-    """A ratio needs some regret on both sides."""
-    return all(any(side) for side in regrets(cell))
+    """A ratio that rests on one or two misses means nothing, and would swamp a geometric mean."""
+    return all(np.count_nonzero(side) > 2 for side in regrets(cell))
 
 
 def regret_row(cell):
