@@ -88,15 +88,17 @@ def regret_rows(args):
     yield "All", None, mean_and_error(ratios)
 
 
+def alike(arms):
+    """A study with no pilot and no covariates."""
+    person = Product.per_arm(np.zeros((1, 0)), arms)
+    return Setting.of(Held(person.take(slice(0)), np.zeros(0, dtype=int)), person)
+
+
 def power_row(args):
     """Three arms, of which the first can take only 55 people and is half a standard deviation better."""
-    person, protocol = (
-        Product.per_arm(np.zeros((1, 0)), ARMS),
-        Protocol(capacity=np.array([55, np.inf, np.inf])),
-    )
-    setting = Setting.of(Held(person.take(slice(0)), np.zeros(0, dtype=int)), person)
+    setting, protocol = alike(ARMS), Protocol(capacity=np.array([55, np.inf, np.inf]))
     size = size_for_effect(setting, protocol, 0.5, 1.0)
-    policy, people = make_plan(setting, protocol, size).policy, person.take(np.zeros(size, dtype=int))
+    policy, people = make_plan(setting, protocol, size).policy, setting.given.take(np.zeros(size, dtype=int))
 
     def rejected(rng):
         arms = assign(policy, people, rng, room=protocol.capacity).arms
@@ -108,8 +110,7 @@ def power_row(args):
 
 def cluster_rows(args):
     for arms, people, correlation, effect in CLUSTERED:
-        person = Product.per_arm(np.zeros((1, 0)), arms)
-        setting = Setting.of(Held(person.take(slice(0)), np.zeros(0, dtype=int)), person)
+        setting = alike(arms)
         inflation = design_effect(setting.held, people, correlation)
         size = size_for_effect(setting, Protocol(), effect, 1.0, design_effect=inflation, cluster_size=people)
         task = partial(cluster_trial_shows, arms, size, people, correlation, effect)

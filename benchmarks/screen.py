@@ -8,7 +8,7 @@ import numpy as np
 
 from armwise.simulation.parallel import repeat
 from benchmarks.common import geometric_mean, mean_and_error, parser, print_table
-from benchmarks.screen_replay import at_random, one_at_a_time, sureness, with_armwise
+from benchmarks.screen_replay import at_random, one_at_a_time, with_armwise
 from benchmarks.screen_tables import BATCHES, COMPARED, SHEETS, TUNED, load
 
 
@@ -22,12 +22,15 @@ def replay_all(options):
             yield {
                 "table": name,
                 "batch": batch,
-                "label": [name + (" (tuned)" if name in TUNED else ""), f"{SHEETS} × {batch}"],
                 "armwise": many(partial(with_armwise, table, batch)),
                 "random": many(partial(at_random, table, SHEETS * batch)),
                 "one at a time": many(partial(one_at_a_time, table, SHEETS * batch)),
                 "baybe": [run for run in saved if (run["table"], run["batch"]) == (name, batch)],
             }
+
+
+def label(cell):
+    return cell["table"] + (" (tuned)" if cell["table"] in TUNED else ""), f"{SHEETS} × {cell['batch']}"
 
 
 def regrets(cell):
@@ -42,7 +45,7 @@ def comparable(cell):
 def regret_row(cell):
     ours, theirs = regrets(cell)
     return [
-        *cell["label"],
+        *label(cell),
         mean_and_error(ours),
         f"{mean_and_error(theirs)} ({len(theirs)})" if theirs else "",
         f"{np.mean(ours) / np.mean(theirs):.2f}" if comparable(cell) else "",
@@ -50,10 +53,16 @@ def regret_row(cell):
     ]
 
 
+def sureness(replays):
+    """Of the picks given a chance of 90% or more of being the best, how many were."""
+    right = [run.regret == 0 for run in replays if run.chance >= 0.9]
+    return f"{sum(right)} of {len(right)}" if right else ""
+
+
 def interval_row(cell):
     ours, theirs = cell["armwise"], cell["baybe"]
     return [
-        *cell["label"],
+        *label(cell),
         f"{np.mean([run.covered for run in ours]):.0%}",
         f"{np.mean([run['covered'] for run in theirs]):.0%}" if theirs else "",
         np.mean([run.forecast for run in ours]),

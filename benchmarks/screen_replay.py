@@ -45,12 +45,6 @@ def with_armwise(
     return Replay(table.regret(pick), bool(covered), found.regret, found.chances[0], gain, len(rows))
 
 
-def sureness(replays: list[Replay]) -> str:
-    """Of the picks given a chance of 90% or more of being the best, how many were."""
-    right = [run.regret == 0 for run in replays if run.chance >= 0.9]
-    return f"{sum(right)} of {len(right)}" if right else ""
-
-
 def at_random(table: Table, budget: int, rng: np.random.Generator) -> float:
     """Measure distinct items once each, and pick the best result."""
     rows = rng.permutation(len(table.truth))[:budget]

@@ -16,12 +16,12 @@ from baybe import active_settings
 
 from armwise.bestarm import screen
 from benchmarks.common import cpu_seconds, parser, print_table
-from benchmarks.screen_baybe import rows_of, start
+from benchmarks.screen_baybe import replay, rows_of, start
 from benchmarks.screen_baybe_shortlist import additions
 from benchmarks.screen_replay import space_of
 from benchmarks.screen_tables import COMPARED, SHEETS, load
 
-# Scoring 32 candidates at a time, not 2,048, gives BayBE the same choices faster and in far less memory.
+# Scoring 32 candidates at a time, not 2,048, gives BayBE the same choices in far less memory.
 CHUNK = 32
 
 
@@ -45,8 +45,7 @@ def timings(table, batch, seed):
 
 def agreement(table, batch, seed, every):
     """At every few additions to each sheet, whether the shortlist's has BayBE's highest score."""
-    active_settings.random_seed = seed
-    rng, campaign, agreed = np.random.default_rng(seed), start(table), []
+    agreed = []
 
     @torch.no_grad()
     def checked(acquisition, size, choices):
@@ -61,9 +60,7 @@ def agreement(table, batch, seed, every):
         return choices[torch.stack(chosen)], None
 
     with patch("botorch.optim.optimize_acqf_discrete", checked):
-        for _ in range(SHEETS):
-            sheet = campaign.recommend(batch)
-            campaign.add_measurements(sheet.assign(y=table.measure(rows_of(sheet, table), rng)))
+        replay(table, batch, seed)
     return f"{sum(agreed)} of {len(agreed)}"
 
 
