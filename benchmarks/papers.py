@@ -5,11 +5,11 @@ from functools import partial
 import numpy as np
 
 from armwise.bestarm import LinGapE, Oracle, Race, Static, hardness
-from armwise.bestarm.bounds import gap_targets
+from armwise.bestarm.race.lower_bound import gap_targets
 from armwise.optimal import information, solve, variances
-from armwise.simulation import instances
+from armwise.simulation.papers import instances
+from armwise.simulation.papers.races import run_search
 from armwise.simulation.parallel import repeat
-from armwise.simulation.races import run_search
 from benchmarks.common import mean_and_error, parser, print_table
 
 # Mean measurements from the authors' code (fiezt/Transductive-Linear-Bandit-Code): oracle, static.

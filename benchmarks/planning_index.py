@@ -5,9 +5,9 @@ from functools import partial
 import numpy as np
 
 from armwise.contextual import Held, Product, Setting, as_features, assess, equivalent_index
-from armwise.contextual.index import PlannerRun
-from armwise.contextual.uncertainty import starting_information
-from armwise.simulation import simulator
+from armwise.contextual.planning.index import PlannerRun
+from armwise.contextual.planning.uncertainty import starting_information
+from armwise.simulation.papers import simulator
 from armwise.simulation.parallel import repeat
 from benchmarks.common import mean_and_error, parser, print_table
 from tests.contextual.populations import covariates, observed, unit_norm

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from armwise.contextual import optimal_policy, sampler_planner
-from armwise.simulation import simulator
+from armwise.simulation.papers import simulator
 from armwise.simulation.parallel import repeat
 from benchmarks.common import mean_and_error, parser, print_table
 from tests.contextual.populations import doses, observed, trial, unit_norm

@@ -6,7 +6,7 @@ import numpy as np
 
 from armwise import contextual
 from armwise.contextual import Held, Product, Protocol, Setting
-from armwise.simulation import simulator
+from armwise.simulation.papers import simulator
 from benchmarks.common import cpu_seconds, parser, print_table
 from tests.contextual.populations import unit_norm
 from tests.contextual.references import algorithm_1

@@ -6,10 +6,10 @@ import numpy as np
 from scipy import special
 
 from armwise.bestarm import Race
-from armwise.bestarm.bounds import hardness
-from armwise.simulation import instances
+from armwise.bestarm.race.lower_bound import hardness
+from armwise.simulation.papers import instances
+from armwise.simulation.papers.races import run_search
 from armwise.simulation.parallel import repeat
-from armwise.simulation.races import run_search
 from benchmarks.common import geometric_mean, mean_and_error, parser, print_table, standard_error
 
 DELTA = 0.05

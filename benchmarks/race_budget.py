@@ -5,9 +5,9 @@ from functools import partial
 import numpy as np
 
 from armwise.bestarm import Race
-from armwise.simulation import instances
+from armwise.simulation.papers import instances
+from armwise.simulation.papers.races import run_search
 from armwise.simulation.parallel import repeat
-from armwise.simulation.races import run_search
 from benchmarks.common import parser, print_table
 
 # P1-RAGE, the best method in the results saved with the code of Xiong et al., "A/B Testing and Best-arm

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from armwise.bestarm import Race
-from armwise.simulation import instances
+from armwise.simulation.papers import instances
 from armwise.simulation.parallel import repeat
 from benchmarks.common import parser, print_table
 

@@ -6,7 +6,7 @@ import tracemalloc
 import numpy as np
 
 from armwise.bestarm import Race
-from armwise.simulation import instances
+from armwise.simulation.papers import instances
 from benchmarks.common import parser, print_table
 
 

@@ -1,18 +1,20 @@
 """Plan experiments that reach a decision with fewer participants or measurements."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from armwise.errors import ArmwiseError, ArmwiseWarning
+import armwise.report  # noqa: F401  (lets results print and draw themselves)
+from armwise.core.errors import ArmwiseError, ArmwiseWarning
 
 if TYPE_CHECKING:
     from armwise import bestarm, contextual, optimal
     from armwise.runsheet import design
     from armwise.search import Search
-    from armwise.simulation import reproduce, simulate
+    from armwise.simulation.papers.reproduction import reproduce
+    from armwise.simulation.rehearsal.simulate import simulate
     from armwise.study import Study
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
+
 __all__ = [
     "ArmwiseError",
     "ArmwiseWarning",
@@ -26,14 +28,6 @@ __all__ = [
     "simulate",
 ]
 
-_HOMES = {
-    "Search": "search",
-    "Study": "study",
-    "design": "runsheet",
-    "reproduce": "simulation",
-    "simulate": "simulation",
-}
-
 
 def __dir__() -> list[str]:
     return [*__all__, "__version__"]
@@ -41,8 +35,33 @@ def __dir__() -> list[str]:
 
 def __getattr__(name: str) -> Any:
     # Loaded on first use, so that `armwise --help` imports neither NumPy nor pandas.
-    if name in _HOMES:
-        return getattr(import_module(f"armwise.{_HOMES[name]}"), name)
-    if name in __all__:
-        return import_module(f"armwise.{name}")
-    raise AttributeError(f"module 'armwise' has no attribute {name!r}")
+    match name:
+        case "Search":
+            import armwise.search
+
+            return armwise.search.Search
+        case "Study":
+            import armwise.study
+
+            return armwise.study.Study
+        case "design":
+            import armwise.runsheet
+
+            return armwise.runsheet.design
+        case "reproduce":
+            import armwise.simulation.papers.reproduction
+
+            return armwise.simulation.papers.reproduction.reproduce
+        case "simulate":
+            import armwise.simulation.rehearsal.simulate
+
+            return armwise.simulation.rehearsal.simulate.simulate
+        case "bestarm":
+            import armwise.bestarm
+        case "contextual":
+            import armwise.contextual
+        case "optimal":
+            import armwise.optimal
+        case _:
+            raise AttributeError(f"module 'armwise' has no attribute {name!r}")
+    return globals()[name]

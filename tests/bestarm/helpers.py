@@ -3,7 +3,7 @@
 import numpy as np
 
 from armwise.bestarm import Race, Sheet
-from armwise.simulation.instances import gaussian_moments
+from armwise.simulation.papers.instances import gaussian_moments
 
 
 def run(race, means, seed=0, sd=1.0, size=None, limit=np.inf, distort=None):

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from armwise.bestarm.baselines import LinGapE, Oracle, Static, _catch_up
-from armwise.simulation import instances
+from armwise.simulation.papers import instances
+from armwise.simulation.papers.races import run_search
 from armwise.simulation.parallel import repeat
-from armwise.simulation.races import run_search
 
 
 def finishes(make, instance, runs, size=None):

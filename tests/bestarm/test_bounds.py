@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from armwise import ArmwiseError
-from armwise.bestarm.bounds import hardness
-from armwise.simulation import instances
+from armwise.bestarm.race.lower_bound import hardness
+from armwise.simulation.papers import instances
 
 
 def test_plain_arms_match_the_closed_form():

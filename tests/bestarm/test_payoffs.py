@@ -8,9 +8,9 @@ import pytest
 from scipy import stats
 
 from armwise.bestarm import Round, Sheet, begin, observe, pose, settle
-from armwise.bestarm.payoffs import capped_payoffs
-from armwise.bestarm.rounds import Bets
-from armwise.simulation.instances import gaussian_moments
+from armwise.bestarm.race.payoffs import capped_payoffs
+from armwise.bestarm.race.rounds import Bets
+from armwise.simulation.papers.instances import gaussian_moments
 
 
 def one_bet(counts, effect, margin=0.0, bounds=None, guess=0.0, variance=1.0, stake=0.9):

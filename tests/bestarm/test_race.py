@@ -5,8 +5,8 @@ import pytest
 
 from armwise import ArmwiseError
 from armwise.bestarm import OutsideSpan, Race
-from armwise.simulation import instances
-from armwise.simulation.races import run_search
+from armwise.simulation.papers import instances
+from armwise.simulation.papers.races import run_search
 from tests.bestarm.helpers import at_most, drawn, factorial, finished, run
 
 MEANS = [0.0, 0.5, 0.2, -1.0]

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from armwise.bestarm import Race
-from armwise.simulation import instances
-from armwise.simulation.races import run_search
+from armwise.simulation.papers import instances
+from armwise.simulation.papers.races import run_search
 from tests.bestarm.helpers import finished, run
 
 

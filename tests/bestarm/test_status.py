@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from armwise.bestarm import Race, forecast, pose
-from armwise.simulation.instances import gaussian_moments
+from armwise.simulation.papers.instances import gaussian_moments
 from tests.bestarm.helpers import at_most, drawn, factorial, finished
 
 GRID = factorial(2, 2)[1]

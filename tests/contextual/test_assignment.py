@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from armwise import ArmwiseError
 from armwise.contextual import Product, assign, equal_policy
-from armwise.contextual.rounding import draw_arms
+from armwise.contextual.assignment.rounding import draw_arms
 
 
 def people(count, arms, available=None):

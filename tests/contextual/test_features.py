@@ -3,7 +3,7 @@ import pytest
 
 from armwise.contextual import Held, Product, Setting, as_features, whiten
 from armwise.contextual.features import PerArm, equal_shares
-from armwise.contextual.setting import SHIFT
+from armwise.contextual.planning.setting import SHIFT
 from tests.contextual.populations import dense, dose_model
 
 RNG = np.random.default_rng(0)

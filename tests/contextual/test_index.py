@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from armwise.contextual import Index, equivalent_index, mean_uncertainty
-from armwise.contextual.certificate import at_least_as_certain
+from armwise.contextual.planning.certificate import at_least_as_certain
 from tests.contextual.populations import unit_norm
 from tests.contextual.references import algorithm_1, uncertainty
 

@@ -5,7 +5,7 @@ import pytest
 
 from armwise import ArmwiseError
 from armwise.contextual import optimal_policy, sampler_planner
-from armwise.simulation import simulator
+from armwise.simulation.papers import simulator
 from tests.contextual.populations import doses, trial, unit_norm
 from tests.contextual.references import conic_optimum, expected_information, uncertainty
 

@@ -3,7 +3,7 @@ import pytest
 
 from armwise import ArmwiseError
 from armwise.contextual import Product, equivalent_index, sampler_planner, whiten
-from armwise.simulation import simulator
+from armwise.simulation.papers import simulator
 from tests.contextual.populations import dense, observed, unit_norm
 from tests.contextual.references import algorithm_1, mixture
 

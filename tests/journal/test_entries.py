@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from armwise import ArmwiseError
 from armwise.journal import Journal, Layout, generator
 
-STUDY, SEARCH = Layout("study", ()), Layout("search", ())
+STUDY, SEARCH = Layout("study", (), {}), Layout("search", (), {})
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ def test_a_retraction_is_a_new_entry(path):
         (lambda path: path.write_bytes(b""), "is empty"),
         (lambda path: path.write_text("id,arm\n" * 99), "not an armwise experiment"),
         (lambda path: run_sql(path, "PRAGMA application_id = 0"), "not an armwise experiment"),
-        (lambda path: run_sql(path, "PRAGMA user_version = 2"), "newer release"),
+        (lambda path: run_sql(path, "PRAGMA user_version = 3"), "newer release"),
         (lambda path: run_sql(path, "UPDATE entries SET body = '{\"text\": 1}'"), "entry 1, is damaged"),
         (
             lambda path: run_sql(

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from armwise.optimal import information, one_thread, span, variances, whitener
+from armwise.core.threads import one_thread
+from armwise.optimal import information, span, variances, whitener
 from armwise.optimal.targets import Pairs
 
 

@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from playwright.sync_api import sync_playwright
 
 import armwise
-from armwise.report.style import COLOURS
+from armwise.report.pages.style import COLOURS
 from tests.report import examples
 
 studies = cache(examples.study_results)

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from armwise.bestarm.bounds import hardness
-from armwise.simulation import instances, simulator
+from armwise.bestarm.race.lower_bound import hardness
+from armwise.simulation.papers import instances, simulator
 
 
 def test_gaussian_moments_have_the_law_of_single_measurements():

@@ -5,7 +5,7 @@ import pytest
 import armwise
 from armwise import ArmwiseError
 from armwise.cli import main
-from armwise.simulation.clicks import ClickModel
+from armwise.simulation.papers.clicks import ClickModel
 
 METHODS = ["armwise", "RAGE", "LinGapE", "static", "oracle", "lower bound"]
 

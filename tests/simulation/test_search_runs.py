@@ -9,7 +9,7 @@ from scipy.stats import norm
 import armwise
 from armwise import ArmwiseError, Search
 from armwise.cli import main
-from armwise.simulation.landscapes import Landscape
+from armwise.simulation.rehearsal.landscapes import Landscape
 
 ITEMS = pd.DataFrame({"name": list("abcd"), "x": [0.0, 1, 2, 3], "price": [1, 2, 3, 4]})
 GRID = pd.DataFrame(itertools.product("pqr", "uvwx", [10, 20, 30]), columns=["base", "solvent", "heat"])

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from armwise import ArmwiseWarning
-from armwise.report.study_methods import methods_paragraph
+from armwise.report.text.study_methods import methods_paragraph
 from tests.study.trials import enrol, people, planned, refused, start, trial, with_outcomes
 
 CROSSOVER = trial(600, crossover=1.0)

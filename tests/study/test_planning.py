@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from armwise import ArmwiseWarning
-from armwise.report.study_methods import methods_paragraph
+from armwise.report.text.study_methods import methods_paragraph
 from tests.study.trials import people, planned, refused, start, trial, with_outcomes
 
 LOPSIDED = with_outcomes(people(21, "p").assign(arm=["A"] * 20 + ["B"]))

@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from armwise.tables.numerals import parse_number, parse_plain
+from armwise.tables.columns.numerals import parse_number, parse_plain
 
 marks = st.sampled_from(".,")
 cells = st.text("0123456789.,-+eE _'−naif", max_size=8)

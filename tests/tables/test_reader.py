@@ -9,7 +9,8 @@ import pyreadstat
 import pytest
 
 from armwise import ArmwiseError, ArmwiseWarning
-from armwise.tables import Column, Outcome, Sample, check_reading, limits, read_table
+from armwise.core import limits
+from armwise.tables import Column, Outcome, Sample, check_reading, read_table
 
 NAMES = ["id", "arm", "dose (mg)"]
 CLEAN = "id,arm,dose (mg)\n007,None,1.5\n8,NA,1200.25\n9223372036854775809,Café,\n"

@@ -8,22 +8,11 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from armwise.bestarm.bounds import hardness
-from armwise.bestarm.problem import pose
-from armwise.errors import ArmwiseError
-from armwise.optimal import (
-    Counts,
-    Matrix,
-    Vector,
-    as_generator,
-    as_matrix,
-    as_vector,
-    information,
-    solve,
-    span,
-    squared_norms,
-    whitener,
-)
+from armwise.bestarm.race.lower_bound import hardness
+from armwise.bestarm.race.problem import pose
+from armwise.core.arrays import Counts, Matrix, Vector, as_generator, as_matrix, as_vector
+from armwise.core.errors import ArmwiseError
+from armwise.optimal import information, solve, span, squared_norms, whitener
 
 Noise = float | Literal["binary"]
 _TOLERANCE = 1e-2

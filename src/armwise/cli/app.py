@@ -10,7 +10,7 @@ from cyclopts import App, CycloptsError, Parameter
 
 import armwise
 from armwise.cli.output import say
-from armwise.errors import ArmwiseError, ArmwiseWarning
+from armwise.core.errors import ArmwiseError, ArmwiseWarning
 
 app = App(
     name="armwise",
@@ -22,13 +22,17 @@ app = App(
 )
 # Named by path, so that a command's module is imported only when it runs.
 for name, target, summary in (
-    ("study", "study:app", "Value a pilot, plan a trial, assign people and learn who should get which arm."),
-    ("search", "search:app", "Find the best item from batches of noisy measurements."),
-    ("design", "design:design", "Choose the runs that tell you the most."),
-    ("demo", "demo:demo", "Run a study and a search from start to finish, with their reports."),
-    ("reproduce", "simulate:reproduce", "Regenerate the experiments of the two papers."),
+    (
+        "study",
+        "armwise.cli.study:app",
+        "Value a pilot, plan a trial, assign people and learn who should get which arm.",
+    ),
+    ("search", "armwise.cli.search:app", "Find the best item from batches of noisy measurements."),
+    ("design", "armwise.cli.design:design", "Choose the runs that tell you the most."),
+    ("demo", "armwise.cli.demo:demo", "Run a study and a search from start to finish, with their reports."),
+    ("reproduce", "armwise.cli.simulate:reproduce", "Regenerate the experiments of the two papers."),
 ):
-    app.command(f"armwise.cli.{target}", name=name, help=summary)
+    app.command(target, name=name, help=summary)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

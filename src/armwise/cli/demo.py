@@ -6,7 +6,7 @@ from itertools import count
 from pathlib import Path
 
 from armwise.cli.app import app
-from armwise.errors import ArmwiseError
+from armwise.core.errors import ArmwiseError
 
 _PILOT, _ENROLLED, _SHEETS = 200, 800, 4
 

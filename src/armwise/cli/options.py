@@ -1,37 +1,14 @@
 """Options that several commands share, and the spelling of lists and pairs."""
 
-import csv
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
-from cyclopts import Parameter, Token
+from cyclopts import Parameter
 
-from armwise.errors import ArmwiseError
+from armwise.cli.commands import _names, _pairs, _split_pair, split_list
 
 if TYPE_CHECKING:
     from armwise.tables import Reading
-
-
-def split_list(text: str) -> list[str]:
-    """`a, b` is two names; a name that holds a comma goes in double quotes, as in CSV."""
-    parts = next(csv.reader([" ".join(text.splitlines())], skipinitialspace=True), [])
-    return [part.strip() for part in parts if part.strip()]
-
-
-def _split_pair(text: str, form: str, last: bool = False) -> tuple[str, str]:
-    name, equals, value = text.rpartition("=") if last else text.partition("=")
-    if not equals or not name.strip():
-        raise ArmwiseError(f'"{text}" should have the form {form}.')
-    return name.strip(), value.strip()
-
-
-def _names(_: Any, tokens: Sequence[Token]) -> list[str]:
-    return [name for token in tokens for name in split_list(token.value)]
-
-
-def _pairs(_: Any, tokens: Sequence[Token]) -> dict[str, str]:
-    return dict(_split_pair(text, "NAME=VALUE", last=True) for text in _names(_, tokens))
 
 
 Names = Annotated[list[str], Parameter(converter=_names, allow_leading_hyphen=True)]

@@ -107,7 +107,7 @@ def start(
     seed
         Makes the sheets repeatable.
     """
-    from armwise.report.text import readings
+    from armwise.report.text.frame import readings
 
     def begin() -> object:
         search = armwise.Search.start(

@@ -83,7 +83,7 @@ def start(
     seed
         Makes the assignments repeatable, and foreseeable to whoever knows it.
     """
-    from armwise.report.text import readings
+    from armwise.report.text.frame import readings
 
     def begin() -> object:
         study = armwise.Study.start(

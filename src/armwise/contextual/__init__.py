@@ -1,9 +1,8 @@
 """The statistics of a study, on arrays: what data is worth, whom to give which arm, and what was learned."""
 
-from armwise.contextual.assignment import Assignment, Tally, assign
+from armwise.contextual.assignment.coin import Assignment, Tally, assign
+from armwise.contextual.assignment.recruiting import Recruitment, recruit
 from armwise.contextual.features import Dense, Features, Product, as_features
-from armwise.contextual.forecast import Forecast, forecast_regret
-from armwise.contextual.index import Index, equivalent_index, sampler_planner
 from armwise.contextual.learning import (
     Estimate,
     Learned,
@@ -16,15 +15,16 @@ from armwise.contextual.learning import (
     posterior,
     ridge_estimate,
 )
-from armwise.contextual.optimum import optimal_policy
-from armwise.contextual.plan import Plan, Protocol, make_plan
-from armwise.contextual.policy import Policy, equal_policy
-from armwise.contextual.power import design_effect, outcome_sd, power_at, size_for_effect
-from armwise.contextual.recruiting import Recruitment, recruit
-from armwise.contextual.setting import Held, Setting
-from armwise.contextual.uncertainty import mean_uncertainty
-from armwise.contextual.whitening import Whitening, whiten
-from armwise.contextual.worth import Assessment, assess, size_for_worth
+from armwise.contextual.planning.index import Index, equivalent_index, sampler_planner
+from armwise.contextual.planning.optimum import optimal_policy
+from armwise.contextual.planning.plan import Plan, Protocol, make_plan
+from armwise.contextual.planning.policy import Policy, equal_policy
+from armwise.contextual.planning.power import design_effect, outcome_sd, power_at, size_for_effect
+from armwise.contextual.planning.regret_forecast import Forecast, forecast_regret
+from armwise.contextual.planning.setting import Held, Setting
+from armwise.contextual.planning.uncertainty import mean_uncertainty
+from armwise.contextual.planning.whitening import Whitening, whiten
+from armwise.contextual.planning.worth import Assessment, assess, size_for_worth
 
 __all__ = [
     "Assessment",

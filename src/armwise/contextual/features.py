@@ -12,7 +12,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from armwise.errors import ArmwiseError
+from armwise.core.errors import ArmwiseError
 from armwise.optimal import information
 
 Floats = NDArray[np.float64]

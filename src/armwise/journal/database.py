@@ -1,12 +1,13 @@
 """Opening the SQLite file safely, and saying in plain words what is wrong with it."""
 
 import sqlite3
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from armwise.errors import ArmwiseError
+from armwise.core.errors import ArmwiseError
 
-FORMAT = 1
+FORMAT = 2
 _APPLICATION_IDS = {"study": int.from_bytes(b"awST"), "search": int.from_bytes(b"awSE")}
 _WAIT_SECONDS = 300
 _SHARED_TABLES = (
@@ -31,11 +32,20 @@ _CAUSES = {
 
 
 @dataclass(frozen=True)
+class Migration:
+    """A job's own tables in an earlier format, and the step that brings a file from it to the next."""
+
+    tables: tuple[str, ...]
+    step: Callable[[sqlite3.Connection], None]
+
+
+@dataclass(frozen=True)
 class Layout:
-    """Which job a file belongs to, and the statements that make that job's own tables."""
+    """A file's job, the statements that make that job's own tables, and its earlier formats."""
 
     job: str
     tables: tuple[str, ...]
+    migrations: Mapping[int, Migration]
 
 
 def connect(path: Path | None) -> sqlite3.Connection:
@@ -78,10 +88,33 @@ def verify(sql: sqlite3.Connection, path: Path, layout: Layout) -> None:
         raise ArmwiseError(f"{path.name} {DAMAGED}")
     # A trigger, or a view standing in for a table, would be someone else's code running inside our queries.
     found = sql.execute("SELECT sql FROM sqlite_master WHERE name NOT GLOB 'sqlite_*' OR type = 'trigger'")
-    if {_words(row[0]) for row in found} != set(map(_words, _SHARED_TABLES + layout.tables)):
+    own = layout.migrations[version].tables if version in layout.migrations else layout.tables
+    if version < 1 or {_words(row[0]) for row in found} != set(map(_words, _SHARED_TABLES + own)):
         raise ArmwiseError(
             f"{path.name} has had its tables changed by another program. Restore it from a backup."
         )
+
+
+def current(sql: sqlite3.Connection, layout: Layout, writing: bool) -> sqlite3.Connection:
+    """The experiment in today's format, inside the transaction that `sql` has begun.
+
+    A writer migrates the file in that transaction, so the command and the migration stand or fall together. A
+    reader leaves the file as it is, and gets a migrated copy in memory.
+    """
+    version = sql.execute("PRAGMA user_version").fetchone()[0]
+    if version not in layout.migrations:
+        return sql
+    if not writing:
+        source, sql = sql, connect(None)
+        source.backup(sql)
+        sql.execute("BEGIN")
+    try:
+        for earlier in range(version, FORMAT):
+            layout.migrations[earlier].step(sql)
+    except (ValueError, TypeError, KeyError, IndexError) as error:
+        raise ArmwiseError(f"The experiment's file {DAMAGED}") from error
+    sql.execute(f"PRAGMA user_version = {FORMAT}")
+    return sql
 
 
 def explain(error: sqlite3.Error) -> str | None:

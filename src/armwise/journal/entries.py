@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 from collections.abc import Collection, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from os import PathLike
@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Self, cast
 
 import armwise
-from armwise.errors import ArmwiseError
+from armwise.core.errors import ArmwiseError
 from armwise.journal import bodies, database
 from armwise.journal.bodies import Body
 from armwise.journal.database import Layout
@@ -33,7 +33,8 @@ class Journal:
     A file is connected only for the length of a transaction, so other processes and forks can share it.
     """
 
-    def __init__(self, path: str | PathLike[str] | None) -> None:
+    def __init__(self, path: str | PathLike[str] | None, layout: Layout) -> None:
+        self._layout = layout
         self.path = None if path is None else Path(path).expanduser().absolute()
         self._name = "The experiment" if self.path is None else self.path.name
         self._memory = database.connect(None) if path is None else None
@@ -55,7 +56,7 @@ class Journal:
     @contextmanager
     def create(cls, path: str | PathLike[str] | None, layout: Layout) -> Iterator[Self]:
         """A new journal inside its first transaction. If that fails, no file is left."""
-        journal = cls(path)
+        journal = cls(path, layout)
         if journal.path is not None:
             try:
                 journal.path.touch(exist_ok=False)
@@ -73,12 +74,12 @@ class Journal:
 
     @classmethod
     def open(cls, path: str | PathLike[str], layout: Layout) -> Self:
-        journal = cls(path)
+        journal = cls(path, layout)
         if journal.path is None or not journal.path.is_file():
             raise ArmwiseError(
                 f"There is no file {path}. Check the name, or run `armwise {layout.job} start`."
             )
-        with journal.reading():
+        with journal._transaction("BEGIN", as_stored=True):
             database.verify(journal.sql, journal.path, layout)
         return journal
 
@@ -165,15 +166,18 @@ class Journal:
         return [Entry(number, kind, time, bool(retracted)) for number, kind, time, retracted in rows]
 
     @contextmanager
-    def _transaction(self, begin: str) -> Iterator[None]:
-        with self._turn:
+    def _transaction(self, begin: str, as_stored: bool = False) -> Iterator[None]:
+        with self._turn, ExitStack() as connections:
             if self._open is not None:
                 yield
                 return
             try:
-                self._open = sql = self._memory or database.connect(self.path)
+                sql = self._memory or connections.enter_context(closing(database.connect(self.path)))
                 with sql:
                     sql.execute(begin)
+                    self._open = sql if as_stored else database.current(sql, self._layout, begin != "BEGIN")
+                    if self._open is not sql:
+                        connections.callback(self._open.close)
                     yield
                 if self._scrub_after:
                     sql.execute("VACUUM")
@@ -183,6 +187,4 @@ class Journal:
                     raise
                 raise ArmwiseError(f"{self._name} {cause}") from error
             finally:
-                if self._open is not None and self._open is not self._memory:
-                    self._open.close()
                 self._open, self._scrub_after = None, False

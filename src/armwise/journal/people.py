@@ -9,31 +9,29 @@ from typing import Any, Literal, NamedTuple
 
 import msgspec
 
-from armwise.journal.database import Layout
+from armwise.journal.database import Layout, Migration
 
-LAYOUT = Layout(
-    job="study",
-    tables=(
-        "CREATE TABLE waves (wave INTEGER PRIMARY KEY, source TEXT NOT NULL, plan INTEGER NOT NULL)",
-        """CREATE TABLE people (
+_TABLES = (
+    "CREATE TABLE waves (wave INTEGER PRIMARY KEY, source TEXT NOT NULL, plan INTEGER NOT NULL)",
+    """CREATE TABLE people (
             person INTEGER PRIMARY KEY, entry INTEGER NOT NULL, wave INTEGER NOT NULL, id TEXT NOT NULL,
             arm INTEGER NOT NULL, cluster TEXT, chances BLOB NOT NULL,
             numbers BLOB, labels TEXT, eligible BLOB)""",
-        "CREATE INDEX people_by_id ON people (id)",
-        "CREATE INDEX people_by_arm ON people (wave, arm, entry)",
-        "CREATE INDEX people_by_cluster ON people (cluster) WHERE cluster IS NOT NULL",
-        "CREATE INDEX people_withdrawn ON people (wave, arm, entry) WHERE numbers IS NULL",
-        """CREATE TABLE outcomes (
+    "CREATE INDEX people_by_id ON people (id)",
+    "CREATE INDEX people_by_arm ON people (wave, arm, entry)",
+    "CREATE INDEX people_by_cluster ON people (cluster) WHERE cluster IS NOT NULL",
+    "CREATE INDEX people_withdrawn ON people (wave, arm, entry) WHERE numbers IS NULL",
+    """CREATE TABLE outcomes (
             person INTEGER NOT NULL, entry INTEGER NOT NULL, value REAL NOT NULL,
             PRIMARY KEY (person, entry)) WITHOUT ROWID""",
-        """CREATE TABLE recruits (
+    """CREATE TABLE recruits (
             id TEXT NOT NULL, entry INTEGER NOT NULL, chance REAL NOT NULL, weight REAL NOT NULL,
             PRIMARY KEY (id, entry)) WITHOUT ROWID""",
-        """CREATE TABLE balance (
+    """CREATE TABLE balance (
             wave INTEGER NOT NULL, stratum BLOB NOT NULL, planned BLOB NOT NULL, given BLOB NOT NULL,
             PRIMARY KEY (wave, stratum)) WITHOUT ROWID""",
-    ),
 )
+LAYOUT = Layout("study", _TABLES, {1: Migration(_TABLES, lambda sql: None)})
 
 WaveSource = Literal["pilot", "assigned", "external"]
 

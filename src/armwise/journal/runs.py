@@ -9,9 +9,9 @@ from typing import Any, Literal
 
 import numpy as np
 
-from armwise.journal.database import Layout
+from armwise.journal.database import Layout, Migration
 
-LAYOUT = Layout(job="search", tables=())
+LAYOUT = Layout(job="search", tables=(), migrations={1: Migration((), lambda sql: None)})
 
 # A known sd, outcomes of 0 or 1, a known range, or nothing known.
 Noise = float | Literal["binary"] | tuple[float, float] | None

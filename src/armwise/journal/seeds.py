@@ -6,7 +6,7 @@ from numbers import Integral
 
 import numpy as np
 
-from armwise.errors import ArmwiseError
+from armwise.core.errors import ArmwiseError
 
 
 def new_seed(seed: int | None) -> int:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import lapack
 
-from armwise.optimal.arrays import Indices, Mask, Matrix, Vector
+from armwise.core.arrays import Indices, Mask, Matrix, Vector
 
 BLOCK = 1 << 15  # Numbers in a block of rows, so that a block and its product stay in the processor's cache.
 

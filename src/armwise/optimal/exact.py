@@ -6,16 +6,16 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import ArrayLike
 
-from armwise.errors import ArmwiseError
+from armwise.core.arrays import Indices, Matrix, Vector, as_amount, as_count, as_generator, as_matrix
+from armwise.core.errors import ArmwiseError
+from armwise.core.threads import one_thread
 from armwise.optimal.algebra import information, invert, squared_norms
-from armwise.optimal.arrays import Indices, Matrix, Vector, as_amount, as_count, as_generator, as_matrix
 from armwise.optimal.exchange import improve
 from armwise.optimal.local_search import Layout
 from armwise.optimal.matching import even_runs, random_runs
 from armwise.optimal.problem import Problem, pose
 from armwise.optimal.rounding import apportion, caps
 from armwise.optimal.solver import certified
-from armwise.optimal.threads import one_thread
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from armwise.core.arrays import Indices
 from armwise.optimal.algebra import triangle
-from armwise.optimal.arrays import Indices
 from armwise.optimal.local_search import Layout, LocalSearch
 from armwise.optimal.problem import Problem
 from armwise.optimal.targets import Listed

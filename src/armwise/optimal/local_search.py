@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from armwise.core.arrays import Counts, Indices, Matrix, Vector
 from armwise.optimal import moves
 from armwise.optimal.algebra import dots, information, squared_norms, triangle, whitener
-from armwise.optimal.arrays import Counts, Indices, Matrix, Vector
 from armwise.optimal.problem import Problem
 from armwise.optimal.restricted import determinant_loss
 from armwise.optimal.rounding import RIDGE

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from armwise.optimal.arrays import Indices, Matrix
+from armwise.core.arrays import Indices, Matrix
 from armwise.optimal.problem import Problem
 
 

@@ -10,8 +10,8 @@ falls by (2b·yp·yq − c·yp² − a·yq²) / (b² − ac).
 
 import numpy as np
 
+from armwise.core.arrays import Matrix
 from armwise.optimal.algebra import dots
-from armwise.optimal.arrays import Matrix
 
 Form = tuple[Matrix, Matrix, Matrix]  # The products pp, pq and qq, in shapes that broadcast.
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from armwise.optimal.arrays import Vector
+from armwise.core.arrays import Vector
 from armwise.optimal.restricted import Iterate, Restricted, lower_bound, spread
 
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import blas, lapack
 
-from armwise.optimal.arrays import Matrix, Vector
+from armwise.core.arrays import Matrix, Vector
 from armwise.optimal.restricted import Expansion, Iterate, Restricted, lower_bound
 
 Direction = Callable[[Vector], tuple[Vector, Vector]]

@@ -6,9 +6,9 @@ from typing import Literal, get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
-from armwise.errors import ArmwiseError, listing
+from armwise.core.arrays import Indices, Matrix, Vector, as_matrix, as_vector
+from armwise.core.errors import ArmwiseError, listing
 from armwise.optimal.algebra import Span, invert, span, squared_norms, triangle
-from armwise.optimal.arrays import Indices, Matrix, Vector, as_matrix, as_vector
 from armwise.optimal.restricted import Restricted
 from armwise.optimal.targets import Listed, Pairs
 

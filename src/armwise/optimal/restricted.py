@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from armwise.core.arrays import Matrix, Vector
 from armwise.optimal.algebra import dots, whitener
-from armwise.optimal.arrays import Matrix, Vector
 
 
 class Iterate(NamedTuple):

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.linalg import lapack
 
+from armwise.core.arrays import Counts, Indices, Mask, Matrix, Vector
 from armwise.optimal.algebra import dots, information, pivots, whitener
-from armwise.optimal.arrays import Counts, Indices, Mask, Matrix, Vector
 from armwise.optimal.problem import Problem
 from armwise.optimal.working_set import Solution
 

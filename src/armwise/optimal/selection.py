@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from armwise.core.arrays import Indices, Mask, Vector
 from armwise.optimal.algebra import information, pivots, triangle
-from armwise.optimal.arrays import Indices, Mask, Vector
 from armwise.optimal.problem import Problem
 from armwise.optimal.targets import Pairs
 

@@ -5,15 +5,15 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from armwise.errors import ArmwiseError
-from armwise.optimal.arrays import Counts, Indices, Matrix, Vector, as_count, as_fraction, as_vector
+from armwise.core.arrays import Counts, Indices, Matrix, Vector, as_count, as_fraction, as_vector
+from armwise.core.errors import ArmwiseError
+from armwise.core.threads import one_thread
 from armwise.optimal.exchange import improve
 from armwise.optimal.local_search import Layout
 from armwise.optimal.problem import Problem, pose
 from armwise.optimal.restricted import spread
 from armwise.optimal.rounding import apportion, caps
 from armwise.optimal.targets import Pairs
-from armwise.optimal.threads import one_thread
 from armwise.optimal.working_set import Solution, optimise
 
 _EXCHANGED = 1000  # Past this many runs, rounding leaves exchange too little to gain.

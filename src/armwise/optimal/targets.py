@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from armwise.core.arrays import Indices, Matrix, Vector
 from armwise.optimal.algebra import BLOCK, dots, squared_norms
-from armwise.optimal.arrays import Indices, Matrix, Vector
 
 
 @dataclass(frozen=True)

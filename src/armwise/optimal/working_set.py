@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from armwise.core.arrays import Indices, Mask, Vector
 from armwise.optimal.algebra import dots, pivots, triangle
-from armwise.optimal.arrays import Indices, Mask, Vector
 from armwise.optimal.multiplicative import multiply
 from armwise.optimal.newton import newton
 from armwise.optimal.problem import Problem

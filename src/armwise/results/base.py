@@ -2,36 +2,42 @@
 
 from dataclasses import dataclass
 from os import PathLike
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar, Protocol
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
+class Presenter(Protocol):
+    """How results are shown. `armwise.report` supplies it, so that results need not import their drawing."""
+
+    def text(self, result: "Result") -> str: ...
+
+    def figure(self, result: "Result") -> "Figure": ...
+
+    def html(self, result: "Result") -> str: ...
+
+    def write(self, result: "Result", path: str | PathLike[str], overwrite: bool) -> None: ...
+
+
 class Result:
-    """A job's answer. Drawing is imported on first use, so results stay cheap to make."""
+    """A job's answer."""
+
+    presenter: ClassVar[Presenter]
 
     def __repr__(self) -> str:
-        from armwise.report.text import render
-
-        return render(self)
+        return self.presenter.text(self)
 
     def plot(self) -> "Figure":
         """The result's main picture, as a matplotlib figure."""
-        from armwise.report.pages import main_figure
-
-        return main_figure(self)
+        return self.presenter.figure(self)
 
     def report(self, path: str | PathLike[str], overwrite: bool = False) -> None:
         """Write one self-contained HTML page. Only an earlier report is replaced without `overwrite`."""
-        from armwise.report.pages import write_page
-
-        write_page(self, path, overwrite)
+        self.presenter.write(self, path, overwrite)
 
     def _repr_html_(self) -> str:
-        from armwise.report.pages import notebook_html
-
-        return notebook_html(self)
+        return self.presenter.html(self)
 
 
 @dataclass(frozen=True)

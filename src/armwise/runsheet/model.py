@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from armwise.errors import ArmwiseError, listing
-from armwise.optimal import Indices, Matrix, span
+from armwise.core.arrays import Indices, Matrix
+from armwise.core.errors import ArmwiseError, listing
+from armwise.optimal import span
 from armwise.results.design import Alias
 from armwise.tables import Column, Encoder, Formula, Table, find_name, read_columns
 

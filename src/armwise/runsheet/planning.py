@@ -1,72 +1,55 @@
 """`armwise.design`."""
 
 from collections.abc import Sequence
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from armwise.errors import ArmwiseError
+from armwise.core import limits
+from armwise.core.arrays import Indices, as_count
+from armwise.core.errors import ArmwiseError
 from armwise.journal import new_seed
-from armwise.optimal import Indices, as_count, exact_design
+from armwise.optimal import exact_design
+from armwise.options import function_of
+from armwise.options.design import DesignOptions
 from armwise.report.progress import working
 from armwise.results.design import RunSheet
 from armwise.runsheet.model import encode, not_yet_run
 from armwise.tables import (
     Column,
-    Reading,
-    Source,
     Table,
     as_names,
     as_text,
     check_reading,
     find_name,
     free_name,
-    limits,
     parse_formula,
     read_table,
 )
 
 
-def design(
-    table: Source,
-    model: str,
-    runs: int,
-    *,
-    criterion: str | None = None,
-    targets: Source | None = None,
-    made: Source | None = None,
-    blocks: int | Sequence[int] = 1,
-    replicates: bool = True,
-    categorical: str | Sequence[str] | None = None,
-    outcome: str | None = None,
-    effort: float = 1.0,
-    seed: int | None = None,
-    **reading: Unpack[Reading],
-) -> RunSheet:
-    """Choose the `runs` rows of a table of candidates that tell the most about a model, in random order.
-
-    `criterion` is D, A, I, G or XY; the default is D, or I when there are `targets`, the settings at which
-    predictions matter. `made` is a table of runs already made. `blocks` is a number of blocks, or their
-    sizes. `outcome` names an empty column for the results.
-    """
+@function_of(DesignOptions)
+def design(options: DesignOptions) -> RunSheet:
+    runs, reading, targets, replicates = options.runs, options.reading, options.targets, options.replicates
+    seed, criterion, outcome = options.seed, options.criterion, options.outcome
     limits.check(as_count(runs, "runs", least=1), limits.RUNS, "runs on a sheet")
     seed = new_seed(None) % 10**9 if seed is None else new_seed(seed)  # No secret, so short enough to type.
     criterion = str(criterion).upper() if criterion else "D" if targets is None else "I"
     outcome = None if outcome is None else as_text(outcome)
-    candidates = read_table(table, rest=True, what="the candidates", shared=True, **reading)
-    formula = parse_formula(model, candidates.names)
+    candidates = read_table(options.table, rest=True, what="the candidates", shared=True, **reading)
+    formula = parse_formula(options.model, candidates.names)
     earlier, wanted = (
         None
         if source is None
         else read_table(source, formula.names, rest=True, what=what, shared=True, **reading)
-        for source, what in ((made, "the runs made"), (targets, "the targets"))
+        for source, what in ((options.made, "the runs made"), (targets, "the targets"))
     )
     check_reading([candidates, earlier, wanted], reading)
     if outcome is not None and find_name(outcome, formula.names):
         raise ArmwiseError(f'The outcome "{outcome}" is also in the model. Give the outcome another name.')
 
-    encoded = encode(formula, candidates, earlier, wanted, as_names(categorical))
+    encoded = encode(formula, candidates, earlier, wanted, as_names(options.categorical))
     limits.check(
         runs * len(encoded.kept), limits.CELLS, "cells in the runs' model matrix", "Ask for fewer runs."
     )
@@ -89,8 +72,8 @@ def design(
             aims,
             replicates=replicates,
             made=old,
-            blocks=blocks,
-            effort=effort,
+            blocks=options.blocks,
+            effort=options.effort,
             seed=rng,
         )
         even, random = plan.runs_to_match(rng)

@@ -7,18 +7,22 @@ from typing import Any, Literal, Self, Unpack, cast
 import pandas as pd
 
 import armwise
+from armwise.core.arrays import as_count
 from armwise.journal import Journal, new_seed
 from armwise.journal.runs import LAYOUT
-from armwise.optimal import as_count
 from armwise.results.base import ColumnReading
 from armwise.results.search import Recorded, SearchStatus
 from armwise.results.simulation import SearchSimulation
-from armwise.search import amending, arrays, export, intake, issuing, readings, status
-from armwise.search.earlier import record_earlier
-from armwise.search.items import Sources, read_catalog
-from armwise.search.ledger import Ledger
-from armwise.search.racing import Racing
-from armwise.search.settings import Settings, check_noise, checked, choose_kind
+from armwise.search import export, issuing
+from armwise.search.intake import record
+from armwise.search.intake.earlier import record_earlier
+from armwise.search.setup import amending, readings
+from armwise.search.setup.items import Sources, read_catalog
+from armwise.search.setup.settings import Settings, check_noise, checked, choose_kind
+from armwise.search.state import arrays
+from armwise.search.state.ledger import Ledger
+from armwise.search.state.racing import Racing
+from armwise.search.status import findings
 from armwise.tables import Reading, Source, as_names, as_text, check_reading
 
 Names = str | Sequence[str] | None
@@ -94,7 +98,9 @@ class Search:
             )
         )
         described = (
-            [descriptors] if isinstance(descriptors, str | PathLike | pd.DataFrame) else descriptors or []
+            [descriptors]
+            if isinstance(descriptors, str | PathLike | pd.DataFrame | Mapping)
+            else descriptors or []
         )
         sources = Sources(
             items,
@@ -142,7 +148,7 @@ class Search:
     ) -> Recorded:
         """Take in a filled sheet, or totals. A repeat changes nothing, and another value needs `correct`."""
         with self.journal.writing():
-            return intake.record(*self._view(), table, correct, period, trials, cumulative, **reading)
+            return record.record(*self._view(), table, correct, period, trials, cumulative, **reading)
 
     def amend(
         self,
@@ -168,7 +174,7 @@ class Search:
         """Who leads and by how much, what that rests on, and what is left to do."""
         with self.journal.reading():
             ledger, racing = self._view()
-            return status.race_status(ledger, racing) if racing else status.screen_status(ledger)
+            return findings.race_status(ledger, racing) if racing else findings.screen_status(ledger)
 
     def export(self) -> pd.DataFrame:
         """Every run with its result, or every period's totals, as they stand after corrections."""

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from armwise.optimal import Indices, Mask
-from armwise.search.ledger import Ledger
+from armwise.core.arrays import Indices, Mask
 from armwise.search.plates import well_names
 from armwise.search.sheets import RUN, SD, WELL, N
-from armwise.search.timeline import Timeline
+from armwise.search.state.ledger import Ledger
+from armwise.search.state.timeline import Timeline
 from armwise.tables import find_name, free_name
 
 

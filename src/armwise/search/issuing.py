@@ -3,19 +3,19 @@
 import numpy as np
 import pandas as pd
 
-from armwise.errors import ArmwiseError, warn
+from armwise.core import limits
+from armwise.core.arrays import Counts, as_count
+from armwise.core.errors import ArmwiseError, warn
 from armwise.journal import generator
 from armwise.journal.runs import Issued
-from armwise.optimal import Counts, as_count
 from armwise.report.progress import working
-from armwise.search import screening
-from armwise.search.caveats import noise_cautions
-from armwise.search.ledger import Ledger
 from armwise.search.plates import choose_wells
-from armwise.search.racing import Racing
 from armwise.search.sheets import sheet_frame
-from armwise.search.timeline import Timeline
-from armwise.tables import limits
+from armwise.search.state import screening
+from armwise.search.state.ledger import Ledger
+from armwise.search.state.racing import Racing
+from armwise.search.state.timeline import Timeline
+from armwise.search.status.caveats import noise_cautions
 
 MOST_IN_TOTALS = 10**12
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from armwise.optimal import Indices
+from armwise.core.arrays import Indices
 
 SHAPES = {24: (4, 6), 96: (8, 12), 384: (16, 24)}
 

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from armwise.journal.runs import Issued
-from armwise.search.catalog import Listing
 from armwise.search.plates import well_names
-from armwise.search.settings import Settings
+from armwise.search.setup.catalog import Listing
+from armwise.search.setup.settings import Settings
 from armwise.tables import find_name
 
 RUN, WELL, COUNT, SHARE, N, SD = "run", "well", "count", "share", "n", "sd"

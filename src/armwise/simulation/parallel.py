@@ -8,8 +8,8 @@ from typing import TypeVar
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from armwise.errors import ArmwiseError, ArmwiseWarning
-from armwise.optimal import as_count
+from armwise.core.arrays import as_count
+from armwise.core.errors import ArmwiseError, ArmwiseWarning
 from armwise.report.progress import track
 
 T = TypeVar("T")

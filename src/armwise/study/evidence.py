@@ -9,11 +9,11 @@ import pandas as pd
 from armwise.contextual import Held, Policy, Posterior, Product, Setting, outcome_sd, posterior
 from armwise.contextual.features import Flags, Floats, Integers
 from armwise.results.study import About
-from armwise.study import members
 from armwise.study.entries import Intake, Model, Roster
 from armwise.study.ledger import Ledger
-from armwise.study.members import Members
-from armwise.study.modelling import covariate_codes, encode, features, refreshed
+from armwise.study.people import members
+from armwise.study.people.members import Members
+from armwise.study.setup.modelling import covariate_codes, encode, features, refreshed
 
 
 @dataclass(frozen=True)

@@ -7,30 +7,20 @@ from typing import Any, Self, Unpack, cast
 import pandas as pd
 
 import armwise
-from armwise.errors import ArmwiseError
+from armwise.core.errors import ArmwiseError
 from armwise.journal import Journal
 from armwise.journal.people import LAYOUT
 from armwise.report.progress import working
 from armwise.results.base import ColumnReading
 from armwise.results.simulation import StudySimulation
 from armwise.results.study import Assessment, Findings, Plan, Recorded, StudyStatus, Withdrawn
-from armwise.study import (
-    assessing,
-    assigning,
-    erasing,
-    evidence,
-    export,
-    learning,
-    planning,
-    recommending,
-    recording,
-    recruiting,
-    retracting,
-    starting,
-    status,
-)
-from armwise.study.arms import ArmsSource, Capacity
+from armwise.study import evidence, status
+from armwise.study.analysis import learning, recommending
 from armwise.study.ledger import Ledger
+from armwise.study.people import assigning, erasing, export, recording, recruiting, retracting
+from armwise.study.planning import assessing, planning
+from armwise.study.setup import starting
+from armwise.study.setup.arms import ArmsSource, Capacity
 from armwise.tables import Reading, Source, as_names, as_text
 
 Names = str | Sequence[str] | None

@@ -3,14 +3,14 @@
 import numpy as np
 import pandas as pd
 
-from armwise.errors import listing
+from armwise.core.errors import listing
 from armwise.journal import Journal, people
 from armwise.results.base import ColumnReading
 from armwise.results.study import StudyStatus
-from armwise.study.covariates import is_seen
 from armwise.study.entries import Assigned, Intake, Learned, Planned, Recruited, Withdrawal
 from armwise.study.ledger import Ledger
-from armwise.study.modelling import without_rare
+from armwise.study.setup.covariates import is_seen
+from armwise.study.setup.modelling import without_rare
 from armwise.tables import Column
 
 ENTRIES = 200

@@ -1,10 +1,10 @@
 """Users' tables: the one reader, the one encoder and the one writer."""
 
-from armwise.tables import limits
-from armwise.tables.columns import Column, Values, read_columns
-from armwise.tables.encoder import Encoder
-from armwise.tables.formula import Formula, parse_formula
-from armwise.tables.labels import (
+from armwise.options.reading import Reading
+from armwise.options.types import Source
+from armwise.tables.columns.encoder import Encoder
+from armwise.tables.columns.formula import Formula, parse_formula
+from armwise.tables.columns.labels import (
     ID_JOINER,
     Labels,
     as_names,
@@ -15,11 +15,12 @@ from armwise.tables.labels import (
     match_labels,
     split_ids,
 )
-from armwise.tables.outcome import Outcome
-from armwise.tables.reader import Reading, Source, check_reading, read_table
-from armwise.tables.sampling import Sample
+from armwise.tables.columns.outcome import Outcome
+from armwise.tables.columns.roles import Column, Values, read_columns
+from armwise.tables.files.reader import check_reading, read_table
+from armwise.tables.files.sampling import Sample
+from armwise.tables.files.writer import check_destination, csv_text, staged, table_bytes, write_table
 from armwise.tables.table import Table
-from armwise.tables.writer import check_destination, csv_text, staged, table_bytes, write_table
 
 __all__ = [
     "ID_JOINER",
@@ -41,7 +42,6 @@ __all__ = [
     "find_name",
     "free_name",
     "in_order",
-    "limits",
     "match_labels",
     "parse_formula",
     "read_columns",

@@ -10,10 +10,18 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from armwise.errors import ArmwiseError, warn
-from armwise.optimal import Mask
-from armwise.tables import numerals
-from armwise.tables.labels import ID_JOINER, Labels, as_labels, as_names, as_text, join_ids, match_labels
+from armwise.core.arrays import Mask
+from armwise.core.errors import ArmwiseError, warn
+from armwise.tables.columns import numerals
+from armwise.tables.columns.labels import (
+    ID_JOINER,
+    Labels,
+    as_labels,
+    as_names,
+    as_text,
+    join_ids,
+    match_labels,
+)
 
 Cells = NDArray[Any]
 _NINES = 10.0 ** np.arange(2, 10) - 1

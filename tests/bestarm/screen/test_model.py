@@ -5,12 +5,12 @@ import pytest
 from scipy import stats
 
 from armwise.bestarm import screen
-from armwise.bestarm.screen.belief import Belief, Situation, excess_ratio
 from armwise.bestarm.screen.kernel import Kernel, kernel_prior
 from armwise.bestarm.screen.links import NO_CEILING, Curve, Probit
 from armwise.bestarm.screen.lookahead import Lookahead
 from armwise.bestarm.screen.points import identify
 from armwise.bestarm.screen.posterior import Normal, Posterior
+from armwise.bestarm.screen.shortlist import Belief, Situation, excess_ratio
 from tests.bestarm.screen.grids import grid, one_sheet
 
 LATENT = np.linspace(-3.5, 4, 1_000_001)

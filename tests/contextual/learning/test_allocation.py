@@ -3,7 +3,7 @@ import pytest
 from scipy.optimize import linear_sum_assignment
 
 from armwise.contextual import allocate
-from armwise.errors import ArmwiseError
+from armwise.core.errors import ArmwiseError
 
 KINDS = {
     "distinct": lambda rng, shape: rng.standard_normal(shape) + rng.standard_normal(shape[1]),

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from armwise.contextual import Held, Product, posterior
-from armwise.errors import ArmwiseError
+from armwise.core.errors import ArmwiseError
 from tests.contextual.learning.trials import crossing, trial
 
 

@@ -6,10 +6,10 @@ import pytest
 from scipy.special import softmax
 
 from armwise.contextual import Held, Product, learn
+from armwise.contextual.inference.sample import sample_of
 from armwise.contextual.learning.folds import deal
 from armwise.contextual.learning.rows import Rows
-from armwise.contextual.learning.sample import sample_of
-from armwise.errors import ArmwiseError
+from armwise.core.errors import ArmwiseError
 from tests.contextual.learning.trials import covers, crossing, tied, trial, width
 
 

@@ -6,7 +6,7 @@ import pytest
 from armwise.contextual import Product, greedy_arms, ridge_estimate
 from armwise.contextual.learning.ridge import ridge_rule
 from armwise.contextual.learning.rows import Rows
-from armwise.errors import ArmwiseError
+from armwise.core.errors import ArmwiseError
 from tests.contextual.learning.trials import crossing, trial
 
 

@@ -4,14 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from armwise.bestarm.screen.belief import Situation, promise, survey
 from armwise.bestarm.screen.effects import factor_effects, importance
 from armwise.bestarm.screen.fitting import Fit
 from armwise.bestarm.screen.intervals import estimates
 from armwise.bestarm.screen.posterior import Normal, Posterior
-from armwise.bestarm.screen.prospects import prospects
+from armwise.bestarm.screen.regret_forecast import prospects
+from armwise.bestarm.screen.shortlist import Situation, promise, survey
 from armwise.bestarm.screen.space import Runs, Space
-from armwise.optimal import Counts, Indices, Vector, as_count, as_fraction, one_thread
+from armwise.core.arrays import Counts, Indices, Vector, as_count, as_fraction
+from armwise.core.threads import one_thread
 
 CONTENDERS = 600
 

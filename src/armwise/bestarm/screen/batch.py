@@ -5,13 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from armwise.bestarm.screen.belief import WIDENING, Situation, believe, promise, survey
 from armwise.bestarm.screen.kernel import Kernel, kernel_prior
 from armwise.bestarm.screen.lookahead import Draft, Lookahead, Spread, fill
 from armwise.bestarm.screen.points import identify
+from armwise.bestarm.screen.shortlist import WIDENING, Situation, believe, promise, survey
 from armwise.bestarm.screen.space import MOST_STEPS, Runs, Space
-from armwise.errors import ArmwiseError
-from armwise.optimal import Counts, Indices, Vector, as_count, one_thread
+from armwise.core.arrays import Counts, Indices, Vector, as_count
+from armwise.core.errors import ArmwiseError
+from armwise.core.threads import one_thread
 
 SHORTLIST = 300  # items beyond the sheet's steps that get a joint belief
 MOST_GROUPS = 6  # settings of the per-sheet factors that get a draft

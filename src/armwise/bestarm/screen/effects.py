@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from armwise.bestarm.screen.belief import Situation
 from armwise.bestarm.screen.points import Points
 from armwise.bestarm.screen.posterior import Posterior
-from armwise.optimal import Indices, Vector
+from armwise.bestarm.screen.shortlist import Situation
+from armwise.core.arrays import Indices, Vector
 
 SAMPLE = 5000
 MOST_STEPS = 40  # of a numeric factor; more are merged into this many ranges

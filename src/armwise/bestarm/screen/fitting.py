@@ -10,7 +10,8 @@ from armwise.bestarm.screen.links import NO_CEILING, Curve, Link, Probit
 from armwise.bestarm.screen.points import Factor
 from armwise.bestarm.screen.posterior import Normal, Posterior
 from armwise.bestarm.screen.results import Results
-from armwise.optimal import Matrix, Vector, whitener
+from armwise.core.arrays import Matrix, Vector
+from armwise.optimal import whitener
 
 MOST_FITTED = 500  # results that the parameters are learned from
 MOST_STEPS = 30

@@ -3,11 +3,11 @@
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from armwise.bestarm.screen.belief import Situation
 from armwise.bestarm.screen.fitting import Fit
 from armwise.bestarm.screen.links import NO_CEILING
 from armwise.bestarm.screen.posterior import Normal, Posterior
-from armwise.optimal import Indices, Matrix, Vector
+from armwise.bestarm.screen.shortlist import Situation
+from armwise.core.arrays import Indices, Matrix, Vector
 
 CONFIRMED = 3  # runs of an item, after which its mean is not taken for one lucky result
 OWN = 0.6  # the share of the usual margin that is added to an item's own mean

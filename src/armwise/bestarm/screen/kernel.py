@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from armwise.bestarm.screen.points import Factor, Points
-from armwise.optimal import Indices, Matrix, Vector
+from armwise.core.arrays import Indices, Matrix, Vector
 
 LEVEL_VARIANCE = 1.0  # of the mean of all items
 

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import expit, log_ndtr, ndtr, ndtri
 
 from armwise.bestarm.screen.results import Results
-from armwise.optimal import Matrix, Vector
+from armwise.core.arrays import Matrix, Vector
 
 _LOG_ROOT_TAU = np.log(2 * np.pi) / 2
 NO_CEILING = 100.0  # the outcomes span about one unit

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg.blas import dger
 
-from armwise.bestarm.screen.belief import Belief, Situation, excess_ratio
 from armwise.bestarm.screen.kernel import Kernel
 from armwise.bestarm.screen.points import Points
-from armwise.optimal import Counts, Indices, Vector
+from armwise.bestarm.screen.shortlist import Belief, Situation, excess_ratio
+from armwise.core.arrays import Counts, Indices, Vector
 
 FUTURES = 128
 

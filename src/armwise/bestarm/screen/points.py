@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from armwise.bestarm.screen.space import Runs, Space
-from armwise.errors import ArmwiseError
-from armwise.optimal import Indices, Matrix, Vector
+from armwise.core.arrays import Indices, Matrix, Vector
+from armwise.core.errors import ArmwiseError
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,8 @@ from armwise.bestarm.screen.kernel import Kernel
 from armwise.bestarm.screen.links import Link, Tilted
 from armwise.bestarm.screen.points import Points
 from armwise.bestarm.screen.results import Results
-from armwise.optimal import Matrix, Vector, whitener
+from armwise.core.arrays import Matrix, Vector
+from armwise.optimal import whitener
 
 _BLOCK = 2**16  # entries of the kernel at a time, to stay in cache
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from armwise.bestarm.screen.points import Points, identify
 from armwise.bestarm.screen.space import Runs
-from armwise.errors import ArmwiseError
-from armwise.optimal import Indices, Vector
+from armwise.core.arrays import Indices, Vector
+from armwise.core.errors import ArmwiseError
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from armwise.errors import ArmwiseError
-from armwise.optimal import Indices, Mask, Vector, as_count, as_matrix, as_vector
+from armwise.core.arrays import Indices, Mask, Vector, as_count, as_matrix, as_vector
+from armwise.core.errors import ArmwiseError
 
 MOST_STEPS = 1536
 

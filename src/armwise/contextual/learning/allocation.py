@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from armwise.contextual.features import Flags, Floats, Integers
-from armwise.errors import ArmwiseError
-from armwise.optimal import as_matrix
+from armwise.core.arrays import as_matrix
+from armwise.core.errors import ArmwiseError
 
 SMALL = 64
 # Ties are broken by noise of this size, relative to the range of the scores.

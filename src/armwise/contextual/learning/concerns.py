@@ -5,10 +5,10 @@ from typing import Literal
 import numpy as np
 
 from armwise.contextual.features import Floats
-from armwise.contextual.learning.balance import covariate_blocks, predictable
-from armwise.contextual.learning.groups import means_by
+from armwise.contextual.inference.balance import covariate_blocks, predictable
+from armwise.contextual.inference.groups import means_by
+from armwise.contextual.inference.sample import Sample
 from armwise.contextual.learning.rows import Rows
-from armwise.contextual.learning.sample import Sample
 
 Concern = Literal["assumed", "imbalance", "missing", "uneven missing", "overlap", "few", "constant"]
 

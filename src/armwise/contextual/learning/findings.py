@@ -8,18 +8,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from armwise.contextual.features import Floats, Integers
-from armwise.contextual.learning.arm_means import arm_figure, cross_fitted, whole_scorer
+from armwise.contextual.inference.arm_means import arm_figure, cross_fitted, whole_scorer
+from armwise.contextual.inference.intervals import Estimate, Figure, Scorer
+from armwise.contextual.inference.sample import Sample, sample_of
 from armwise.contextual.learning.choices import Choices
 from armwise.contextual.learning.concerns import Concern, imbalanced, missingness, poor_overlap
 from armwise.contextual.learning.folds import HeldOut, Lesson, Teacher, deal, hold_out
-from armwise.contextual.learning.intervals import Estimate, Figure, Scorer
 from armwise.contextual.learning.rows import Rows
 from armwise.contextual.learning.rule import Rule
-from armwise.contextual.learning.sample import Sample, sample_of
 from armwise.contextual.learning.tree import Tree
-from armwise.contextual.setting import Held
-from armwise.errors import ArmwiseError
-from armwise.optimal import one_thread
+from armwise.contextual.planning.setting import Held
+from armwise.core.errors import ArmwiseError
+from armwise.core.threads import one_thread
 
 # The fewest held-out people or clusters that give figures, and a verdict.
 FOR_FIGURES, FOR_VERDICT = 6, 15

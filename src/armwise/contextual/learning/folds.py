@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from armwise.contextual.features import Floats, Integers
+from armwise.contextual.inference.intervals import Scorer
+from armwise.contextual.inference.sample import Sample
 from armwise.contextual.learning.choices import Choices
-from armwise.contextual.learning.intervals import Scorer
 from armwise.contextual.learning.ridge import ridge_rule
 from armwise.contextual.learning.rows import Rows
 from armwise.contextual.learning.rule import Rule
-from armwise.contextual.learning.sample import Sample
 from armwise.contextual.learning.shrinkage import Fit, shrink
 from armwise.contextual.learning.tree import Tree, grow
 

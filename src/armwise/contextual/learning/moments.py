@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from armwise.contextual.features import Floats
-from armwise.contextual.learning.groups import sums_by
+from armwise.contextual.inference.groups import sums_by
 from armwise.contextual.learning.noise import Noise
 from armwise.contextual.learning.rows import Rows
 from armwise.contextual.learning.terms import Terms

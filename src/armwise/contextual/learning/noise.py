@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from armwise.contextual.features import Floats, Integers
-from armwise.contextual.learning.groups import means_by
+from armwise.contextual.inference.groups import means_by
 from armwise.contextual.learning.rows import Rows
 
 HIGHEST_CORRELATION = 0.95

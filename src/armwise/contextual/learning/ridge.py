@@ -4,11 +4,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from armwise.contextual.features import Features, Floats, Integers, as_features
+from armwise.contextual.inference.groups import means_by, sums_by
 from armwise.contextual.learning.curves import Curves
-from armwise.contextual.learning.groups import means_by, sums_by
 from armwise.contextual.learning.rows import Rows
 from armwise.contextual.learning.rule import Rule, known_arms
-from armwise.optimal import as_matrix, as_positive, as_vector, information
+from armwise.core.arrays import as_matrix, as_positive, as_vector
+from armwise.optimal import information
 
 
 def ridge_estimate(rows: ArrayLike, outcomes: ArrayLike, ridge: float = 1.0) -> Floats:

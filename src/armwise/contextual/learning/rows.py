@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from armwise.contextual.features import Flags, Floats, Integers, Product
-from armwise.contextual.setting import Held
-from armwise.errors import ArmwiseError
-from armwise.optimal import as_matrix, as_vector
+from armwise.contextual.planning.setting import Held
+from armwise.core.arrays import as_matrix, as_vector
+from armwise.core.errors import ArmwiseError
 
 
 @dataclass(frozen=True, eq=False)

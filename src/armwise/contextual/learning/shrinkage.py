@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 
 from armwise.contextual.features import Floats
+from armwise.contextual.inference.groups import means_by
 from armwise.contextual.learning import prior
-from armwise.contextual.learning.groups import means_by
 from armwise.contextual.learning.mixture import SCALES, Mixture, Structures, scale_prior
 from armwise.contextual.learning.moments import Moments, moments_of
 from armwise.contextual.learning.noise import Noise

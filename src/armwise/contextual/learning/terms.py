@@ -9,9 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from armwise.contextual.features import Floats, Integers, Product
+from armwise.contextual.inference.groups import sums_by
 from armwise.contextual.learning.covariates import Covariate, covariates_of
 from armwise.contextual.learning.curves import COSINES, Curves
-from armwise.contextual.learning.groups import sums_by
 from armwise.contextual.learning.orientation import in_fixed_order, oriented
 
 # Past this many interaction terms, curves would cost more time than they could repay.

@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 from numpy.typing import ArrayLike
 
-from armwise.report.style import COLOURS, GREY, new_figure
-from armwise.report.text import number
+from armwise.report.pages.style import COLOURS, GREY, new_figure
+from armwise.report.text.frame import number
 
 WIDTH = 5.0
 BLUE, ORANGE = COLOURS[:2]

@@ -7,8 +7,8 @@ from matplotlib.figure import Figure
 
 from armwise.report.pages import charts
 from armwise.report.pages.layout import Page, Section, compose
-from armwise.report.style import GREY
-from armwise.report.text import wording
+from armwise.report.pages.style import GREY
+from armwise.report.text.frame import describe
 from armwise.results.design import RunSheet
 
 _MOST_RUNS, _MOST_POINTS = 400, 1500
@@ -19,7 +19,7 @@ def _(result: RunSheet) -> Page:
     figures = {"runs": f"{len(result.sheet):,}", "coefficients to estimate": f"{result.coefficients:,}"}
     if result.random_runs is not None:
         figures["random runs would do as well"] = f"{result.random_runs:,}"
-    *notes, precision = wording(result).split("\n\n")[1:]
+    *notes, precision = describe(result).split("\n\n")[1:]
     *aliases, layout = notes
     if len(result.sheet) > _MOST_RUNS:
         layout += f" The first {_MOST_RUNS} are shown."

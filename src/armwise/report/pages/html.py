@@ -6,7 +6,6 @@ import warnings
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from functools import cache
-from importlib import import_module
 from os import PathLike
 from pathlib import Path
 
@@ -16,11 +15,11 @@ from markupsafe import Markup
 from matplotlib.figure import Figure
 
 import armwise
-from armwise.errors import ArmwiseError
-from armwise.report.pages.layout import Page, compose
-from armwise.report.style import styled
+from armwise.core.errors import ArmwiseError
+from armwise.report.pages.layout import compose
+from armwise.report.pages.style import styled
 from armwise.report.terminal import harmless
-from armwise.report.text import cell, job_of, wording
+from armwise.report.text.frame import cell, describe
 from armwise.results.base import Result
 from armwise.tables import check_destination, staged
 
@@ -28,7 +27,7 @@ _SIGNATURE = b'<meta name="generator" content="armwise'
 
 
 def main_figure(result: Result) -> Figure:
-    for section in _page(result).sections:
+    for section in compose(result).sections:
         if section.draw is not None:
             with styled():
                 return section.draw()
@@ -59,14 +58,9 @@ def staged_page(result: Result, path: Path) -> AbstractContextManager[None]:
     return staged(path, _html(result, whole=True).encode(), overwrite=True)
 
 
-def _page(result: Result) -> Page:
-    import_module(f"{__package__}.{job_of(result)}_page")
-    return compose(result)
-
-
 def _html(result: Result, whole: bool) -> str:
-    page = _page(result)
-    answer, _, rest = wording(result).partition("\n\n")
+    page = compose(result)
+    answer, _, rest = describe(result).partition("\n\n")
     html = _template().render(
         page=page, answer=answer, rest="" if page.sections else rest, whole=whole, version=armwise.__version__
     )

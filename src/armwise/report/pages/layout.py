@@ -7,7 +7,7 @@ from functools import singledispatch
 import pandas as pd
 from matplotlib.figure import Figure
 
-from armwise.report.text import estimate
+from armwise.report.text.frame import estimate
 from armwise.results.base import Result
 
 

@@ -9,7 +9,7 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
 from armwise.report.pages import charts
-from armwise.report.style import COLOURS, GREY, new_figure
+from armwise.report.pages.style import COLOURS, GREY, new_figure
 
 _TRACED = (("D", COLOURS[1]), ("o", COLOURS[0]), ("s", COLOURS[2]), ("^", COLOURS[3]))
 

@@ -7,8 +7,8 @@ import pandas as pd
 
 from armwise.report.pages import charts, search_charts
 from armwise.report.pages.layout import Page, Section, compose, estimates
-from armwise.report.search_text import DISCREDITED, about, chance_text, level, next_step
-from armwise.report.text import number
+from armwise.report.text.frame import number
+from armwise.report.text.search import DISCREDITED, about, chance_text, level, next_step
 from armwise.results.search import SearchStatus
 
 _MOST_ITEMS, _MOST_LEVELS, _MOST_FACTORS = 15, 8, 8

@@ -3,15 +3,15 @@
 from functools import partial
 
 from armwise.report.pages.layout import Page, Section, compose
-from armwise.report.simulation_papers import draw
-from armwise.report.simulation_plots import simulation_figure
-from armwise.report.text import wording
+from armwise.report.pages.paper_charts import draw
+from armwise.report.pages.simulation_charts import simulation_figure
+from armwise.report.text.frame import describe
 from armwise.results.simulation import Reproduction, SearchSimulation, StudySimulation
 
 
 @compose.register
 def _(result: SearchSimulation | StudySimulation) -> Page:
-    _answer, *notes, _figures, _assumed = wording(result).split("\n\n")
+    _answer, *notes, _figures, _assumed = describe(result).split("\n\n")
     text = " ".join(["Each run plays the whole experiment once, against a simulated truth.", *notes])
     summary = result.summary.rename(columns={"low": "10th percentile", "high": "90th percentile"})
     table = summary.rename(columns=lambda name: name.replace("_", " ").capitalize())

@@ -5,8 +5,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from armwise.report.pages.charts import BLUE, ORANGE, curve_chart, legend
-from armwise.report.style import GREY
-from armwise.report.text import number
+from armwise.report.pages.style import GREY
+from armwise.report.text.frame import number
 from armwise.results.study import Assessment, Plan
 
 

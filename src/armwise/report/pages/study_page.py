@@ -8,9 +8,9 @@ import pandas as pd
 from armwise.report.pages import charts
 from armwise.report.pages.layout import Page, Section, compose, estimates
 from armwise.report.pages.study_charts import regret_chart, worth_chart
-from armwise.report.study_methods import methods_paragraph
-from armwise.report.study_text import guess
-from armwise.report.text import estimate, number, percent
+from armwise.report.text.frame import estimate, number, percent
+from armwise.report.text.plan import guess
+from armwise.report.text.study_methods import methods_paragraph
 from armwise.results.study import Assessment, Findings, Plan, StudyStatus
 
 # An audit with more arms than this is shown as each subgroup's extremes.

@@ -1,0 +1,1 @@
+"""The search that ends in a certificate."""

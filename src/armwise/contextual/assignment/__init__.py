@@ -1,0 +1,1 @@
+"""Whom to enrol, and which arm each person gets."""

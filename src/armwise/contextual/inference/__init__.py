@@ -1,0 +1,1 @@
+"""Estimates of the arms' effects, with their intervals and tests."""

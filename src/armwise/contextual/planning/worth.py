@@ -1,0 +1,188 @@
+"""What the data in hand is worth, in people assigned by the default policy, and how many more it needs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtrit
+
+from armwise.contextual.features import Floats, Integers
+from armwise.contextual.learning import Posterior
+from armwise.contextual.planning.capacity import as_capacity, even_policy
+from armwise.contextual.planning.certificate import at_least_as_certain, largest_uncertainty
+from armwise.contextual.planning.goal import Goal
+from armwise.contextual.planning.index import ROUNDING, PlannerRun
+from armwise.contextual.planning.plan import (
+    LARGEST,
+    SKETCH,
+    Protocol,
+    default_policy,
+    make_plan,
+    sketch_policy,
+)
+from armwise.contextual.planning.policy import Policy, equal_policy
+from armwise.contextual.planning.rehearsal import Curve, Rehearsals
+from armwise.contextual.planning.setting import POOL, Setting
+from armwise.contextual.planning.sizing import settle, smallest
+from armwise.contextual.planning.uncertainty import Information
+from armwise.core.arrays import as_count, as_fraction
+from armwise.core.errors import ArmwiseError
+from armwise.core.threads import one_thread
+
+
+@dataclass(frozen=True, eq=False)
+class Assessment:
+    """Uncertainties are in standard deviations of the noise.
+
+    `worth` people under the default policy would leave the same ū, `uncertainty`, as the data in hand; it
+    stops at the number of rows in hand, and is then `capped`. `optimal` and `equal` give ū after each of
+    `sizes` people from scratch. `by_person` is each pool person's uncertainty on each arm, and `by_arm` its
+    mean. From here on, equal randomisation needs `equal_needs` people to match `further` optimally assigned
+    ones.
+    """
+
+    worth: float
+    worth_lower: float | None
+    worth_paper: float
+    capped: bool
+    uncertainty: float
+    sizes: Integers
+    optimal: Floats
+    equal: Floats
+    by_person: Floats
+    by_arm: Floats
+    further: int
+    equal_needs: int
+    equal_suffices: bool
+
+
+@one_thread()
+def assess(setting: Setting, *, independent: bool = True, delta: float = 0.05) -> Assessment:
+    """`worth_lower` holds with probability 1 − δ, and needs a pool `independent` of the people in hand."""
+    delta, rows = as_fraction(delta, "delta"), len(setting.held)
+    rehearsals, further = Rehearsals.of(setting, independent), max(rows, 4 * setting.pool.dimension, 100)
+    own, reference = rehearsals.in_hand(), _reference(rehearsals, rows or further)
+    worth, lower = (
+        _worth(setting, rehearsals, rehearsals.curve(reference), own, delta) if rows else (0.0, 0.0)
+    )
+    sizes = np.unique(np.rint(np.linspace(0, 1, 17) ** 2 * 3 * further).astype(np.int64))
+    optimal = np.array([*map(rehearsals.curve(reference).mean, sizes)])
+    equal = optimal
+    if not reference.is_equal:
+        equal = np.array([*map(rehearsals.curve(equal_policy(setting.pool.arms)).mean, sizes)])
+    by_person, by_arm = _coverage(setting)
+    plan = make_plan(setting.sample(SKETCH), Protocol(), min(further, LARGEST))
+    return Assessment(
+        worth=worth,
+        worth_lower=lower,
+        worth_paper=_worth_by_paper(setting, delta) if rows else 0.0,
+        capped=0 < rows <= worth,
+        uncertainty=rehearsals.mean(own),
+        sizes=sizes,
+        optimal=optimal,
+        equal=equal,
+        by_person=by_person,
+        by_arm=by_arm,
+        further=plan.size,
+        equal_needs=plan.equal_needs,
+        equal_suffices=plan.equal_suffices,
+    )
+
+
+@one_thread()
+def size_for_worth(
+    setting: Setting, protocol: Protocol, worth: int, posterior: Posterior | None = None
+) -> int:
+    """How many to enrol for the whole study to leave the ū of `worth` people under the default policy."""
+    worth, rehearsals = as_count(worth, "worth", least=1), Rehearsals.of(setting)
+    target = rehearsals.curve(_reference(rehearsals, worth)).mean(worth) * (1 + ROUNDING)
+    if rehearsals.mean(rehearsals.in_hand()) <= target and len(setting.held) >= worth:
+        return 0
+    staying = 1 - protocol.attrition
+    guess, largest = (
+        int(np.ceil(max(worth - len(setting.held), worth / 10) / staying)),
+        protocol.largest(setting),
+    )
+    as_reference = protocol.method == "optimal" and protocol.floor is None
+    if as_reference and not len(setting.held) and np.isinf(protocol.places(setting)).all():
+        return guess
+
+    def needed(size: int) -> int | None:
+        curve = rehearsals.curve(sketch_policy(setting, protocol, size, posterior), from_held=True)
+
+        def enough(people: int) -> bool:
+            # As in `assess`, a lucky simulation must not make a row count for more than one person.
+            return people * staying >= worth - len(setting.held) and curve.mean(people * staying) <= target
+
+        return smallest(enough, size, largest)
+
+    size = settle(needed, guess, largest)
+    if size is None:
+        raise ArmwiseError(
+            f"No plan within these limits makes the study worth {worth:,} optimally assigned people. "
+            "Raise the capacities, or ask for less."
+        )
+    return size
+
+
+def _reference(rehearsals: Rehearsals, size: int) -> Policy:
+    """The default policy for a study from scratch, planned without the people set aside for judging."""
+    rows = rehearsals.splits[0].enrolled if rehearsals.independent else np.arange(len(rehearsals.pool))
+    pool = rehearsals.pool.take(rows[:SKETCH])
+    unlimited = as_capacity(None, pool.arms)
+    goal = Goal.uncertainty(pool, Information.ridge(pool), size)
+    return default_policy(goal, even_policy(pool.available, size, None, unlimited), unlimited)[0]
+
+
+def _worth(
+    setting: Setting, rehearsals: Rehearsals, curve: Curve, own: list[Floats], delta: float
+) -> tuple[float, float | None]:
+    """Walk up a fixed grid, testing until the first failure, to where the curve meets the data in hand."""
+    spread, distinct = largest_uncertainty(setting.pooled, setting.pool), len(rehearsals.splits[0].enrolled)
+    lower, testing = (0.0, True) if rehearsals.independent else (None, False)
+    target = rehearsals.mean(own)
+    before, above = 0.0, curve.mean(0) - target
+    if above <= ROUNDING * target:
+        return 0.0, lower
+    for size in _grid(len(setting.held), rehearsals.kept):
+        other = curve.uncertainties(size)
+        testing = testing and size <= distinct and _certified(rehearsals, own, other, spread, delta)
+        lower = size if testing else lower
+        excess = rehearsals.mean(other) - target
+        if excess <= ROUNDING * target:
+            return round(before + (size - before) * min(above / (above - excess), 1.0), 6), lower
+        before, above = size, excess
+    return before, lower
+
+
+def _certified(
+    rehearsals: Rehearsals, own: list[Floats], other: list[Floats], spread: float, delta: float
+) -> bool:
+    """Half of δ is for the luck of the simulated studies, and half for the luck of the people judged."""
+    gaps = [np.mean(theirs - ours) for theirs, ours in zip(other, own, strict=True)]
+    margin = float(stdtrit(len(gaps) - 1, 1 - delta / 2) * np.std(gaps, ddof=1) / np.sqrt(len(gaps)))
+    return at_least_as_certain(
+        rehearsals.by_person(own) + margin, rehearsals.by_person(other), spread + margin, delta / 2
+    )
+
+
+def _grid(rows: int, kept: float) -> list[float]:
+    """Sizes up to the rows in hand, closest together where the worth of a decent pilot lies."""
+    shares = np.r_[np.geomspace(1 / rows, 0.2, 10), np.geomspace(0.2, 0.6, 14), np.linspace(0.6, 1, 21)]
+    sizes = np.unique(np.maximum(np.rint(shares * rows * kept), 1)) / kept
+    return [*sizes[sizes < rows - 1e-6].tolist(), float(rows)]
+
+
+def _worth_by_paper(setting: Setting, delta: float) -> float:
+    """Algorithm 2 on two halves of the pool, for a study twice the pilot's size as in the paper."""
+    pool, size = setting.pool, 2 * len(setting.held)
+    half, steps = max(len(pool) // 2, 1), min(size, POOL)
+    run = PlannerRun(pool.take(np.arange(steps) % half), pool.take(slice(-half, None)), size / steps, 1.0)
+    return run.alpha * run.index(setting.pooled, run.offset(delta))
+
+
+def _coverage(setting: Setting) -> tuple[Floats, Floats]:
+    people = setting.whitening(setting.given)
+    by_person = np.sqrt(setting.pooled.variances(people))
+    eligible = people.available.sum(axis=0)
+    by_arm = np.divide(by_person.sum(axis=0), eligible, out=np.full(people.arms, np.nan), where=eligible > 0)
+    return np.where(people.available, by_person, np.nan), by_arm

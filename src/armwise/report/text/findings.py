@@ -1,0 +1,108 @@
+"""What was learned, in words."""
+
+from collections.abc import Iterable
+
+import pandas as pd
+
+from armwise.core.errors import listing
+from armwise.report.terminal import INDENT
+from armwise.report.text.frame import assumed, count, describe, paragraphs, percent
+from armwise.report.text.study_phrases import figure, first_rows, left_out, people
+from armwise.results.study import Findings
+
+
+@describe.register
+def _(result: Findings) -> str:
+    arms = result.arms.sort_values("mean", ascending=result.about.minimize, kind="stable")
+    arms = arms.iloc[(arms.arm != result.best).argsort(kind="stable")]
+    table = pd.DataFrame({"arm": arms.arm, "used": arms.used})
+    lacking = {"no outcome": arms.no_outcome, "withdrawn": arms.withdrawn}
+    table = table.assign(**{name: counts for name, counts in lacking.items() if counts.any()})
+    table["mean (95% interval)"] = _figures(arms["mean"], arms.low, arms.high)
+    if result.control is not None:
+        table[f"minus {result.control}"] = _figures(
+            arms.difference, arms.difference_low, arms.difference_high
+        )
+    table["under the rule"] = arms.share.round(3).map(percent)
+    direction = "lower" if result.about.minimize else "higher"
+    return paragraphs(
+        _verdict(result),
+        "\n".join(f"- {caution}" for caution in result.cautions),
+        f'"{result.about.outcome}" in each arm, adjusted for the covariates; {direction} is better:\n'
+        + first_rows(table),
+        _value(result),
+        _tree(result),
+        left_out(result.left_out),
+        assumed(result.assumptions),
+    )
+
+
+def _verdict(result: Findings) -> str:
+    best = f'"{result.best}"'
+    if result.verdict == "personalise":
+        narrow = result.gain_interval is not None and result.gain_interval[0] <= 0
+        return (
+            f"Personalising helps: the learned rule beats the best single arm, {best}, by "
+            f'{figure(result.gain, result.gain_interval)} in "{result.about.outcome}".'
+        ) + " The evidence is narrow: it passes a one-sided test at 5%, and the interval reaches 0." * narrow
+    if result.verdict == "single":
+        return f"No evidence that personalising helps: give everyone {best}.{_lead(result)}"
+    guess = "Assuming random assignment, the" if result.assumed_random else "The"
+    return (
+        f"No verdict on personalising, for the reasons below. {guess} best guess at one arm for everyone is "
+        f"{best}.{_lead(result)}"
+    )
+
+
+def _lead(result: Findings) -> str:
+    """The pick must not pass for a proven winner."""
+    arms = result.arms
+    best, others = arms[arms.arm == result.best].iloc[0], arms[arms.arm != result.best]
+    if result.control is not None and len(arms) == 2:
+        crosses = ((arms.difference_low <= 0) & (arms.difference_high >= 0)).any()
+        return " The interval for the difference includes 0, so it may not be the better arm." * bool(crosses)
+    close = int(((others.high >= best.low) & (others.low <= best.high)).sum())
+    if close and len(arms) == 2:
+        return " It may not be the better arm: the two intervals overlap. Name a control to compare them."
+    return f" Its interval overlaps with {count(close, 'other')}, so it may not be the best." * bool(close)
+
+
+def _value(result: Findings) -> str:
+    if result.value is None:
+        return ""
+    assuming = " and assuming random assignment" if result.assumed_random else ""
+    text = (
+        f"Tested on {people(result.held_out)} who did not teach it{assuming}, the learned rule has a mean "
+        f"outcome of {figure(result.value, result.value_interval)}. Its gain over the best single arm is "
+        f"{figure(result.gain, result.gain_interval)}."
+    )
+    if result.gain_interval == (0, 0):
+        return f"{text} That is because it gives everyone that arm."
+    if result.arms.share.max() > 0.999:
+        return (
+            f"{text} The final rule gives everyone one arm; the rules tested were learned from parts of the "
+            "data, and may not have."
+        )
+    likely = [name for name, chance in result.moderators.items() if chance > 0.5]
+    if likely and result.verdict == "personalise":
+        text += f" The best arm seems to depend on {listing(likely, 3)}."
+    return text
+
+
+def _tree(result: Findings) -> str:
+    if len(result.tree) < 2:
+        return ""
+    title = "A rule short enough to print"
+    if result.tree_value is not None:
+        title += f", with a held-out mean of {figure(result.tree_value, result.tree_value_interval)}"
+    if result.verdict != "personalise":
+        title += ". It is not shown to beat one arm for everyone"
+    lines = [
+        f'{INDENT}if {" and ".join(leaf.conditions)}: "{leaf.arm}" ({percent(leaf.share)} of people)'
+        for leaf in result.tree
+    ]
+    return "\n".join([f"{title}:", *lines])
+
+
+def _figures(values: Iterable[float], lows: Iterable[float], highs: Iterable[float]) -> list[str]:
+    return [figure(value, (low, high)) for value, low, high in zip(values, lows, highs, strict=True)]

@@ -1,0 +1,69 @@
+"""Where a study stands, and what a command changed, in words."""
+
+from armwise.report.terminal import INDENT
+from armwise.report.text.frame import count, describe, grid, paragraphs
+from armwise.report.text.study_phrases import arm_table, left_out, people
+from armwise.results.study import Recorded, StudyStatus, Withdrawn
+
+MOST_ENTRIES = 10
+
+
+@describe.register
+def _(result: StudyStatus) -> str:
+    headline = f"The study has {people(result.people)}, {result.outcomes:,} with an outcome"
+    headline += f" and {result.pending:,} awaited." if result.pending else "."
+    if result.planned is None:
+        headline += " There is no plan yet."
+    else:
+        headline += f" Of the {result.planned:,} in the current plan, {result.enrolled:,} have an arm."
+    rule = {
+        "none": "",
+        "current": " The learned rule is up to date.",
+        "out of date": " The learned rule is out of date.",
+    }
+    entries = result.entries.tail(MOST_ENTRIES)
+    what = entries.what + entries.retracted.map({True: " (retracted)", False: ""})
+    latest = (
+        "The entries"
+        if len(entries) == result.entry_count
+        else f"The latest of {result.entry_count:,} entries"
+    )
+    seed = "" if result.seed is None else f"Seed: {result.seed}\n"
+    return paragraphs(
+        headline + rule[result.rule],
+        arm_table(result.arms),
+        grid(result.waves) if len(result.waves) > 1 else "",
+        left_out(result.left_out, "Unused rows of the pilot"),
+        f"{latest}:\n{grid(entries.drop(columns='retracted').assign(what=what))}",
+        f"{seed}SHA-256 of the seed:\n{INDENT}{result.about.seed_sha256}",
+    )
+
+
+@describe.register
+def _(result: Recorded) -> str:
+    done = {
+        f"Added {people(result.added)}.": result.added,
+        f"Recorded {count(result.recorded, 'outcome')}.": result.recorded,
+        f"Corrected {count(result.corrected, 'outcome')}.": result.corrected,
+    }
+    sentences = [sentence for sentence, amount in done.items() if amount] or ["Nothing changed."]
+    if result.unchanged:
+        sentences.append(f"Recorded before, and the same: {result.unchanged:,}.")
+    if result.blank:
+        sentences.append(f"Blank, and so left as they were: {result.blank:,}.")
+    awaited = f"Outcomes still awaited: {result.pending:,}." if result.pending else "No outcome is awaited."
+    return paragraphs(
+        " ".join(sentences), awaited + (f" This is entry {result.entry}." if result.entry else "")
+    )
+
+
+@describe.register
+def _(result: Withdrawn) -> str:
+    if result.entry is None:
+        return f'Id "{result.id}" had withdrawn already. Nothing changed.'
+    kept = "" if result.arm is None else f' The record that they were given "{result.arm}" stays.'
+    return paragraphs(
+        f'The covariates and any outcome of id "{result.id}" are erased.{kept}',
+        "Copies of the file, exports and your own tables still hold them. A rule learned earlier still "
+        "reflects them, until you `learn` again.",
+    )

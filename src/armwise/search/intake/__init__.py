@@ -1,0 +1,1 @@
+"""Taking in tables of results."""

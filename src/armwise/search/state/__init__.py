@@ -1,0 +1,1 @@
+"""What a search's journal adds up to."""

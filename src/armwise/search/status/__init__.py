@@ -1,0 +1,1 @@
+"""Where a search stands, in the user's names and units."""

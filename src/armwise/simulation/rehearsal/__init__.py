@@ -1,0 +1,1 @@
+"""A user's own experiment, played many times against a known truth."""

@@ -1,0 +1,1 @@
+"""What a study's outcomes show, in the user's terms."""

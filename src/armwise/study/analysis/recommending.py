@@ -1,0 +1,57 @@
+"""Apply the stored rule to a table of people."""
+
+from typing import Literal, Unpack
+
+import numpy as np
+import pandas as pd
+
+from armwise.contextual import allocate
+from armwise.contextual.features import Floats
+from armwise.core.errors import ArmwiseError, warn
+from armwise.study.analysis import trees
+from armwise.study.entries import Learned, Roster
+from armwise.study.ledger import Ledger
+from armwise.study.people.roster import arm_frame, distinct, named, read_roster, tell_unusual
+from armwise.study.setup.arms import Capacity, with_capacity
+from armwise.study.setup.modelling import features
+from armwise.tables import Reading, Source, read_table
+
+RuleName = Literal["full", "tree", "single"]
+
+
+def recommend(
+    ledger: Ledger, source: Source, rule: RuleName, capacity: Capacity, **reading: Unpack[Reading]
+) -> pd.DataFrame:
+    settings, learned = ledger.settings, ledger.latest("learn", Learned)
+    if rule not in ("full", "tree", "single"):
+        raise ArmwiseError(f'--rule must be "full", "tree" or "single", not {rule!r}.')
+    if learned is None:
+        raise ArmwiseError("There is no rule to recommend by yet. Run `learn` first.")
+    room = with_capacity(settings.arms, ledger.capacity, capacity)
+    table = read_table(source, named(*settings.id, *settings.covariates, settings.eligible), **reading)
+    listed = read_roster(settings, learned.model.columns, table, table.ids(settings.id, unique=False))
+    roster, places = distinct(table, listed)
+    arms = allocate(_scores(ledger, learned, rule, roster), roster.available, room, learned.rule.known)
+    tell_unusual(learned.model.columns, roster)
+    if ledger.rule == "out of date":
+        warn("The rule is out of date: outcomes have changed since it was learned. Run `learn` again.")
+    best = learned.ranking[0]
+    others = int(((arms != best) & roster.available[:, best]).sum())
+    if others and learned.verdict != "personalise" and np.isinf(room[best]):
+        warn(
+            f'The rule\'s best guess for {others:,} of these people is not "{ledger.arms[best]}", but '
+            "`learn` did not show that personalising helps. --rule single gives them all that arm."
+        )
+    return arm_frame(settings, listed.ids, arms[places])
+
+
+def _scores(ledger: Ledger, learned: Learned, rule: RuleName, roster: Roster) -> Floats:
+    if rule == "full":
+        return learned.rule.scores(features(ledger.settings, learned.model, roster))
+    # Someone who cannot have the arm that a short rule names gets the best single arm that they can have.
+    scores = np.tile(-np.argsort(learned.ranking) / len(learned.ranking), (len(roster), 1))
+    if rule == "tree":
+        scores[
+            np.arange(len(roster)), learned.tree.assign(trees.splitters(learned.model.columns, roster))
+        ] = 1.0
+    return scores

@@ -1,0 +1,1 @@
+"""Recruiting, assigning, recording and withdrawing people."""

@@ -1,0 +1,154 @@
+"""People who have an arm: from arrays to the rows of the file, and back."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields
+from itertools import repeat
+from typing import Any
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from armwise.contextual.features import Flags, Floats, Integers
+from armwise.core import limits
+from armwise.core.errors import ArmwiseError, listing
+from armwise.journal import people
+from armwise.study.entries import Roster
+from armwise.study.ledger import Ledger
+from armwise.study.people.roster import differing
+from armwise.tables import Values
+
+DOUBLE = np.dtype("<f8")
+BLOCK = 50_000
+
+
+@dataclass(frozen=True)
+class Members:
+    """`chances` is (people, arms), NaN where none was logged. Someone `withdrawn` has blank covariates.
+
+    `places` are their indices among the ids that were looked up, and `numbers` their rows in the file.
+    """
+
+    roster: Roster
+    places: Integers
+    numbers: Integers
+    entries: Integers
+    waves: Integers
+    arms: Integers
+    chances: Floats
+    outcomes: Floats
+    withdrawn: Flags
+
+    def __len__(self) -> int:
+        return len(self.roster)
+
+    def take(self, rows: NDArray[Any]) -> "Members":
+        return Members(
+            self.roster.take(rows), *(getattr(self, field.name)[rows] for field in fields(self)[1:])
+        )
+
+    @property
+    def observed(self) -> Flags:
+        return ~np.isnan(self.outcomes)
+
+
+def everyone(ledger: Ledger, retracted: bool = False) -> Members:
+    return _unpack(ledger, people.everyone(ledger.journal.sql, retracted))
+
+
+def find(ledger: Ledger, ids: NDArray[Any], retracted: bool = False) -> Members:
+    return _unpack(ledger, people.find(ledger.journal.sql, ids.tolist(), retracted))
+
+
+def add(ledger: Ledger, entry: int, wave: int, roster: Roster, arms: Integers, chances: Floats) -> Integers:
+    """Store new people, and return their numbers."""
+    limits.check(len(roster), limits.ROWS, "people")
+    blocks = (slice(start, start + BLOCK) for start in range(0, len(roster), BLOCK))
+    rows = (row for block in blocks for row in _pack(ledger, roster.take(block), arms[block], chances[block]))
+    return people.add_people(ledger.journal.sql, entry, wave, rows) + np.arange(len(roster))
+
+
+def refuse_strangers(source: str, known: Members, roster: Roster) -> None:
+    """Someone who shares an id with a member must be that member, and must not have withdrawn."""
+    if known.withdrawn.any():
+        raise ArmwiseError(
+            f"{source}: {listing(known.roster.ids[known.withdrawn])} withdrew from the study, so nothing "
+            "more is stored or drawn for them. Remove their rows; `export` shows the arms they had."
+        )
+    again = roster.take(known.places)
+    changes = {name: rows for name, rows in differing(known.roster, again).items() if rows.any()}
+    if changes:
+        strangers = again.ids[np.any(list(changes.values()), axis=0)]
+        raise ArmwiseError(
+            f"{source}: id {listing(strangers, 3)} is in the study already, but differs in "
+            f"{listing(sorted(changes), 3)}. Someone else needs an id of their own, and must not inherit "
+            "that arm. If it is the same person, give the values they enrolled with, which `export` shows."
+        )
+
+
+def blobs(rows: NDArray[Any]) -> list[bytes]:
+    """Each row of a matrix as its bytes."""
+    rows = np.ascontiguousarray(rows)
+    return rows.view(f"V{rows[0].nbytes}").ravel().tolist() if rows.size else [b""] * len(rows)
+
+
+def _slots(ledger: Ledger) -> tuple[list[str], list[str]]:
+    """The columns stored as numbers, and as labels. A late one has a slot in both, to be ready for either."""
+    settings, late = ledger.settings, ledger.covariates.late
+    numbers = [column.name for column in ledger.columns if column.levels is None or column.name in late]
+    labels = [name for name in settings.covariates if name not in numbers or name in late]
+    return numbers, labels + [name for name in settings.strata if name not in settings.covariates]
+
+
+def _pack(ledger: Ledger, roster: Roster, arms: Integers, chances: Floats) -> Iterator[tuple[Any, ...]]:
+    def cells(name: str, blank: NDArray[Any]) -> NDArray[Any]:
+        return roster.values[name] if roster.values[name].dtype == blank.dtype else blank
+
+    number_names, label_names = _slots(ledger)
+    numbers = [cells(name, np.full(len(roster), np.nan)) for name in number_names]
+    labels = [cells(name, np.full(len(roster), "", dtype=object)) for name in label_names]
+    lines = msgspec.json.Encoder().encode_lines(zip(*labels, strict=True)).decode().split("\n")
+    return zip(
+        roster.ids.tolist(),
+        arms.tolist(),
+        roster.clusters.tolist() if ledger.settings.cluster else repeat(None),
+        blobs(chances.astype(DOUBLE)),
+        blobs(np.array(numbers, dtype=DOUBLE).reshape(len(numbers), len(roster)).T),
+        lines if labels else repeat("[]"),
+        blobs(roster.available),
+        strict=False,
+    )
+
+
+def _unpack(ledger: Ledger, rows: people.Rows) -> Members:
+    arms = len(ledger.arms)
+    clusters = np.array([cluster or "" for cluster in rows.cluster], dtype=object)
+    available = _matrix(rows.eligible, np.ones(arms, dtype=bool))
+    return Members(
+        roster=Roster(np.array(rows.id, dtype=object), _values(ledger, rows), available, clusters),
+        places=np.array(rows.place, dtype=np.int64),
+        numbers=np.array(rows.person, dtype=np.int64),
+        entries=np.array(rows.entry, dtype=np.int64),
+        waves=np.array(rows.wave, dtype=np.int64),
+        arms=np.array(rows.arm, dtype=np.int64),
+        chances=_matrix(rows.chances, np.zeros(arms, DOUBLE)),
+        outcomes=np.array(rows.outcome, dtype=float),
+        withdrawn=np.array([cell is None for cell in rows.numbers], dtype=bool),
+    )
+
+
+def _values(ledger: Ledger, rows: people.Rows) -> Values:
+    number_names, label_names = _slots(ledger)
+    erased = msgspec.json.encode([""] * len(label_names)).decode()
+    lists = msgspec.json.decode(f"[{','.join(text or erased for text in rows.labels)}]")
+    labels = np.array(lists, dtype=object).reshape(len(rows.id), len(label_names))
+    numbers = _matrix(rows.numbers, np.full(len(number_names), np.nan, DOUBLE))
+    numeric = [column.name for column in ledger.columns if column.levels is None]
+    values = dict(zip(label_names, labels.T, strict=True))
+    return values | {name: numbers[:, number_names.index(name)] for name in numeric}
+
+
+def _matrix(cells: Sequence[bytes | None], erased: NDArray[Any]) -> NDArray[Any]:
+    stand_in = erased.tobytes()
+    data = bytearray().join([stand_in if cell is None else cell for cell in cells])
+    return np.frombuffer(data, erased.dtype).reshape(len(cells), len(erased))

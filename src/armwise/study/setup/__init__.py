@@ -1,0 +1,1 @@
+"""Beginning a study: its arms, covariates, model and pool."""
