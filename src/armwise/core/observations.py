@@ -61,7 +61,7 @@ class Observations:
         covariates = np.shape(given["covariates"])[1] if "covariates" in given else 0
 
         def column(name: str, default: ArrayLike, dtype: type, *shape: int) -> Any:
-            array = np.asarray(given.pop(name, default), dtype=dtype)
+            array: NDArray[Any] = np.asarray(given.pop(name, default), dtype=dtype)
             array = array[:, None] if array.ndim == len(shape) == 1 else array
             return array if array.shape == (size, *shape) else np.full((size, *shape), array)
 
