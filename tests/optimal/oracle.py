@@ -71,3 +71,10 @@ def cvxpy_optimum(X, criterion, targets=None, information=0.0, costs=1.0, upper=
     variances = np.einsum("ij,ik->ijk", Y, Y).reshape(len(Y), -1) @ cp.vec(bound, order="C")
     loss = {"A": cp.sum, "I": cp.mean}.get(criterion, cp.max)(variances)
     return cp.Problem(cp.Minimize(loss), constraints).solve(cp.CLARABEL)
+
+
+def quadratic(factors, levels):
+    """The full quadratic model on a grid."""
+    grid = factorial(factors, np.linspace(-1, 1, levels))
+    first, second = np.triu_indices(factors + 1)
+    return grid[:, first] * grid[:, second]

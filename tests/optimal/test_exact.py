@@ -5,7 +5,7 @@ import pytest
 
 from armwise import ArmwiseError
 from armwise.optimal import exact_design, moves
-from tests.optimal.oracle import CRITERIA, all_targets, factorial, value_of
+from tests.optimal.oracle import CRITERIA, all_targets, factorial, quadratic, value_of
 
 
 @pytest.mark.parametrize("criterion", ["D", "A", "I", "G"])
@@ -71,10 +71,16 @@ def test_many_targets_are_tracked_until_the_worst_is_found():
 
 
 def test_g_is_no_worse_than_d_on_a_fine_grid():
-    grid = factorial(3, np.linspace(-1, 1, 11))
-    first, second = np.triu_indices(4)
-    X = grid[:, first] * grid[:, second]
+    X = quadratic(3, 11)
     assert exact_design(X, 14, "G", effort=0.3).value <= exact_design(X, 14).variances(X).max() * (1 + 1e-9)
+
+
+@pytest.mark.parametrize("options", [{}, {"blocks": 2}, {"replicates": False}, {"made": quadratic(3, 2)[:3]}])
+def test_g_is_never_worse_than_the_d_design_of_the_same_seed_and_effort(options):
+    X = quadratic(3, 5)
+    for seed in range(2):
+        g, d = (exact_design(X, 14, name, effort=0.02, seed=seed, **options) for name in "GD")
+        assert g.value <= d.variances(X).max() * (1 + 1e-9)
 
 
 def test_runs_to_match_a_straight_line():

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from armwise.core.arrays import Indices, Mask, Matrix, Vector
+from armwise.optimal.ties import tilt
 
 BLOCK = 1 << 15  # Numbers in a block of rows, so that a block and its product stay in the processor's cache.
 
@@ -120,7 +121,7 @@ def triangle(rows: Matrix, transform: Matrix | None = None) -> Matrix:
 
 def pivots(rows: Matrix) -> Indices:
     """Linearly independent rows that span the same space, picked greedily by what each adds."""
-    factor, order = lapack.dgeqp3(rows.T)[:2]
+    factor, order = lapack.dgeqp3(rows.T * tilt(len(rows)))[:2]
     sizes = np.abs(factor.diagonal())
     chosen: Indices = order[: np.count_nonzero(sizes > 1e-11 * sizes[0])].astype(np.int64) - 1
     return chosen

@@ -10,11 +10,11 @@ from armwise.core.arrays import Indices, Matrix, Vector, as_amount, as_count, as
 from armwise.core.errors import ArmwiseError
 from armwise.core.threads import one_thread
 from armwise.optimal.algebra import information, invert, squared_norms
-from armwise.optimal.exchange import improve
+from armwise.optimal.exchange import improve, tolerance
 from armwise.optimal.local_search import Layout
 from armwise.optimal.matching import even_runs, random_runs
 from armwise.optimal.problem import Problem, pose
-from armwise.optimal.rounding import apportion, caps
+from armwise.optimal.rounding import caps
 from armwise.optimal.solver import certified
 
 
@@ -90,11 +90,9 @@ def exact_design(
             "Allow replicates, or ask for fewer runs."
         )
     problem = pose(X, criterion, targets, information(made) / runs, upper=None if replicates else 1 / runs)
-    solution = certified(problem, 1e-5 if effort else 0.05, None)
-    listed = np.repeat(np.arange(len(X)), apportion(problem, solution, runs))
+    solution = certified(problem, tolerance(effort), None)
     layout = _layout(sizes, made @ problem.basis, caps(problem, runs, runs))
-    if solution.loss:
-        listed = improve(problem, solution, layout, listed, as_generator(seed), effort)
+    listed = improve(problem, solution, layout, as_generator(seed), effort)
     rows = layout.rows(problem.settings(listed))
     loss = problem.exact_loss(rows)
     if loss == np.inf:

@@ -1,5 +1,7 @@
 """Improve a list of runs by exchange: descend to a local optimum, shake a few runs loose, and repeat."""
 
+from collections.abc import Iterator
+from copy import deepcopy
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +10,7 @@ from armwise.core.arrays import Indices
 from armwise.optimal.algebra import triangle
 from armwise.optimal.local_search import Layout, LocalSearch
 from armwise.optimal.problem import Problem
+from armwise.optimal.rounding import apportion
 from armwise.optimal.targets import Listed
 from armwise.optimal.working_set import Solution, optimise
 
@@ -21,18 +24,20 @@ def improve(
     problem: Problem,
     solution: Solution,
     layout: Layout,
-    runs: Indices,
     rng: np.random.Generator,
     effort: float,
 ) -> Indices:
-    """A candidate for each run, at least as good as `runs`. With no `effort`, the first local optimum."""
-    best, least = runs, problem.exact_loss(layout.rows(problem.settings(runs)))
-    if solution.rate(least * len(runs)) > 1 - 2e-5:
+    """A candidate for each run, from the rounded solution. With no `effort`, the first local optimum."""
+    unused = deepcopy(rng)
+    best = runs = np.repeat(
+        np.arange(len(layout.caps)), apportion(problem, solution, len(layout.blocks), rng)
+    )
+    least = problem.exact_loss(layout.rows(problem.settings(runs)))
+    if not solution.loss or solution.rate(least * len(runs)) > 1 - 2e-5:
         return best
-    if problem.minimax:
-        # A maximum has far more local optima than a smooth loss, so start from the best for one of those.
-        runs = improve(*_smoother(problem, solution), layout, runs, rng, effort / 2)
-        if (loss := problem.exact_loss(layout.rows(problem.settings(runs)))) < least:
+    # A maximum has far more local optima than a smooth loss, so start from the best for those.
+    for runs in _smooth_optima(problem, solution, layout, unused, effort):
+        if (loss := problem.exact_loss(layout.rows(problem.settings(runs)))) < least * (1 - 1e-9):
             best, least = runs, loss
     search = LocalSearch(problem, solution, layout, runs, rng)
     current = trial = np.searchsorted(search.pool, runs)
@@ -44,7 +49,7 @@ def improve(
         if search.worst(trial) < record * (1 - 1e-9):
             trial, trial_merit = search.polish(trial)
             record, idle, merit = min(record, search.worst(trial)), 0, np.inf
-            if (loss := problem.exact_loss(layout.rows(search.settings[trial]))) < least:
+            if (loss := problem.exact_loss(layout.rows(search.settings[trial]))) < least * (1 - 1e-9):
                 best, least = search.pool[trial], loss
         # No list beats the approximate optimum, so patience is in proportion to what is left to gain.
         # Ties, as in a factorial grid, make for many more local optima.
@@ -61,13 +66,32 @@ def improve(
             trial = search.shake(current, int(rng.integers(1, 7)))
 
 
-def _smoother(problem: Problem, solution: Solution) -> tuple[Problem, Solution]:
-    """A problem with the same approximate optimum: D, or the targets' mean variance under the focus."""
-    if problem.equivalent:
-        determinant = replace(problem, criterion="D", targets=None)
-        return determinant, optimise(determinant, 1e-5, None)
-    assert problem.targets is not None
-    targets = Listed(triangle(problem.targets.take(solution.keys) * np.sqrt(solution.focus)[:, None]))
-    return replace(problem, criterion="I", targets=targets), solution._replace(
-        keys=targets.keys(), focus=np.ones(1)
-    )
+def tolerance(effort: float) -> float:
+    """How closely to solve the approximate problem behind an exact design."""
+    return 1e-5 if effort else 0.05
+
+
+def _smooth_optima(
+    problem: Problem,
+    solution: Solution,
+    layout: Layout,
+    rng: np.random.Generator,
+    effort: float,
+) -> Iterator[Indices]:
+    """For G, the very D designs of this seed, at this effort and the default, so it never loses to them.
+
+    Unless D has the same approximate optimum, there follows the best for the targets' mean variance under the
+    focus, which has.
+    """
+    if problem.criterion == "G":
+        determinant = replace(problem, criterion="D", targets=None, equivalent=False)
+        optimum = optimise(determinant, tolerance(effort), None)
+        yield improve(determinant, optimum, layout, deepcopy(rng), effort)
+        if 0 < effort < 1:
+            yield improve(determinant, optimum, layout, deepcopy(rng), 1.0)
+    if problem.minimax and not problem.equivalent:
+        assert problem.targets is not None
+        targets = Listed(triangle(problem.targets.take(solution.keys) * np.sqrt(solution.focus)[:, None]))
+        mean = replace(problem, criterion="I", targets=targets)
+        optimum = solution._replace(keys=targets.keys(), focus=np.ones(1))
+        yield improve(mean, optimum, layout, rng, effort / 2)

@@ -12,6 +12,7 @@ from armwise.optimal.problem import Problem
 from armwise.optimal.restricted import determinant_loss
 from armwise.optimal.rounding import RIDGE
 from armwise.optimal.selection import diverse
+from armwise.optimal.ties import highest, tilt
 from armwise.optimal.working_set import Solution, gains_at
 
 _CELLS = 1 << 20  # Replacements that one sweep may weigh.
@@ -161,7 +162,7 @@ class LocalSearch:
         if len(effects) > 1:
             merits = np.triu(moves.trades(leaving, effects[blocks[sample]], aims), 1)
             self.work += 20 * merits.size
-            for i, j in zip(*np.divmod(_top(merits.ravel(), _tries(sample)), len(sample)), strict=True):
+            for i, j in zip(*np.divmod(self._top(merits.ravel(), _tries(sample)), len(sample)), strict=True):
                 yield sample[i], runs[sample[j]], sample[j]
 
     def _replacements(
@@ -171,28 +172,27 @@ class LocalSearch:
         merits = moves.replacements(old, new, aims)
         self.work += 10_000 + (merits.size + new.size) * (1 if aims is None else 3)
         if targets is None or not self.problem.minimax:
+            merits *= tilt(len(new), self.rng)
             entering = merits.argmax(axis=1)
-            leaving = _top(merits[np.arange(len(old)), entering], _tries(old))
+            leaving = self._top(merits[np.arange(len(old)), entering], _tries(old))
             return leaving, entering[leaving]
         # The weighted sum in `aims` only shortlists: a move that helps the worst targets may ruin the others.
-        leaving, entering = np.divmod(_top(merits.ravel(), _SAMPLE, above=-np.inf), len(new))
+        leaving, entering = np.divmod(highest(1 + merits.ravel(), _SAMPLE), len(new))
         after = moves.replaced_losses(old[leaving], new[entering], targets)
         self.work += 5 * after.size
         before = _high_norm(dots(targets, targets))
-        order = _top(1 - _high_norm(np.abs(after)) / before, _tries(old))
+        order = self._top(1 - _high_norm(np.abs(after)) / before, _tries(old))
         return leaving[order], entering[order]
+
+    def _top(self, merits: Vector, count: int) -> Indices:
+        """The places of the largest real improvements, best first."""
+        places = np.flatnonzero(merits > 1e-9)
+        return places[highest(merits[places], count, self.rng)]
 
 
 def _tries(runs: Matrix | Indices) -> int:
     """How many of a sweep's moves to confirm: each one that is made dates the merits of the rest."""
     return max(3, len(runs) // 4)
-
-
-def _top(merits: Vector, count: int, above: float = 1e-12) -> Indices:
-    """The places of the largest merits, best first."""
-    places = np.argpartition(merits, -count)[-count:] if len(merits) > count else np.arange(len(merits))
-    places = places[merits[places] > above]
-    return places[np.argsort(-merits[places])]
 
 
 def _high_norm(losses: Matrix) -> Vector:

@@ -6,6 +6,7 @@ from scipy.linalg import lapack
 from armwise.core.arrays import Counts, Indices, Mask, Matrix, Vector
 from armwise.optimal.algebra import dots, information, pivots, whitener
 from armwise.optimal.problem import Problem
+from armwise.optimal.ties import TIE, descending, tilt
 from armwise.optimal.working_set import Solution
 
 RIDGE = (
@@ -21,7 +22,9 @@ def caps(problem: Problem, runs: int, budget: float) -> Counts:
     return np.ceil(most - 1e-9).astype(np.int64)
 
 
-def apportion(problem: Problem, solution: Solution, runs: int) -> Counts:
+def apportion(
+    problem: Problem, solution: Solution, runs: int, rng: np.random.Generator | None = None
+) -> Counts:
     """Counts that sum to `runs`. Every target is estimable if `runs` covers the rows that it rests on.
 
     Rows that deserve a run are rounded up from slightly less than their due, as in Pukelsheim and Rieder's
@@ -40,18 +43,18 @@ def apportion(problem: Problem, solution: Solution, runs: int) -> Counts:
     if len(needed) >= runs:
         counts[needed[:runs]] = 1
     else:
-        due = shares * runs >= 1
+        due = shares * runs >= 1 - TIE
         due[needed] = True
-        counts[due] = np.ceil(shares[due] * max(runs - int(due.sum()), 0))
+        counts[due] = np.ceil(shares[due] * max(runs - int(due.sum()), 0) - TIE)
         counts[needed] = np.maximum(counts[needed], 1)
         np.minimum(counts, most, out=counts)
         left = runs - int(counts.sum())
         if left > runs / 100 and solution.loss:
             held = None if problem.held is None else information(problem.held) * budget
             targets = None if problem.targets is None else problem.targets.take(solution.keys)
-            _complete(counts, left, rows, targets, problem.minimax, held, costs, most)
+            _complete(counts, left, rows, targets, problem.minimax, held, costs / tilt(len(costs), rng), most)
         else:
-            _top_up(counts, left, shares * runs, most)
+            _top_up(counts, left, shares * runs, most, rng)
     every = np.zeros(len(problem.candidates), dtype=np.int64)
     every[chosen] = counts
     return every
@@ -63,7 +66,7 @@ def _needed(problem: Problem, rows: Matrix, shares: Vector) -> Indices:
     sizes = np.abs(targets).max(axis=1, keepdims=True)
     if problem.unit:
         used = np.flatnonzero((np.abs(targets) > 1e-9 * sizes).any(axis=0))
-        return used[np.argsort(-shares[used])]
+        return used[descending(shares[used])]
     if problem.held is not None:
         unseen = np.linalg.svd(problem.held)[2][len(problem.held) :].T
         if not unseen.size:
@@ -76,13 +79,13 @@ def _needed(problem: Problem, rows: Matrix, shares: Vector) -> Indices:
     return basis[used_basis]
 
 
-def _top_up(counts: Counts, left: int, quotas: Vector, most: Counts) -> None:
+def _top_up(counts: Counts, left: int, quotas: Vector, most: Counts, rng: np.random.Generator | None) -> None:
     """Give the runs left over to the rows furthest below their quota."""
     while left > 0:
         short = np.flatnonzero((counts < most) & (counts < quotas))
         if not len(short):  # Rounding errors in quotas of many billions.
             short = quotas.argmax(axis=0, keepdims=True)
-        short = short[np.argsort(counts[short] - quotas[short])[:left]]
+        short = short[descending(1 + quotas[short] - counts[short], rng)[:left]]
         counts[short] += 1
         left -= len(short)
 

@@ -6,6 +6,7 @@ from armwise.core.arrays import Indices, Mask, Vector
 from armwise.optimal.algebra import information, pivots, triangle
 from armwise.optimal.problem import Problem
 from armwise.optimal.targets import Pairs
+from armwise.optimal.ties import descending, highest
 
 FEW = 128  # Up to this many candidates or targets all start in the working set, and half as many all stay.
 
@@ -59,19 +60,20 @@ def roomy(problem: Problem, chosen: Indices, scores: Vector) -> Indices:
     """Add the best-scoring candidates until the upper bounds leave the weights room to move."""
     if problem.upper is None:
         return chosen
-    order = np.argsort(-scores)
+    order = descending(scores)
     order = order[problem.upper[order] > 0]
     return np.union1d(chosen, order[: np.searchsorted(problem.upper[order].cumsum(), 1.1) + 1])
 
 
 def _largest(keys: Indices, scores: Vector, count: int) -> Indices:
-    """The keys with the highest scores, in no order."""
-    return keys if len(keys) <= count else keys[np.argpartition(-scores, count)[:count]]
+    """The keys with the highest scores."""
+    return keys if len(keys) <= count else keys[highest(scores, count)]
 
 
 def _distinct(problem: Problem, among: Indices | slice) -> Indices:
     """The places of the first copy of each row, told apart by a random projection."""
-    marks = problem.candidates[among] @ (problem.basis @ np.random.default_rng(0).normal(size=problem.rank))
+    direction = problem.basis @ np.random.default_rng(0).normal(size=problem.rank)
+    marks = np.einsum("ij,j->i", problem.candidates[among], direction)  # BLAS would round copies differently.
     if problem.costs is not None:
         marks /= np.sqrt(problem.costs[among])
     return np.sort(np.unique(marks, return_index=True)[1])

@@ -56,19 +56,11 @@ class Design:
         """
         problem, solution = self._problem, self._solution
         n = as_count(n, "n")
-        counts = apportion(problem, solution, n)
         if not (exchange and 0 < n <= _EXCHANGED and solution.loss and problem.costs is None):
-            return counts
+            return apportion(problem, solution, n)
         layout = Layout(np.zeros(n, dtype=np.int64), np.empty((1, 0)), self._held(n), caps(problem, n, n))
-        runs = improve(
-            problem,
-            solution,
-            layout,
-            np.repeat(np.arange(len(counts)), counts),
-            np.random.default_rng(0),
-            1.0,
-        )
-        return np.bincount(runs, minlength=len(counts))
+        runs = improve(problem, solution, layout, np.random.default_rng(0), 1.0)
+        return np.bincount(runs, minlength=len(self.weights))
 
     def efficiency_of(self, counts: ArrayLike) -> float:
         """A proven lower bound on the efficiency of any counts: 0 if they leave a target inestimable."""

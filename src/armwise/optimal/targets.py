@@ -6,6 +6,7 @@ import numpy as np
 
 from armwise.core.arrays import Indices, Matrix, Vector
 from armwise.optimal.algebra import BLOCK, dots, squared_norms
+from armwise.optimal.ties import ROUNDING, TIE, descending
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ class Pairs:
         """Keys and values of some pairs above `level`. The largest of those is always among them."""
         points = self.vectors @ factor
         points -= points.mean(axis=0)
-        order = np.argsort(-dots(points, points))
+        order = descending(dots(points, points))
         first, second = _farthest(points[order], level)
         # Neighbours in this order add pairs without a common end, which plain arms need: there, every row has
         # the same farthest partner.
@@ -75,12 +76,15 @@ def _farthest(points: Matrix, level: float) -> tuple[Indices, Indices]:
     lengths = np.sqrt(squares)
     left, right = np.c_[points, np.ones(len(points))], np.c_[-2 * points, squares]
     partners = [np.empty(0, dtype=np.int64)]
-    first = 0
-    while first < len(points) and (reach := np.count_nonzero(lengths >= np.sqrt(level) - lengths[first])):
+    first, slack = 0, TIE * lengths[0]  # Tied rows come in any order.
+    while first < len(points) and (
+        reach := np.count_nonzero(lengths >= np.sqrt(level) - lengths[first] - slack)
+    ):
         last = first + max(64, BLOCK // int(reach))
         distances = left[first:last] @ right[: min(reach, last)].T
-        partners.append(distances.argmax(axis=1))
-        level = max(level, (distances[np.arange(len(distances)), partners[-1]] + squares[first:last]).max())
+        farthest = distances.max(axis=1)
+        partners.append((distances >= (farthest - ROUNDING * squares[0])[:, None]).argmax(axis=1))
+        level = max(level, (farthest + squares[first:last]).max())
         first = last
     second = np.concatenate(partners)
     return np.arange(len(second)), second

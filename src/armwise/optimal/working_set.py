@@ -11,6 +11,7 @@ from armwise.optimal.newton import newton
 from armwise.optimal.problem import Problem
 from armwise.optimal.restricted import Iterate, Restricted, lower_bound, spread
 from armwise.optimal.selection import FEW, diverse, first_candidates, first_targets, roomy
+from armwise.optimal.ties import ROUNDING, TIE
 
 
 class Solution(NamedTuple):
@@ -95,7 +96,8 @@ def _price(
         harder, values = problem.targets.above(working.whitener(weights), worst)
     bound = lower_bound(loss, gains, spent, problem.upper)
     solution = Solution(chosen, weights, keys, focus, float(values.max(initial=worst)), bound)
-    return solution, _Prices(gains, harder, values)
+    clear = values > worst * (1 + ROUNDING)
+    return solution, _Prices(gains, harder[clear], values[clear])
 
 
 def _level(working: Restricted, weights: Vector, gains: Vector) -> float:
@@ -110,7 +112,7 @@ def _kept(working: Restricted, solution: Solution, gains: Vector, level: float) 
     rank = working.rows.shape[1]
     if len(chosen) > max(FEW // 2, rank):
         rows = (working.rows * np.sqrt(weights)[:, None]) @ working.whitener(weights)
-        keep = (dots(rows, rows) > 1 / rank) | (gains[chosen] > 0.99 * level)
+        keep = (dots(rows, rows) > (1 + TIE) / rank) | (gains[chosen] > 0.99 * level)
         keep[pivots(rows)] = True
         chosen = chosen[keep]
     if working.minimax and len(keys) > FEW // 2:
@@ -126,7 +128,7 @@ def _revised(
     gains, count = prices.gains, max(32, 4 * problem.rank)
     level = _level(working, solution.weights, gains[solution.chosen])
     chosen, keys = _kept(working, solution, gains, level) if drop else (solution.chosen, solution.keys)
-    violates = (gains > level) & allowed
+    violates = (gains > level * (1 + ROUNDING)) & allowed
     violates[solution.chosen] = False
     violators = np.flatnonzero(violates)
     chosen = roomy(problem, np.union1d(chosen, diverse(violators, gains[violators], count)), gains)
