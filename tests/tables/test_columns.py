@@ -1,9 +1,8 @@
-import numpy as np
 import pandas as pd
 import pytest
 
 from armwise import ArmwiseError, ArmwiseWarning
-from armwise.tables import Column, Outcome, read_table
+from armwise.tables import Column, read_table
 
 AGES = [str(age) for age in range(20, 80)]
 
@@ -55,63 +54,6 @@ def test_later_tables_are_read_like_the_first():
 def test_free_text_is_refused_by_name():
     with pytest.raises(ArmwiseError, match='"x" has 60 different values'):
         Column.learn("x", [table([f"said {age} things, twice" for age in AGES])]).refuse_free_text()
-
-
-@pytest.mark.parametrize(
-    ("values", "event"),
-    [
-        (["Yes", "no", "", "YES"], None),
-        ([True, False, None, True], None),
-        ([1, 0, None, 1], None),
-        (["dead", "alive", "NA", "dead"], "Dead"),
-        ([2, 1, None, 2], 2),
-        ([0, 1, None, 0], 0),
-        (["No", "Yes", "", "No"], "no"),
-    ],
-)
-def test_binary_outcomes(values, event):
-    outcome = Outcome.learn("x", [table(values)], event=event)
-    assert outcome.binary
-    np.testing.assert_array_equal(outcome.read(table(values)), [1, 0, np.nan, 1])
-
-
-def test_an_event_that_is_not_plain_or_not_there_is_queried():
-    with pytest.raises(ArmwiseError, match="--event"):
-        Outcome.learn("x", [table(["dead", "alive"])])
-    with pytest.raises(ArmwiseError, match="Check --event"):
-        Outcome.learn("x", [table(["dead", "alive"])], event="died")
-    with pytest.raises(ArmwiseError, match='"U" is neither'):
-        Outcome.learn("x", [table(["Y", "N"])]).read(table(["U"]))
-
-
-def test_the_first_outcomes_settle_the_kind():
-    outcome = Outcome.learn("x", [table(["", "failed"])], words=["failed"])
-    assert not outcome.known
-    assert outcome.updated(table(["No"])).read(table(["Yes", "No"])).tolist() == [1, 0]
-
-
-@pytest.mark.parametrize("event", [None, "Yes"])
-@pytest.mark.parametrize("later", ["1", "TRUE", "y"])
-def test_another_spelling_of_yes_is_not_taken_for_the_label_still_unseen(event, later):
-    outcome = Outcome.learn("x", [table(["Yes", "Yes"])], event=event).updated(table([later]))
-    assert outcome.read(table([later, "No"])).tolist() == [1, 0]
-
-
-def test_a_stranger_is_not_taken_for_the_label_still_unseen():
-    with pytest.raises(ArmwiseError, match='"waiting" is neither "Yes" nor "no"'):
-        Outcome.learn("x", [table(["Yes"])]).updated(table(["waiting"])).read(table(["waiting"]))
-    with pytest.raises(ArmwiseError, match="could mean that or its opposite"):
-        Outcome.learn("x", [table(["dead"])], event="dead").updated(table(["1"]))
-    assert Outcome.learn("x", [table(["2"])], event=2).read(table(["1", "2"])).tolist() == [0, 1]
-
-
-def test_outcomes_of_0_and_1_may_go_on_as_words():
-    outcome, words = Outcome.learn("x", [table(["0", "1"])]), table(["TRUE", "No", "1", ""])
-    np.testing.assert_array_equal(outcome.read(words), [1, 0, 1, np.nan])
-    with pytest.raises(ArmwiseError, match='"N" is not a number'):
-        outcome.read(table(["N"]))
-    with pytest.raises(ArmwiseError, match='"TRUE" is not a number'):
-        Outcome.learn("x", [table(["0", "2"])]).read(words)
 
 
 def test_true_and_false_may_go_on_as_1_and_0():

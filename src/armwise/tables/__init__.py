@@ -15,7 +15,9 @@ from armwise.tables.columns.labels import (
     match_labels,
     split_ids,
 )
+from armwise.tables.columns.missing_codes import likely_codes, refuse_codes
 from armwise.tables.columns.outcome import Outcome
+from armwise.tables.columns.outcomes import describe_outcome, learn_outcome, read_outcome
 from armwise.tables.columns.roles import Column, Values, read_columns
 from armwise.tables.files.reader import check_reading, read_table
 from armwise.tables.files.sampling import Sample
@@ -39,13 +41,18 @@ __all__ = [
     "check_destination",
     "check_reading",
     "csv_text",
+    "describe_outcome",
     "find_name",
     "free_name",
     "in_order",
+    "learn_outcome",
+    "likely_codes",
     "match_labels",
     "parse_formula",
     "read_columns",
+    "read_outcome",
     "read_table",
+    "refuse_codes",
     "split_ids",
     "staged",
     "table_bytes",

@@ -41,6 +41,8 @@ class Table:
     # Per column: Stata's and SPSS's code → label, and the user's codes for no value.
     value_labels: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     missing: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    # The value labels of columns whose cells have become their labels, since the codes were arbitrary.
+    decoded: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     # Columns that their source declares to be categories.
     declared: frozenset[str] = frozenset()
     # The decimal mark that the user gave, and the one that usually goes with the file's separator.
@@ -73,6 +75,10 @@ class Table:
         missing = {**self.missing, name: tuple(dict.fromkeys((*self.missing.get(name, ()), *codes)))}
         return replace(self, cells={**self.cells, name: column}, missing=missing)
 
+    def codes(self, name: str) -> Mapping[str, str]:
+        """The file's label for each of a column's codes; "" for a code that means no value."""
+        return self.value_labels.get(name) or self.decoded.get(name, {})
+
     def texts(self, name: str) -> Labels:
         """The cells as typed; for a column with value labels, the codes."""
         column = self.cells[name]
@@ -100,7 +106,7 @@ class Table:
         """The column as numbers, with NaN for no value and for any of `words`."""
         values, wrong = self.parse(name, words)
         advice = ", or leave the cell empty if there is no value." if blank else "."
-        self.refuse(wrong, name, f"is not a number. Fix it{advice}")
+        self.refuse_non_numbers(wrong, name, advice)
         if not blank and np.isnan(values).any():
             raise self.error(int(np.isnan(values).argmax()), name, "a number is needed here. Fill it in.")
         return values
@@ -126,7 +132,7 @@ class Table:
     def ids(self, names: str | Iterable[str], *, unique: bool = True) -> Labels:
         """One key per row, from one column or several."""
         names = as_names(names)
-        parts = [self.texts(name) for name in names]
+        parts = [self.labels(name) for name in names]
         for name, part in zip(names, parts, strict=True):
             self._check_id_part(name, part, joined=len(names) > 1)
         ids = join_ids(parts)
@@ -155,6 +161,16 @@ class Table:
             text = self.take([row]).labels(name)[0]
             more = f" The same goes for {wrong.sum() - 1:,} more." if wrong.sum() > 1 else ""
             raise self.error(row, name, f'"{text[:80]}" {problem}{more}')
+
+    def refuse_non_numbers(self, wrong: Mask, name: str, advice: str) -> None:
+        if wrong.any() and numerals.beyond_detection(self.take([wrong.argmax()]).labels(name)[0]):
+            self.refuse(
+                wrong,
+                name,
+                "is not a number. Give a number in its place, such as the limit of detection or half of it: "
+                "an empty cell would hide the result.",
+            )
+        self.refuse(wrong, name, f"is not a number. Fix it{advice}")
 
     def tell_no_value(self, name: str, values: NDArray[np.float64]) -> None:
         """Say when text such as NA was taken for an empty cell, and when 999 may have been meant as one."""

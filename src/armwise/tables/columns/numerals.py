@@ -19,6 +19,10 @@ _SPELLINGS = {
     )
     for mark, other in (".,", ",.")
 }
+_BEYOND_DETECTION = re.compile(
+    r"[<>≤≥].+|n\.?d\.?|b[dq]l|[bl]?lo[dq]|traces?|ovr?flw|overflow|over|"
+    r"(not |un)de(tected|termined)|below .+"
+)
 # A typeset minus and apostrophe, and the full-width forms of East Asian keyboards.
 _SIGNS = {ord("−"): "-", ord("’"): "'"} | {0xFEE0 + code: chr(code) for code in range(0x21, 0x7F)}
 
@@ -36,6 +40,11 @@ def parse_number(text: str, mark: str) -> float | None:
 
 def is_number(text: str) -> bool:
     return any(parse_number(text, mark) is not None for mark in ".,")
+
+
+def beyond_detection(text: str) -> bool:
+    """Whether a cell reports a result too low or too high to measure, as <5 and n.d. do."""
+    return bool(_BEYOND_DETECTION.fullmatch(text.casefold()))
 
 
 def marks_shown(texts: Iterable[str]) -> set[str]:

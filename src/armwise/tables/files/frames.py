@@ -10,6 +10,7 @@ import pandas as pd
 
 from armwise.core import limits
 from armwise.core.errors import ArmwiseError
+from armwise.tables.columns import value_labels
 from armwise.tables.columns.labels import as_text
 from armwise.tables.files.header import Wanted
 from armwise.tables.table import Cells, Table
@@ -55,15 +56,36 @@ def read_statistical(path: Path, wanted: Wanted, encoding: str | None) -> Table:
         raise ArmwiseError(
             f"{path.name} cannot be read ({error}). Export it again, or name its --encoding."
         ) from None
-    labels: Mapping[str, Mapping[Any, str]] = about.variable_value_labels
-    value_labels = {
-        name: {as_text(code): as_text(label) for code, label in labels[header[at]].items()}
-        for name, at in places.items()
-        if header[at] in labels
+    singles = [name for name in frame.columns if about.readstat_variable_types[name] == "float"]
+    frame = frame.astype({name: np.float32 for name in singles if frame[name].dtype.kind == "f"})
+    table = replace(table_from_frame(frame, wanted, path.name), header=tuple(header))
+    for name, at in places.items():
+        if labels := about.variable_value_labels.get(header[at]):
+            table = _with_labels(table, name, labels)
+    return table
+
+
+def _with_labels(table: Table, name: str, given: Mapping[Any, str]) -> Table:
+    """Settle, once, what a labelled column's cells are: no value, their labels, or scores that have names."""
+    numeric = table.cells[name].dtype.kind in "fiu"
+    # Stata's .a to .z have labels too, and their cells are already blank.
+    labels = {
+        as_text(code): as_text(label) or as_text(code)
+        for code, label in given.items()
+        if not (numeric and isinstance(code, str))
     }
-    return replace(
-        table_from_frame(frame, wanted, path.name), header=tuple(header), value_labels=value_labels
-    )
+    blank = value_labels.unanswered(labels)
+    missing = {**table.missing, name: tuple(labels[code] for code in blank)}
+    labels |= dict.fromkeys(blank, "")
+    table = replace(table.without(name, blank), missing=missing)
+    texts = table.texts(name).tolist()
+    # Labels on some codes only, as on 99 for age, leave a number.
+    if any(labels.values()) and set(texts) <= {"", *labels}:
+        table = replace(table, declared=table.declared | {name})
+    if not value_labels.arbitrary(labels):
+        return replace(table, value_labels={**table.value_labels, name: labels})
+    cells = np.array([labels.get(text, text) for text in texts], dtype=object)
+    return replace(table, cells={**table.cells, name: cells}, decoded={**table.decoded, name: labels})
 
 
 def read_parquet(path: Path, wanted: Wanted) -> Table:

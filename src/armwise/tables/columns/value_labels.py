@@ -1,0 +1,47 @@
+"""What the value labels of a Stata or SPSS column say about its codes."""
+
+import re
+from collections.abc import Mapping
+
+from armwise.tables.columns.labels import label_key
+from armwise.tables.columns.numerals import NO_VALUE, is_number
+
+_NO_ANSWER = re.compile(
+    r"(system |user )?missing( data| values?)?|refus(ed|al)|(refused|declined|prefer not) to (answer|say)|"
+    r"declined|do(n't|nt| not|es not|esn't) know|dk|unknown|not sure|no (answer|response|data)|skipped|"
+    r"not (applicable|answered|asked|ascertained|assessed|available|done|known|measured|recorded|reported|"
+    r"stated)|inapplicable|lost to follow.?up"
+)
+_LEADING_NUMBER = re.compile(r"[<>≤≥~$€£]?\s*([+-]?\d*[.,]?\d+)")
+
+
+def unanswered(labels: Mapping[str, str]) -> list[str]:
+    """The codes whose label, such as Missing or Don't know, means no value."""
+    codes = [code for code, label in labels.items() if _says_nothing(code, label)]
+    answers = [code for code in labels if code not in codes]
+    if len(answers) == 1 and is_number(answers[0]):
+        # In {1 Accepted, 2 Refused}, Refused is one of the two answers.
+        return [code for code in codes if not (is_number(code) and abs(float(code) - float(answers[0])) == 1)]
+    return codes
+
+
+def arbitrary(labels: Mapping[str, str]) -> bool:
+    """Whether the codes only count the labels off, as in {1 "0", 2 "5"}; in {1 Poor, 5 Good} they score."""
+    leads = ((code, _LEADING_NUMBER.match(label)) for code, label in labels.items())
+    return any(lead and label_key(lead[1]) != label_key(code) for code, lead in leads)
+
+
+def agreed(old: Mapping[str, str], new: Mapping[str, str]) -> dict[str, str]:
+    """The codes of both files, but for those that they label differently."""
+    return {
+        code: label
+        for code, label in {**new, **old}.items()
+        if label_key(new.get(code, label)) == label_key(label)
+    }
+
+
+def _says_nothing(code: str, label: str) -> bool:
+    text = label.casefold().replace("’", "'")
+    words = text.removeprefix(code).strip(" .:=-()[]")
+    parts = re.split(r"\s*(?:/|,| or )\s*", words)
+    return text in NO_VALUE or all(_NO_ANSWER.fullmatch(part) or part in ("na", "ref") for part in parts)
