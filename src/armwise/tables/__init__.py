@@ -4,6 +4,7 @@ from armwise.options.reading import Reading
 from armwise.options.types import Source
 from armwise.tables.columns.encoder import Encoder
 from armwise.tables.columns.formula import Formula, parse_formula
+from armwise.tables.columns.ids import id_key, probably_same
 from armwise.tables.columns.labels import (
     ID_JOINER,
     Labels,
@@ -18,6 +19,7 @@ from armwise.tables.columns.labels import (
 from armwise.tables.columns.missing_codes import likely_codes, refuse_codes
 from armwise.tables.columns.outcome import Outcome
 from armwise.tables.columns.outcomes import describe_outcome, learn_outcome, read_outcome
+from armwise.tables.columns.periods import period_dates, period_order, read_periods
 from armwise.tables.columns.roles import Column, Values, read_columns
 from armwise.tables.files.reader import check_reading, read_table
 from armwise.tables.files.sampling import Sample
@@ -44,13 +46,18 @@ __all__ = [
     "describe_outcome",
     "find_name",
     "free_name",
+    "id_key",
     "in_order",
     "learn_outcome",
     "likely_codes",
     "match_labels",
     "parse_formula",
+    "period_dates",
+    "period_order",
+    "probably_same",
     "read_columns",
     "read_outcome",
+    "read_periods",
     "read_table",
     "refuse_codes",
     "split_ids",

@@ -61,7 +61,7 @@ def read_outcome(outcome: Outcome, table: Table, words: Collection[str] = ()) ->
         f'is neither "{outcome.event}" nor "{outcome.other or "its opposite"}". Fix it, or if it means no '
         "outcome use --missing.",
     )
-    return values[places]
+    return np.asarray(values[places])
 
 
 def describe_outcome(outcome: Outcome) -> str:

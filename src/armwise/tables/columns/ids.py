@@ -1,0 +1,27 @@
+"""When two ids that are spelled differently are probably one."""
+
+import re
+from collections.abc import Iterable
+
+import numpy as np
+
+from armwise.core.arrays import Indices
+
+# Spaces, and the zeros that a spreadsheet or a typist drops or adds: 007, P007, 7.0.
+_PADDING = re.compile(r"\s+|(?<![\d.,])0+(?=\d)|(?<=\d)[.,]0+(?=$|\|)")
+
+
+def id_key(label: str) -> str:
+    """What is left of an id once case, spaces and padding zeros are set aside."""
+    if label.isdigit():
+        return label.lstrip("0") or "0"
+    return _PADDING.sub("", label.casefold())
+
+
+def probably_same(ids: Iterable[str], known: Iterable[str]) -> Indices:
+    """Each id's index in `known`, or -1: exactly, else as the first with the same `id_key`."""
+    ids, places = list(ids), {label: place for place, label in enumerate(known)}
+    if strangers := set(ids).difference(places):
+        loose = {id_key(label): place for label, place in reversed(places.items())}
+        places |= {label: loose.get(id_key(label), -1) for label in strangers}
+    return np.fromiter(map(places.__getitem__, ids), np.intp, len(ids))
