@@ -1,4 +1,3 @@
-import inspect
 import io
 import json
 from functools import partial
@@ -7,14 +6,11 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-import armwise
-from armwise.cli import study as commands
 from tests.study.trials import people, start, trial, with_outcomes
 
 START = (
     "start s.db --id id --arm arm --outcome y --covariates age,sex --pilot pilot.csv --seed 1 --randomized"
 )
-COMMANDS = "start assess plan recruit assign record learn recommend withdraw retract status export"
 
 
 @pytest.fixture
@@ -27,19 +23,6 @@ def run(command):
 
 def table(printed):
     return pd.read_csv(io.StringIO(printed.out))
-
-
-@pytest.mark.parametrize("name", COMMANDS.split())
-def test_every_keyword_of_a_method_is_an_option_with_the_same_default(name):
-    def defaults(function, skip):
-        return {
-            key: given.default
-            for key, given in inspect.signature(function).parameters.items()
-            if key not in skip
-        }
-
-    method = defaults(getattr(armwise.Study, name), ("self", "path", "reading"))
-    assert method == defaults(getattr(commands, name), ("file", "reading", "output"))
 
 
 def test_the_command_line_and_python_agree(run):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from armwise import ArmwiseWarning
-from armwise.report.text.study_methods import methods_paragraph
+from armwise.report.text.findings import findings_methods
 from tests.study.trials import enrol, people, planned, refused, start, trial, with_outcomes
 
 CROSSOVER = trial(600, crossover=1.0)
@@ -20,7 +20,7 @@ def test_a_real_difference_between_people_is_found_and_used():
     assert next(iter(found.moderators)) == "age"
     assert found.tree[0].conditions[0].startswith("age is at most")
     assert sum(leaf.share for leaf in found.tree) == pytest.approx(1)
-    assert "600 participants" in methods_paragraph(found)
+    assert "600 participants" in findings_methods(found)
     for rule in ("full", "tree"):
         assert ((study.recommend(FRESH, rule=rule).arm == "B") == (FRESH.age > 50)).mean() > 0.85
     assert set(study.recommend(FRESH, rule="single").arm) == {found.best}

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from armwise import ArmwiseWarning
-from armwise.report.text.study_methods import methods_paragraph
+from armwise.report.text.plan_methods import plan_methods
 from tests.study.trials import people, planned, refused, start, trial, with_outcomes
 
 LOPSIDED = with_outcomes(people(21, "p").assign(arm=["A"] * 20 + ["B"]))
@@ -59,7 +59,6 @@ def test_three_arms_without_covariates_get_a_third_each():
             "best that can be reached.* 200 people",
         ),
         ({}, "exactly one"),
-        ({"size": 10, "flor": 0.1}, "flor"),
         ({"size": 10, "where": {"sex": "f"}}, "sex"),
         ({"size": 10, "capacity": ["A=3"]}, "places by arm"),
         ({"size": 10, "worth": 10}, "exactly one"),
@@ -159,8 +158,8 @@ def test_effect_is_the_textbook_power_calculation():
     assert plan.size == 128
     assert plan.power == pytest.approx(0.8, abs=0.005)
     assert study.plan(effect=0.5, sd=1, attrition=0.2).size == 160
-    assert "128 participants" in methods_paragraph(plan)
-    assert "80% power" in methods_paragraph(plan)
+    assert "128 participants" in plan_methods(plan)
+    assert "80% power" in plan_methods(plan)
 
 
 def test_clusters_enlarge_the_size(path):

@@ -28,11 +28,11 @@ def test_outcomes_join_by_id_in_any_order_and_in_parts(study, path):
 
 def test_a_change_needs_correct_and_can_be_retracted(study):
     study.record(OUTCOMES)
-    changed = OUTCOMES.assign(y=[99, *OUTCOMES.y[1:]])
-    with refused(study, 'id "n0".* 0 in the study and 99 here.*--correct'):
+    changed = OUTCOMES.assign(y=[11, *OUTCOMES.y[1:]])
+    with refused(study, 'id "n0".* 0 in the study and 11 here.*--correct'):
         study.record(changed)
     correction = study.record(changed, correct=True)
-    assert (correction.corrected, study.export().y[0]) == (1, 99)
+    assert (correction.corrected, study.export().y[0]) == (1, 11)
     study.retract(correction.entry)
     assert study.export().y[0] == 0
 
@@ -56,9 +56,10 @@ def test_a_stray_code_does_not_join_a_binary_outcome(path):
     late = pd.DataFrame({"id": ["p38", "p39"], "y": [1, 9]})
     with refused(study, 'row 2, column "y": "9" is neither 0 nor 1'):
         study.record(late)
-    assert study.record(late, missing={"y": 9}).recorded == 1
-    assert study.record(late, correct=True).recorded == 1
+    assert study.record(late, correct=True).recorded == 2
     assert not study.status().about.binary
+    assert study.record(late, missing={"y": 9}).blanked == 1
+    assert study.status().about.binary
 
 
 def test_where_picks_the_visit(study):

@@ -59,6 +59,7 @@ _SPELLINGS = {
     "Source": Path,
     "Sources": list[Path],
     "Names": Annotated[list[str], _SIGNED, Parameter(converter=_names)],
+    "NamesOrSource": Annotated[list[str], _SIGNED, Parameter(converter=_names)],
     "Texts": Annotated[list[str], _SIGNED],
     "Text": Annotated[str, _SIGNED],
     "Label": Annotated[str, _SIGNED],
@@ -93,7 +94,7 @@ def command(
         inputs = [path for value in given.values() for path in _paths(value)]
         destination = given.pop("output", output())
         owner = [opens(given.pop("file"))] if opens else []
-        journal = owner[0].journal if writes else None
+        journal = owner[0].journal if writes and not given.get("preview") else None
         destination.deliver(lambda: call(*owner, **given), journal=journal, inputs=inputs)
 
     first, last = inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.KEYWORD_ONLY

@@ -12,12 +12,13 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from armwise.core.arrays import Indices, Mask, Matrix, Vector
 from armwise.core.errors import ArmwiseError
 from armwise.optimal import information
 
-Floats = NDArray[np.float64]
-Integers = NDArray[np.int64]
-Flags = NDArray[np.bool_]
+Floats = Matrix
+Integers = Indices
+Flags = Mask
 
 # Numbers handled at once, so that the temporaries stay in cache.
 BLOCK = 1 << 16
@@ -30,8 +31,8 @@ class Features(ABC):
     Results hold a finite number for an arm that is not available: mask it where that matters.
     """
 
-    values: Floats
-    available: Flags
+    values: Matrix
+    available: Mask
 
     def __len__(self) -> int:
         return len(self.available)
@@ -51,31 +52,31 @@ class Features(ABC):
         )
         return type(self)(**fields)
 
-    def allowing(self, available: Flags) -> Self:
+    def allowing(self, available: Mask) -> Self:
         """The same people with other arms open to them."""
         return replace(self, available=available)
 
     @abstractmethod
-    def chosen(self, arms: Integers) -> Floats:
+    def chosen(self, arms: Indices) -> Matrix:
         """(people, d): φ(s, arms[s])."""
 
     @abstractmethod
-    def means(self, theta: Floats) -> Floats:
+    def means(self, theta: Vector) -> Matrix:
         """φᵀθ: (people, arms) for θ of shape (d,), and (people, arms, draws) for (d, draws)."""
 
     @abstractmethod
-    def total(self, weights: Floats) -> Floats:
+    def total(self, weights: Vector) -> Vector:
         """(d,): Σ weights[s, a]·φ."""
 
     @abstractmethod
-    def moment(self, weights: Floats) -> Floats:
+    def moment(self, weights: Vector) -> Matrix:
         """Σ weights[s, a]·φφᵀ: (d, d), or its diagonal blocks (arms, b, b) for `PerArm`."""
 
     @abstractmethod
-    def forms(self, matrix: Floats) -> Floats:
+    def forms(self, matrix: Matrix) -> Matrix:
         """φᵀ·matrix·φ as quadratic forms in `values`, which no change of φ's basis affects."""
 
-    def scores(self, forms: Floats) -> Floats:
+    def scores(self, forms: Matrix) -> Matrix:
         """(people, arms): each arm's quadratic form at each person's `values`."""
         scores, stacked = np.empty((self.arms, len(self))), forms.reshape(-1, forms.shape[2])
         for rows, columns in self._blocks():
@@ -83,15 +84,15 @@ class Features(ABC):
             np.einsum("apn,pn->an", halves, columns, out=scores[:, rows])
         return scores.T
 
-    def quadratic(self, matrix: Floats) -> Floats:
+    def quadratic(self, matrix: Matrix) -> Matrix:
         """(people, arms): φᵀ·matrix·φ, for a matrix laid out as `moment` returns it."""
         return self.scores(self.forms(matrix))
 
-    def gram(self, arms: Integers) -> Floats:
+    def gram(self, arms: Indices) -> Matrix:
         """Σ φφᵀ when person s is given arms[s], laid out as `moment` returns it."""
         return self.moment(np.eye(self.arms)[arms])
 
-    def _moments_by_arm(self, weights: Floats) -> Floats:
+    def _moments_by_arm(self, weights: Vector) -> Matrix:
         width = self.values.shape[1]
         moments = np.zeros((self.arms, width, width))
         if len(self) * moments.size > BLOCK * self.arms and np.count_nonzero(weights) <= len(self):
@@ -104,7 +105,7 @@ class Features(ABC):
             moments += (weighted @ self.values[rows]).reshape(moments.shape)
         return moments
 
-    def _blocks(self) -> Iterator[tuple[slice, Floats]]:
+    def _blocks(self) -> Iterator[tuple[slice, Matrix]]:
         """Some rows, and their values with the people along the fast axis."""
         step = max(128, BLOCK // (self.arms * self.values.shape[1]))
         for first in range(0, len(self), step):
@@ -119,23 +120,23 @@ class Dense(Features):
     def dimension(self) -> int:
         return int(self.values.shape[2])
 
-    def chosen(self, arms: Integers) -> Floats:
+    def chosen(self, arms: Indices) -> Matrix:
         return self.values[np.arange(len(self)), arms]
 
-    def means(self, theta: Floats) -> Floats:
+    def means(self, theta: Vector) -> Matrix:
         return (self._rows @ theta).reshape(len(self), self.arms, *theta.shape[1:])
 
-    def total(self, weights: Floats) -> Floats:
+    def total(self, weights: Vector) -> Vector:
         return weights.ravel() @ self._rows
 
-    def moment(self, weights: Floats) -> Floats:
+    def moment(self, weights: Vector) -> Matrix:
         (used,) = weights.ravel().nonzero()
         return information(self._rows.take(used, axis=0), weights.take(used))
 
-    def forms(self, matrix: Floats) -> Floats:
+    def forms(self, matrix: Matrix) -> Matrix:
         return matrix
 
-    def scores(self, forms: Floats) -> Floats:
+    def scores(self, forms: Matrix) -> Matrix:
         rows = self._rows
         scores, step = np.empty(len(rows)), max(256, BLOCK // rows.shape[1])
         for first in range(0, len(rows), step):
@@ -144,7 +145,7 @@ class Dense(Features):
         return scores.reshape(self.available.shape)
 
     @property
-    def _rows(self) -> Floats:
+    def _rows(self) -> Matrix:
         return self.values.reshape(-1, self.values.shape[2])
 
 
@@ -152,10 +153,10 @@ class Dense(Features):
 class Product(Features):
     """φ(s, a) = values[s] @ loadings[a], with `values` (people, p) and `loadings` (arms, p, d)."""
 
-    loadings: Floats
+    loadings: Matrix
 
     @classmethod
-    def of(cls, people: Floats, column: Integers, arms: Floats, available: Flags | None = None) -> Self:
+    def of(cls, people: Matrix, column: Indices, arms: Matrix, available: Mask | None = None) -> Self:
         """φ_j(s, a) = people[s, column[j]] · arms[a, j]."""
         loadings = np.zeros((len(arms), people.shape[1], len(column)))
         loadings[:, column, np.arange(len(column))] = arms
@@ -164,7 +165,7 @@ class Product(Features):
         return cls(np.ascontiguousarray(people, dtype=float), available, loadings)
 
     @classmethod
-    def per_arm(cls, covariates: Floats, arms: int, available: Flags | None = None) -> Self:
+    def per_arm(cls, covariates: Matrix, arms: int, available: Mask | None = None) -> Self:
         """The default model: for each arm in turn, an intercept and one slope per covariate."""
         people = np.column_stack([np.ones(len(covariates)), covariates])
         width = people.shape[1]
@@ -174,23 +175,23 @@ class Product(Features):
     def dimension(self) -> int:
         return int(self.loadings.shape[2])
 
-    def chosen(self, arms: Integers) -> Floats:
+    def chosen(self, arms: Indices) -> Matrix:
         rows = np.empty((len(self), self.dimension))
         for arm, loading in enumerate(self.loadings):
             rows[arms == arm] = self.values[arms == arm] @ loading
         return rows
 
-    def means(self, theta: Floats) -> Floats:
+    def means(self, theta: Vector) -> Matrix:
         return np.tensordot(self.values, self.loadings @ theta, axes=(1, 1))
 
-    def total(self, weights: Floats) -> Floats:
+    def total(self, weights: Vector) -> Vector:
         return np.tensordot(weights.T @ self.values, self.loadings)
 
-    def moment(self, weights: Floats) -> Floats:
+    def moment(self, weights: Vector) -> Matrix:
         loaded = self._moments_by_arm(weights) @ self.loadings
         return np.tensordot(self.loadings, loaded, axes=([0, 1], [0, 1]))
 
-    def forms(self, matrix: Floats) -> Floats:
+    def forms(self, matrix: Matrix) -> Matrix:
         return self.loadings @ matrix @ self.loadings.mT
 
 
@@ -201,29 +202,29 @@ class PerArm(Features):
     Information is then block diagonal, so 40 arms cost 40 small inverses and not one large one.
     """
 
-    bases: Floats
+    bases: Matrix
 
     @property
     def dimension(self) -> int:
         return self.arms * int(self.bases.shape[2])
 
-    def chosen(self, arms: Integers) -> Floats:
+    def chosen(self, arms: Indices) -> Matrix:
         rows = np.zeros((len(self), self.arms, self.bases.shape[2]))
         for arm, basis in enumerate(self.bases):
             rows[arms == arm, arm] = self.values[arms == arm] @ basis
         return rows.reshape(len(self), self.dimension)
 
-    def means(self, theta: Floats) -> Floats:
+    def means(self, theta: Vector) -> Matrix:
         slopes = self.bases @ theta.reshape(self.arms, self.bases.shape[2], -1)
         return np.tensordot(self.values, slopes, axes=(1, 1)).reshape(len(self), self.arms, *theta.shape[1:])
 
-    def total(self, weights: Floats) -> Floats:
+    def total(self, weights: Vector) -> Vector:
         return ((weights.T @ self.values)[:, None] @ self.bases).ravel()
 
-    def moment(self, weights: Floats) -> Floats:
+    def moment(self, weights: Vector) -> Matrix:
         return self.bases.mT @ self._moments_by_arm(weights) @ self.bases
 
-    def forms(self, matrix: Floats) -> Floats:
+    def forms(self, matrix: Matrix) -> Matrix:
         return self.bases @ matrix @ self.bases.mT
 
 
@@ -256,7 +257,7 @@ def as_features(features: Features | ArrayLike, name: str) -> Features:
     return Dense(values, available)
 
 
-def equal_shares(available: Flags) -> Floats:
+def equal_shares(available: Mask) -> Matrix:
     """(people, arms): equal randomisation among the arms open to each person."""
-    shares: Floats = available / available.sum(axis=1, keepdims=True)
+    shares: Vector = available / available.sum(axis=1, keepdims=True)
     return shares

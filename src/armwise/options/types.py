@@ -11,6 +11,7 @@ Source: TypeAlias = File | pd.DataFrame | Mapping[str, Any]
 Sources: TypeAlias = Source | Sequence[Source]
 # On a command line these are split at commas.
 Names: TypeAlias = str | Sequence[str]
+NamesOrSource: TypeAlias = Sequence[object] | Source
 # These are not: each is one value, and the option is repeated for more.
 Texts: TypeAlias = str | Sequence[str]
 # One value that may begin with a minus sign, such as a formula.

@@ -7,12 +7,14 @@ import numpy as np
 import pandas as pd
 
 from armwise.contextual import Held, Policy, Posterior, Product, Setting, outcome_sd, posterior
-from armwise.contextual.features import Flags, Floats, Integers
+from armwise.core.arrays import Indices, Mask, Vector
+from armwise.journal.columns import recast
+from armwise.journal.study.entries import Intake
 from armwise.results.study import About
-from armwise.study.entries import Intake, Model, Roster
 from armwise.study.ledger import Ledger
 from armwise.study.people import members
 from armwise.study.people.members import Members
+from armwise.study.settings import Model, Roster
 from armwise.study.setup.modelling import covariate_codes, encode, features, refreshed
 
 
@@ -25,17 +27,17 @@ class PlanArrays:
     attrition: float
     sd: float | None
     design_effect: float
-    room: Floats
+    room: Vector
 
 
 @dataclass(frozen=True)
 class Arrays:
-    """A copy of a study for simulation. Outcomes are negated if lower is better, and NaN while awaited."""
+    """A copy of a study for simulation. Higher outcomes are better, and NaN is one still awaited."""
 
     about: About
     held: Held
     pool: Product
-    covariates: Integers
+    covariates: Indices
     plan: PlanArrays | None
 
 
@@ -56,7 +58,7 @@ class Evidence:
         return cls(ledger, everyone, model or encode(ledger.settings, columns))
 
     @property
-    def expected(self) -> Flags:
+    def expected(self) -> Mask:
         """Those with an outcome, or awaited. A pilot is over, unless none of its outcomes is in yet."""
         everyone, pilot = self.everyone, self.everyone.waves == 0
         over = pilot & everyone.observed[pilot].any()
@@ -74,7 +76,7 @@ class Evidence:
         return own or Roster(nameless, values, np.ones((1, len(self.ledger.arms)), dtype=bool), nameless)
 
     @property
-    def covariates(self) -> Integers:
+    def covariates(self) -> Indices:
         return covariate_codes(self.ledger.settings, self.model)[0]
 
     def features(self, roster: Roster) -> Product:
@@ -83,10 +85,10 @@ class Evidence:
     def held(self, people: Members) -> Held:
         settings = self.ledger.settings
         clusters = pd.factorize(people.roster.clusters, sort=True)[0] if settings.cluster else None
-        outcomes = -people.outcomes if settings.minimize else people.outcomes
+        outcomes = self.ledger.outcome.oriented(people.outcomes)
         return Held(self.features(people.roster), people.arms, people.waves, outcomes, clusters)
 
-    def setting(self, rows: Flags, pool: Roster | None = None) -> tuple[Setting, Roster]:
+    def setting(self, rows: Mask, pool: Roster | None = None) -> tuple[Setting, Roster]:
         """These rows in hand, and the people that `Setting.given` stands for."""
         people = self.everyone.take(rows)
         if len(people) and not self.ledger.pool:
@@ -103,17 +105,19 @@ class Evidence:
 
 def arrays(ledger: Ledger) -> Arrays:
     plan = ledger.plan
-    evidence = Evidence.of(ledger, plan.model if plan else None)
+    evidence = Evidence.of(ledger, ledger.plan_model)
     planned = None
     if plan:
         counts = ledger.count()
         room, size = ledger.room(plan.capacity, counts), max(plan.size - ledger.enrolled(counts), 0)
-        planned = PlanArrays(size, plan.policy, plan.attrition, plan.sd, plan.design_effect, room)
+        planned = PlanArrays(
+            size, recast(plan.policy, Policy), plan.attrition, plan.sd, plan.design_effect, room
+        )
     held = evidence.held(evidence.everyone.take(evidence.expected))
     return Arrays(ledger.about(), held, evidence.features(evidence.pool), evidence.covariates, planned)
 
 
-def count_by_arm(ledger: Ledger, people: Members, used: Flags) -> pd.DataFrame:
+def count_by_arm(ledger: Ledger, people: Members, used: Mask) -> pd.DataFrame:
     groups = {
         "people": np.ones(len(people), dtype=bool),
         "used": used,
@@ -126,7 +130,7 @@ def count_by_arm(ledger: Ledger, people: Members, used: Flags) -> pd.DataFrame:
     return pd.DataFrame({"arm": ledger.arms, **counts})
 
 
-def left_out(ledger: Ledger, people: Members, used: Flags) -> dict[str, int]:
+def left_out(ledger: Ledger, people: Members, used: Mask) -> dict[str, int]:
     """How many rows went unused, by reason."""
     pilot = ledger.latest("pilot", Intake)
     reasons = {

@@ -4,14 +4,16 @@ import numpy as np
 import pandas as pd
 
 from armwise.core.errors import listing
-from armwise.journal import Journal, people
+from armwise.journal import Journal
+from armwise.journal.study import people
+from armwise.journal.study.entries import Assigned, Intake, Planned, Recruited, Withdrawal
+from armwise.journal.study.findings import Learned
 from armwise.results.base import ColumnReading
 from armwise.results.study import StudyStatus
-from armwise.study.entries import Assigned, Intake, Learned, Planned, Recruited, Withdrawal
 from armwise.study.ledger import Ledger
 from armwise.study.setup.covariates import is_seen
 from armwise.study.setup.modelling import without_rare
-from armwise.tables import Column
+from armwise.tables import Column, describe_outcome
 
 ENTRIES = 200
 
@@ -59,19 +61,15 @@ def status(ledger: Ledger, show_seed: bool) -> StudyStatus:
 
 def readings(ledger: Ledger) -> list[ColumnReading]:
     settings, arms = ledger.settings, ledger.settings.arms
-    direction = "lower" if settings.minimize else "higher"
-    outcome = ledger.outcome.describe()
-    if not ledger.outcome.binary and (span := people.outcome_range(ledger.journal.sql)):
-        outcome = outcome.replace("number", "number, {:.6g} to {:.6g}".format(*span), 1)
-    if (pilot := ledger.latest("pilot", Intake)) and pilot.outcomes < pilot.people:
-        outcome += f"; {pilot.people - pilot.outcomes:,} blank"
+    pilot = ledger.latest("pilot", Intake)
     no_arm = f"; {pilot.no_arm:,} blank" if pilot and pilot.no_arm else ""
     described = {column.name: _described(column, len(arms.names)) for column in ledger.columns}
     rows = [
         (", ".join(settings.id), "id", "text, kept as typed"),
         (arms.column.name, "arm", f"{len(arms.names)} arms: {listing(arms.names, 5)}{no_arm}"),
         *((column.name, "of the arms", column.describe()) for column in arms.columns[1:]),
-        (settings.outcome.name, "outcome", f"{outcome}; {direction} is better"),
+        *((outcome.name, "outcome", _outcome(ledger, slot)) for slot, outcome in enumerate(ledger.outcomes)),
+        (settings.censored, "censoring", _censoring(ledger)),
         *((name, "covariate", described[name]) for name in settings.covariates),
         (settings.probability, "probability", "the chance of the arm received"),
         (settings.cluster, "cluster", "people who share a label share an arm"),
@@ -79,6 +77,24 @@ def readings(ledger: Ledger) -> list[ColumnReading]:
         (settings.eligible, "eligible", 'arms with ";" between them; blank means all'),
     ]
     return [ColumnReading(name, role, reading) for name, role, reading in rows if name]
+
+
+def _outcome(ledger: Ledger, slot: int) -> str:
+    outcome, values = ledger.measured[slot], people.values(ledger.journal.sql, slot)[1]
+    text = describe_outcome(outcome)
+    if values and not outcome.binary:
+        kind, semicolon, rest = text.partition(";")
+        text = f"{kind}, {min(values):.6g} to {max(values):.6g}{semicolon}{rest}"
+    if slot:
+        return text
+    if (pilot := ledger.latest("pilot", Intake)) and pilot.outcomes < pilot.people:
+        text += f"; {pilot.people - pilot.outcomes:,} blank"
+    return f"{text}; {'lower' if outcome.minimize else 'higher'} is better"
+
+
+def _censoring(ledger: Ledger) -> str:
+    mark = ledger.measured[-1]
+    return f'"{mark.event or 1}" means that the event was {"not seen" if mark.minimize else "seen"}'
 
 
 def _described(column: Column, arms: int) -> str:

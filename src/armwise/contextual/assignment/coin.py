@@ -7,11 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from armwise.contextual.assignment.rounding import draw_arms
-from armwise.contextual.features import Features, Flags, Floats, Integers, as_features, equal_shares
+from armwise.contextual.features import Features, as_features, equal_shares
 from armwise.contextual.inference.groups import sums_by
 from armwise.contextual.planning.capacity import as_capacity
 from armwise.contextual.planning.policy import Policy, above, softmax
 from armwise.contextual.planning.prices import SLACK, prices
+from armwise.core.arrays import Indices, Mask, Matrix, Vector
 from armwise.core.errors import ArmwiseError, listing
 from armwise.core.threads import one_thread
 
@@ -29,8 +30,8 @@ LAST_RESORT = 1e-15
 class Tally:
     """(strata, arms): the sum of the planned chances so far, and how many were given each arm."""
 
-    planned: Floats
-    given: Floats
+    planned: Matrix
+    given: Matrix
 
     @classmethod
     def empty(cls, arms: int) -> "Tally":
@@ -39,11 +40,11 @@ class Tally:
 
 @dataclass(frozen=True, eq=False)
 class Assignment:
-    """Each person's arm, the (people, arms) `probabilities` it was drawn with, and those `planned`."""
+    """Each person's arm, the (people, arms) `probabilities` it was drawn with, and those before the coin."""
 
-    arms: Integers
-    probabilities: Floats
-    planned: Floats
+    arms: Indices
+    probabilities: Matrix
+    planned: Matrix
     tally: Tally
 
 
@@ -53,10 +54,10 @@ def assign(
     features: Features | ArrayLike,
     rng: np.random.Generator,
     *,
-    strata: Integers | None = None,
+    strata: Indices | None = None,
     tally: Tally | None = None,
     room: ArrayLike | None = None,
-    clusters: Integers | None = None,
+    clusters: Indices | None = None,
     names: Sequence[str] | None = None,
 ) -> Assignment:
     """Draw an arm for each person, or for each of their `clusters`, never filling more than an arm's `room`.
@@ -88,15 +89,15 @@ def assign(
 class _Units:
     """What is randomised: people, or clusters of `sizes` people."""
 
-    planned: Floats
-    available: Flags
-    strata: Integers
-    sizes: Floats
+    planned: Matrix
+    available: Mask
+    strata: Indices
+    sizes: Vector
 
     def take(self, rows: list[int]) -> "_Units":
         return _Units(self.planned[rows], self.available[rows], self.strata[rows], self.sizes[rows])
 
-    def merged(self, members: Integers) -> "_Units":
+    def merged(self, members: Indices) -> "_Units":
         """A cluster gets its members' mean chances, on the arms that are open to them all."""
         _, firsts, sizes = np.unique(members, return_index=True, return_counts=True)
         available = sums_by(members, self.available.astype(float), len(sizes)) == sizes[:, None]
@@ -112,7 +113,7 @@ class _Units:
 
 
 def _draw(
-    policy: Policy, units: _Units, tally: Tally, room: Floats, rng: np.random.Generator
+    policy: Policy, units: _Units, tally: Tally, room: Vector, rng: np.random.Generator
 ) -> Assignment | None:
     count = max(len(tally.planned), units.strata.max(initial=-1) + 1)
     padding = np.zeros((count - len(tally.planned), len(room)))
@@ -134,27 +135,26 @@ def _draw(
     while (np.bincount(arms, minlength=len(room)) > places).any():
         arms = draw_arms(probabilities, units.strata, rng)
     given = np.bincount(units.strata * len(room) + arms, minlength=expected.size).reshape(expected.shape)
-    return Assignment(
-        arms, probabilities, units.planned, Tally(tally.planned + expected, tally.given + given)
-    )
+    return Assignment(arms, probabilities, fitting, Tally(tally.planned + expected, tally.given + given))
 
 
 def _draw_in_turn(
-    policy: Policy, units: _Units, tally: Tally, room: Floats, rng: np.random.Generator
+    policy: Policy, units: _Units, tally: Tally, room: Vector, rng: np.random.Generator
 ) -> Assignment | None:
     """Clusters of unequal size go one at a time, largest first, among the arms that can still hold them."""
     arms, probabilities = np.empty(len(units.sizes), dtype=np.int64), np.empty_like(units.planned)
-    room = room.copy()
+    room, planned = room.copy(), np.empty_like(probabilities)
     for unit in np.lexsort([rng.random(len(arms)), -units.sizes, units.available.sum(axis=1)]).tolist():
         drawn = _draw(policy, units.take([unit]), tally, room, rng)
         if drawn is None:
             return None
         arms[unit], probabilities[unit], tally = drawn.arms[0], drawn.probabilities[0], drawn.tally
+        planned[unit] = drawn.planned[0]
         room[arms[unit]] -= units.sizes[unit]
-    return Assignment(arms, probabilities, units.planned, tally)
+    return Assignment(arms, probabilities, planned, tally)
 
 
-def _tilted(planned: Floats, strata: Integers, lowest: Floats, tally: Tally, expected: Floats) -> Floats:
+def _tilted(planned: Matrix, strata: Indices, lowest: Matrix, tally: Tally, expected: Matrix) -> Matrix:
     """Lean toward the arms that are behind in each stratum. A large batch makes up the whole shortfall."""
     behind = tally.planned - tally.given
     if np.abs(behind).max(initial=0.0) < 1e-9:
@@ -165,7 +165,7 @@ def _tilted(planned: Floats, strata: Integers, lowest: Floats, tally: Tally, exp
     return above(lowest, spare / np.maximum(spare.sum(axis=1, keepdims=True), 1e-300))
 
 
-def _rationed(probabilities: Floats, lowest: Floats, available: Flags, places: Floats) -> Floats | None:
+def _rationed(probabilities: Matrix, lowest: Matrix, available: Mask, places: Vector) -> Matrix | None:
     """The nearest chances whose expected totals fit. Floors hold if they can, and give way if they must."""
     if (probabilities.sum(axis=0) <= places + SLACK * len(available) * (places > 0)).all():
         return probabilities
@@ -181,7 +181,7 @@ def _rationed(probabilities: Floats, lowest: Floats, available: Flags, places: F
     return None
 
 
-def _as_codes(codes: Integers, name: str, people: int) -> Integers:
+def _as_codes(codes: Indices, name: str, people: int) -> Indices:
     codes = np.asarray(codes)
     if codes.shape != (people,) or codes.dtype.kind not in "iu" or codes.min(initial=0) < 0:
         raise ArmwiseError(f"{name} must be {people:,} whole numbers from 0 up, one for each person.")

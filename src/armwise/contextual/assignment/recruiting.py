@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from armwise.contextual.assignment.rounding import draw_arms
-from armwise.contextual.features import Features, Flags, Floats
+from armwise.contextual.features import Features
 from armwise.contextual.learning import Posterior
 from armwise.contextual.planning.capacity import SPREAD
 from armwise.contextual.planning.openness import study_goal
 from armwise.contextual.planning.policy import Policy
 from armwise.contextual.planning.setting import Setting
 from armwise.contextual.planning.sizing import smallest
-from armwise.core.arrays import as_count
+from armwise.core.arrays import Mask, Matrix, Vector, as_count
 from armwise.core.errors import ArmwiseError
 from armwise.core.threads import one_thread
 
@@ -25,8 +25,8 @@ LENGTHS = 0.5 ** np.arange(8)
 class Recruitment:
     """Who is `chosen`, and each candidate's chance of it. A random choice would need `random_needs`."""
 
-    chosen: Flags
-    probabilities: Floats
+    chosen: Mask
+    probabilities: Matrix
     random_needs: int
 
 
@@ -71,12 +71,12 @@ def recruit(
     return Recruitment(chosen, chances, needs or 1000 * size)
 
 
-def _best(gains: Floats, size: int) -> Floats:
+def _best(gains: Vector, size: int) -> Vector:
     """The chances, summing to `size`, with the most gain. Candidates who tie are treated alike."""
     least = SPREAD * size / len(gains)
     places = (size - least * len(gains)) / (1 - least)
     cut = np.sort(gains)[-min(int(np.ceil(places)), len(gains))]
     tied = np.isclose(gains, cut, rtol=1e-9, atol=0.0)
     taken = (gains > cut) & ~tied
-    chances: Floats = least + (1 - least) * (taken + tied * min((places - taken.sum()) / tied.sum(), 1.0))
+    chances: Matrix = least + (1 - least) * (taken + tied * min((places - taken.sum()) / tied.sum(), 1.0))
     return chances

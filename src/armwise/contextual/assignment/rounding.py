@@ -10,7 +10,7 @@ from itertools import combinations, pairwise
 
 import numpy as np
 
-from armwise.contextual.features import Floats, Integers
+from armwise.core.arrays import Indices, Matrix
 
 ONE = 1 << 36
 BLOCK = 1 << 16
@@ -19,7 +19,7 @@ _Node = tuple[int, int]
 _PERSON, _CELL, _ARM, _SINK = range(4)
 
 
-def draw_arms(probabilities: Floats, strata: Integers, rng: np.random.Generator) -> Integers:
+def draw_arms(probabilities: Matrix, strata: Indices, rng: np.random.Generator) -> Indices:
     """Each arm's total, in each stratum and overall, is its expected total rounded up or down."""
     order = rng.permutation(len(strata))
     order = order[np.argsort(strata[order], kind="stable")]
@@ -38,14 +38,14 @@ def draw_arms(probabilities: Floats, strata: Integers, rng: np.random.Generator)
     return arms
 
 
-def _as_integers(probabilities: Floats) -> Integers:
+def _as_integers(probabilities: Matrix) -> Indices:
     """(arms, people), each person's summing to ONE."""
     chances = np.ascontiguousarray(np.rint(probabilities * ONE).T, dtype=np.int64)
     chances[probabilities.argmax(axis=1), np.arange(len(probabilities))] += ONE - chances.sum(axis=0)
     return chances
 
 
-def _cancel_pairs(chances: Integers, strata: Integers, rng: np.random.Generator) -> None:
+def _cancel_pairs(chances: Indices, strata: Indices, rng: np.random.Generator) -> None:
     """The bulk of the work, many cycles at once: leave one person per stratum between any two arms."""
     for one, other in combinations(chances, 2):
         people, skip = np.flatnonzero((one > 0) & (other > 0)), 0
@@ -61,7 +61,7 @@ def _cancel_pairs(chances: Integers, strata: Integers, rng: np.random.Generator)
             people, skip = people[(one[people] > 0) & (other[people] > 0)], 1 - skip
 
 
-def _cancel_cycles(chances: Integers, strata: Integers, rng: np.random.Generator) -> Integers:
+def _cancel_cycles(chances: Indices, strata: Indices, rng: np.random.Generator) -> Indices:
     """Round the flow from people, through their stratum's cell for each arm and the arms, to one sink."""
     network = _Network(chances, strata)
     arms = np.empty(len(strata), dtype=np.int64)
@@ -76,7 +76,7 @@ def _cancel_cycles(chances: Integers, strata: Integers, rng: np.random.Generator
 class _Network:
     """gaps[u][v] is how much more can flow from u to v before that flow is whole. Whole flows have none."""
 
-    def __init__(self, chances: Integers, strata: Integers) -> None:
+    def __init__(self, chances: Indices, strata: Indices) -> None:
         self.gaps: defaultdict[_Node, dict[_Node, int]] = defaultdict(dict)
         flows: defaultdict[tuple[_Node, _Node], int] = defaultdict(int)
         people, arms = np.nonzero(chances.T)

@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from armwise.contextual.features import Features, Flags, Floats, equal_shares
+from armwise.contextual.features import Features, equal_shares
 from armwise.contextual.planning.policy import CLOSED, Policy, equal_policy
 from armwise.contextual.planning.prices import prices
-from armwise.core.arrays import as_amount
+from armwise.core.arrays import Mask, Matrix, Vector, as_amount
 from armwise.core.errors import ArmwiseError
 
 # Without a floor of the user's, each arm keeps this much of its equal share, so the data can always be
@@ -17,17 +17,17 @@ from armwise.core.errors import ArmwiseError
 SPREAD = 0.2
 
 
-def as_capacity(capacity: ArrayLike | None, arms: int) -> Floats:
+def as_capacity(capacity: ArrayLike | None, arms: int) -> Vector:
     """Places per arm, infinite where there is no limit."""
     places = np.full(arms, np.inf) if capacity is None else np.asarray(capacity, dtype=float)
     if places.shape != (arms,) or not (places >= 0).all():
         raise ArmwiseError(f"capacity must be {arms} numbers of at least 0, with infinity for no limit.")
-    whole: Floats = np.floor(places)
+    whole: Matrix = np.floor(places)
     return whole
 
 
 def even_policy(
-    available: Flags, size: int, floor: float | None, places: Floats, names: Sequence[str] | None = None
+    available: Mask, size: int, floor: float | None, places: Vector, names: Sequence[str] | None = None
 ) -> Policy:
     """Equal randomisation, or as near as the places allow. Policies built on it keep its floors."""
     policy = _floored(available, size, floor, places, names)
@@ -47,7 +47,7 @@ def even_policy(
     return replace(policy, offsets=(closed - price)[None])
 
 
-def within(policy: Policy, pool: Features, limits: Floats) -> Policy:
+def within(policy: Policy, pool: Features, limits: Vector) -> Policy:
     """Raise the prices of a policy planned on a sample until its shares of the whole pool fit `limits`."""
     if np.isinf(limits).all():
         return policy
@@ -61,7 +61,7 @@ def within(policy: Policy, pool: Features, limits: Floats) -> Policy:
 
 
 def _floored(
-    available: Flags, size: int, floor: float | None, places: Floats, names: Sequence[str] | None
+    available: Mask, size: int, floor: float | None, places: Vector, names: Sequence[str] | None
 ) -> Policy:
     policy = equal_policy(len(places))
     if floor is None:

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from armwise.contextual.features import Features, Floats
+from armwise.contextual.features import Features
 from armwise.contextual.planning.uncertainty import Information
+from armwise.core.arrays import Matrix
 
 # Shares of the wealth that may be lost on one person. Averaging over them spares us choosing one from the
 # data.
@@ -16,7 +17,7 @@ def largest_uncertainty(information: Information, *groups: Features) -> float:
     return float(longest / np.sqrt(np.linalg.eigvalsh(information.matrix).min()))
 
 
-def at_least_as_certain(own: Floats, other: Floats, spread: float, delta: float) -> bool:
+def at_least_as_certain(own: Matrix, other: Matrix, spread: float, delta: float) -> bool:
     """Whether paired differences show E[own] < E[other] at level δ, given 0 ≤ other and own ≤ spread.
 
     Otherwise each factor 1 + stake·(other − own)/spread is positive with mean at most 1, so the product

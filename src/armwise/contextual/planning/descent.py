@@ -12,10 +12,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from armwise.contextual.features import Flags, Floats
 from armwise.contextual.planning.goal import Goal, Smoothed
 from armwise.contextual.planning.policy import CLOSED, Policy, above, softmax
 from armwise.contextual.planning.prices import prices, share_covariance
+from armwise.core.arrays import Mask, Matrix, Vector
 
 # (p of the norm, reward for entropy). Like GAP and STALL, the reward is in shares of the new people.
 STAGES = ((4.0, 0.1), (8.0, 0.03), (16.0, 0.01), (48.0, 0.003), (128.0, 0.001))
@@ -29,9 +29,9 @@ MEMORY = 6
 class _Vector:
     """A scoring rule, with its scores on the pool so that no step has to work those out again."""
 
-    forms: Floats
-    offsets: Floats
-    scores: Floats
+    forms: Matrix
+    offsets: Matrix
+    scores: Matrix
 
     def plus(self, factor: float, other: "_Vector") -> "_Vector":
         return _Vector(
@@ -47,8 +47,8 @@ class _Vector:
 @dataclass(frozen=True, eq=False)
 class _Point:
     vector: _Vector
-    price: Floats
-    shares: Floats
+    price: Vector
+    shares: Vector
     smoothed: Smoothed
     loss: float
 
@@ -59,7 +59,7 @@ class Descent:
     Unless `personal`, it looks only among policies that give everyone the same chances.
     """
 
-    def __init__(self, goal: Goal, base: Policy, limits: Floats, personal: bool) -> None:
+    def __init__(self, goal: Goal, base: Policy, limits: Vector, personal: bool) -> None:
         self.goal, self.base, self.personal = goal, base, personal
         self.lowest = np.asfortranarray(base.lowest(goal.pool.available))
         self.free = np.maximum(1 - self.lowest.sum(axis=1), 0.0) / len(goal.pool)
@@ -97,7 +97,7 @@ class Descent:
             losses.append(point.loss)
         return point
 
-    def _point(self, vector: _Vector, price: Floats | None) -> _Point:
+    def _point(self, vector: _Vector, price: Vector | None) -> _Point:
         scores = vector.scores + self.barred
         if np.isfinite(self.limits).any():
             price = prices(scores, self.free, self.limits, price)
@@ -123,7 +123,7 @@ class Descent:
             slope = _Vector(np.zeros_like(forms), offsets, np.zeros_like(gains) + offsets)
         return slope.plus(-self.reward, point.vector)
 
-    def _mimic(self, point: _Point, scores: Floats, arms: Flags) -> Floats:
+    def _mimic(self, point: _Point, scores: Matrix, arms: Mask) -> Matrix:
         """The offsets for `arms` that would move their totals just as a small change by `scores` does."""
         offsets = np.zeros(len(arms))
         if arms.any():
@@ -133,12 +133,12 @@ class Descent:
             offsets[arms] = np.linalg.solve(covariance + 1e-9 * np.eye(len(response)), response)
         return offsets
 
-    def _covector(self, point: _Point, vector: _Vector) -> Floats:
+    def _covector(self, point: _Point, vector: _Vector) -> Vector:
         """The change in probabilities that `vector` makes: its image under the Fisher metric."""
         # The prices of full arms undo whatever would change their totals.
         scores = vector.scores - self._mimic(point, vector.scores, point.price > 0)
         scores -= np.einsum("na,na->n", scores, point.shares)[:, None]
-        change: Floats = scores * point.shares * self.free[:, None]
+        change: Matrix = scores * point.shares * self.free[:, None]
         return change
 
     def _direction(
@@ -146,7 +146,7 @@ class Descent:
     ) -> tuple[_Vector, float]:
         """The L-BFGS direction in the Fisher metric at `point`, and the fall in loss that it promises."""
         direction, scale = slope, 1.0
-        pairs: list[tuple[_Vector, Floats, float, float]] = []
+        pairs: list[tuple[_Vector, Matrix, float, float]] = []
         for step, change in reversed(history):
             along, across = self._covector(point, step), self._covector(point, change)
             curvature = _dot(along, change)
@@ -170,5 +170,5 @@ class Descent:
         return None
 
 
-def _dot(covector: Floats, vector: _Vector) -> float:
+def _dot(covector: Vector, vector: _Vector) -> float:
     return float(np.vdot(covector.T, vector.scores.T))

@@ -5,8 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from armwise.contextual.features import Features, Floats
+from armwise.contextual.features import Features
 from armwise.contextual.planning.uncertainty import Information
+from armwise.core.arrays import Matrix, Vector
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +21,7 @@ class Goal:
     start: Information
     size: float
     targets: Features
-    weights: Floats
+    weights: Vector
 
     @classmethod
     def uncertainty(cls, pool: Features, start: Information, size: float) -> "Goal":
@@ -31,23 +32,23 @@ class Goal:
         targets = pool if self.targets is self.pool else self.targets.take(rows)
         return replace(self, pool=pool, targets=targets, weights=np.asfortranarray(self.weights[rows]))
 
-    def added(self, probabilities: Floats) -> Floats:
+    def added(self, probabilities: Matrix) -> Matrix:
         """The information that the new people are expected to bring."""
         return self.pool.moment(probabilities) * (self.size / len(self.pool))
 
-    def after(self, probabilities: Floats) -> Information:
+    def after(self, probabilities: Matrix) -> Information:
         return self.start.plus(self.added(probabilities))
 
     def value(self, information: Information) -> float:
         return float(np.sqrt(self._squares(information).max(axis=1)).mean())
 
-    def values(self, information: Information) -> Floats:
+    def values(self, information: Information) -> Vector:
         """The value, and plain ū."""
         variances = information.variances(self.pool)
         squares = variances * self.weights**2 if self.targets is self.pool else self._squares(information)
         return np.array([np.sqrt(each.max(axis=1)).mean() for each in (squares, variances)])
 
-    def elasticity(self, probabilities: Floats) -> float:
+    def elasticity(self, probabilities: Matrix) -> float:
         """How fast log(value) falls with log(size): the exchange rate between uncertainty and people."""
         gains = self.pool.scores(self.smoothed(self.after(probabilities), 4.0).forms)
         return max(self.size * float((gains * probabilities).sum(axis=1).mean()), 1e-9)
@@ -64,7 +65,7 @@ class Goal:
         slopes = terms / ratios * self.weights**2 * (norms / (sums * top**2))[:, None]
         return Smoothed(self, information, float(norms.mean()), slopes)
 
-    def _squares(self, information: Information) -> Floats:
+    def _squares(self, information: Information) -> Matrix:
         return np.maximum(self.targets.quadratic(information.inverse), 0.0) * self.weights**2
 
 
@@ -75,10 +76,10 @@ class Smoothed:
     goal: Goal
     information: Information
     value: float
-    slopes: Floats
+    slopes: Matrix
 
     @cached_property
-    def forms(self) -> Floats:
+    def forms(self) -> Matrix:
         """Their scores are how much one more person on each arm lowers log(value)."""
         moment = self.goal.targets.moment(self.slopes) / (2 * self.value * len(self.slopes))
         return self.goal.pool.forms(self.information.sandwich(moment))

@@ -4,10 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from armwise.contextual.features import Floats, Product
+from armwise.contextual.features import Product
 from armwise.contextual.learning import Posterior
 from armwise.contextual.planning.goal import Goal
 from armwise.contextual.planning.setting import Setting
+from armwise.core.arrays import Matrix, Vector
 
 # The weight left to a question that looks settled, in case the model is wrong.
 DOUBT = 0.02
@@ -29,7 +30,7 @@ def study_goal(setting: Setting, size: float, posterior: Posterior | None, focus
     return replace(goal, targets=targets, weights=np.asfortranarray(np.sqrt(weights + DOUBT) * goal.weights))
 
 
-def openness(people: Product, mean: Floats, covariance: Floats) -> Floats:
+def openness(people: Product, mean: Vector, covariance: Matrix) -> Matrix:
     """(people, arms): exp(−z²/2) for an arm z sds behind the person's best, which takes its rival's."""
     means = np.where(people.available, people.means(mean), -np.inf)
     best, everyone = means.argmax(axis=1), np.arange(len(people))
@@ -40,7 +41,7 @@ def openness(people: Product, mean: Floats, covariance: Floats) -> Floats:
     for arm in np.unique(best):
         variances[best == arm] = people.take(best == arm).scores(own + own[arm] - 2 * blocks[arm])
     gaps = means[everyone, best][:, None] - means
-    weights: Floats = np.exp(-(gaps**2) / np.maximum(2 * variances, 1e-200)) * (variances > 0)
+    weights: Vector = np.exp(-(gaps**2) / np.maximum(2 * variances, 1e-200)) * (variances > 0)
     weights[everyone, best] = 0.0
     weights[everyone, best] = weights.max(axis=1)
     return weights

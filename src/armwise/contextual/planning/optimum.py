@@ -10,14 +10,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from armwise.contextual.features import Features, Flags, Floats, as_features
+from armwise.contextual.features import Features, as_features
 from armwise.contextual.planning.capacity import as_capacity, even_policy, within
 from armwise.contextual.planning.descent import STAGES, Descent
 from armwise.contextual.planning.goal import Goal
 from armwise.contextual.planning.policy import Policy
 from armwise.contextual.planning.setting import POOL
 from armwise.contextual.planning.uncertainty import starting_information
-from armwise.core.arrays import as_count
+from armwise.core.arrays import Mask, Matrix, Vector, as_count
 from armwise.core.errors import ArmwiseError
 from armwise.core.threads import one_thread
 
@@ -43,13 +43,13 @@ class Candidates:
     """
 
     policies: list[Policy]
-    chances: list[Floats]
-    gains: Floats
-    savings: Floats
-    harmless: Flags
+    chances: list[Matrix]
+    gains: Vector
+    savings: Vector
+    harmless: Mask
 
     @classmethod
-    def of(cls, goal: Goal, base: Policy, limits: Floats, personal: bool = True) -> "Candidates":
+    def of(cls, goal: Goal, base: Policy, limits: Vector, personal: bool = True) -> "Candidates":
         """The pool must be in random order. `limits` caps each arm's share.
 
         Unless `personal`, the policy that treats everyone alike is the only candidate.
@@ -76,16 +76,16 @@ class Candidates:
             offsets=np.concatenate([alike.offsets, personal.offsets]),
         )
 
-    def unevenness(self, available: Flags) -> Floats:
+    def unevenness(self, available: Mask) -> Vector:
         """By what factor each one's differences between people raise the variance of reweighted arm means."""
         variances = np.array(
             [(available / (blend + 1e-9)).sum(axis=0) + 1e-9 for blend in _blends(self.chances)]
         )
-        factors: Floats = (variances / variances[0]).mean(axis=1)
+        factors: Vector = (variances / variances[0]).mean(axis=1)
         return factors
 
 
-def first_best(scores: Floats) -> int:
+def first_best(scores: Matrix) -> int:
     """The plainest candidate among those that differ from the best only by rounding."""
     return int(np.argmax(scores >= scores.max() - 1e-6))
 
@@ -120,13 +120,13 @@ def optimal_policy(
     return within(candidates.policy(choice), people, places / size)
 
 
-def _policies(goal: Goal, base: Policy, limits: Floats, personal: bool) -> list[Policy]:
+def _policies(goal: Goal, base: Policy, limits: Vector, personal: bool) -> list[Policy]:
     """The best policy that treats everyone alike, then the stages toward the optimum."""
     *_, alike = Descent(goal, base, limits, personal=False).stages()
     return [alike, *Descent(goal, base, limits, personal=True).stages()] if personal else [alike]
 
 
-def _held_out(goal: Goal, base: Policy, limits: Floats, personal: bool) -> Floats:
+def _held_out(goal: Goal, base: Policy, limits: Vector, personal: bool) -> Matrix:
     """Plan on each half of the pool, and measure on the other.
 
     The halves are never pooled: each one's policy would make up for the other's accidents and be praised for
@@ -143,19 +143,19 @@ def _held_out(goal: Goal, base: Policy, limits: Floats, personal: bool) -> Float
             for rows in (slice(0, None, 2), slice(1, None, 2))
         ]
         estimates.append(2 * _gains(judged, judged, chances) - np.mean(quarters, axis=0))
-    estimate: Floats = np.mean(estimates, axis=0)
+    estimate: Matrix = np.mean(estimates, axis=0)
     return estimate
 
 
-def _gains(judged: Goal, enrolled: Goal, chances: list[Floats]) -> Floats:
+def _gains(judged: Goal, enrolled: Goal, chances: list[Matrix]) -> Matrix:
     """(2, candidates): the fall in the log of each value, from the first `chances` to blends of the rest."""
     even, *added = map(enrolled.added, chances)
     logs = np.log([judged.values(judged.start.plus(each)) + 1e-100 for each in [even, *_blends(added)]])
-    gains: Floats = (logs[0] - logs[1:]).T
+    gains: Vector = (logs[0] - logs[1:]).T
     return gains
 
 
-def _blends(by_stage: list[Floats]) -> Iterator[Floats]:
+def _blends(by_stage: list[Matrix]) -> Iterator[Matrix]:
     for stage, weight in CANDIDATES:
         if stage < len(by_stage):
             yield weight * by_stage[stage] + (1 - weight) * by_stage[0]

@@ -6,7 +6,6 @@ from typing import Literal
 
 import numpy as np
 
-from armwise.contextual.features import Floats
 from armwise.contextual.learning import Posterior
 from armwise.contextual.planning.capacity import as_capacity, even_policy, within
 from armwise.contextual.planning.goal import Goal
@@ -16,7 +15,7 @@ from armwise.contextual.planning.planner import planner_policy
 from armwise.contextual.planning.policy import Policy
 from armwise.contextual.planning.setting import Setting
 from armwise.contextual.planning.sizing import smallest
-from armwise.core.arrays import as_amount, as_count
+from armwise.core.arrays import Vector, as_amount, as_count
 from armwise.core.errors import ArmwiseError
 from armwise.core.threads import one_thread
 
@@ -46,7 +45,7 @@ class Protocol:
 
     method: Literal["optimal", "planner", "equal"] = "optimal"
     floor: float | None = None
-    capacity: Floats | None = None
+    capacity: Vector | None = None
     attrition: float = 0.0
     names: Sequence[str] | None = None
     focus: bool = False
@@ -62,7 +61,7 @@ class Protocol:
         floor = 0.0 if self.floor is None and self.method != "optimal" else self.floor
         return even_policy(setting.pool.available, size, floor, self.places(setting), self.names)
 
-    def places(self, setting: Setting) -> Floats:
+    def places(self, setting: Setting) -> Vector:
         return as_capacity(self.capacity, setting.pool.arms)
 
     def largest(self, setting: Setting) -> int:
@@ -86,7 +85,7 @@ class Plan:
 
     size: int
     policy: Policy
-    shares: Floats
+    shares: Vector
     uncertainty: float
     equal_needs: int
     equal_suffices: bool
@@ -119,7 +118,7 @@ def sketch_policy(
     return _choose(setting, protocol, goal, protocol.even(setting, size), size)[0]
 
 
-def default_policy(goal: Goal, even: Policy, limits: Floats, focus: bool = False) -> tuple[Policy, float]:
+def default_policy(goal: Goal, even: Policy, limits: Vector, focus: bool = False) -> tuple[Policy, float]:
     """The candidate that saves most people, net of what its complexity costs, and the goal's value then."""
     candidates = Candidates.of(
         goal, even, limits, len(goal.pool) >= max(TINY, PER_FEATURE * goal.pool.dimension)

@@ -11,9 +11,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import lapack
 
-from armwise.contextual.features import Features, Floats
+from armwise.contextual.features import Features
 from armwise.contextual.planning.policy import Policy, highest
 from armwise.contextual.planning.uncertainty import Information
+from armwise.core.arrays import Matrix, Vector
 from armwise.core.errors import ArmwiseError
 
 # A determinant that has exactly doubled has not passed the test of line 9, whatever rounding says.
@@ -25,8 +26,8 @@ LARGEST = 20_000_000
 class Phase(NamedTuple):
     """The policy's `forms`, and the (steps, arms) `shares` it gave its contexts: 1, or split among ties."""
 
-    forms: Floats
-    shares: Floats
+    forms: Matrix
+    shares: Vector
 
 
 def phases(offline: Features, start: Information, alpha: float) -> Iterator[Phase]:
@@ -55,18 +56,18 @@ def phases(offline: Features, start: Information, alpha: float) -> Iterator[Phas
         yield Phase(forms, shares)
 
 
-def _factorise(matrix: Floats) -> tuple[Floats, float]:
+def _factorise(matrix: Matrix) -> tuple[Matrix, float]:
     """The lower Cholesky factor and log det. LAPACK's wrappers would cost more than a short phase."""
-    factor: Floats = (
+    factor: Matrix = (
         lapack.dpotrf(matrix, lower=True)[0] if matrix.ndim == 2 else np.asarray(np.linalg.cholesky(matrix))
     )
     return factor, 2 * float(np.log(factor.diagonal(0, -2, -1)).sum())
 
 
-def _invert(factor: Floats) -> Floats:
+def _invert(factor: Matrix) -> Matrix:
     if factor.ndim == 3:
         return np.array([_invert(block) for block in factor])
-    root: Floats = lapack.dtrtri(factor, lower=True)[0]
+    root: Matrix = lapack.dtrtri(factor, lower=True)[0]
     return root.T @ root
 
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from armwise.contextual.features import Features, Flags, Floats, as_features, equal_shares
+from armwise.contextual.features import Features, as_features, equal_shares
+from armwise.core.arrays import Mask, Matrix, Vector
 from armwise.core.errors import ArmwiseError
 from armwise.core.threads import one_thread
 
@@ -28,11 +29,11 @@ class Policy:
     a's floor is floors[a] + spreads[a] / (the number of arms open to the person).
     """
 
-    forms: Floats
-    weights: Floats
-    offsets: Floats
-    floors: Floats
-    spreads: Floats
+    forms: Matrix
+    weights: Vector
+    offsets: Matrix
+    floors: Vector
+    spreads: Vector
     greedy: bool = False
 
     @property
@@ -40,14 +41,14 @@ class Policy:
         """Whether this is plain equal randomisation."""
         return not self.forms.any() and not np.ptp([*self.offsets, self.floors, self.spreads], axis=1).any()
 
-    def lowest(self, available: Flags) -> Floats:
+    def lowest(self, available: Mask) -> Matrix:
         """(people, arms): the floors."""
         equal = equal_shares(available)
-        lowest: Floats = np.minimum(self.floors + self.spreads * equal, equal)
+        lowest: Matrix = np.minimum(self.floors + self.spreads * equal, equal)
         return lowest
 
     @one_thread()
-    def probabilities(self, features: Features | ArrayLike) -> Floats:
+    def probabilities(self, features: Features | ArrayLike) -> Matrix:
         """(people, arms): each person's chance of each arm. Rows sum to 1, and a masked arm gets 0."""
         people = as_features(features, "features")
         self._check(people)
@@ -58,7 +59,7 @@ class Policy:
         # Rounding can leave a certain arm just above 1, which samplers refuse.
         return probabilities.clip(0, 1, out=probabilities)
 
-    def _mixture(self, people: Features) -> Floats:
+    def _mixture(self, people: Features) -> Matrix:
         choose = highest if self.greedy else softmax
         barred = np.asfortranarray(np.where(people.available, 0.0, -np.inf))
         mixture = np.zeros_like(barred)
@@ -82,21 +83,21 @@ def equal_policy(arms: int) -> Policy:
     return Policy(np.empty((1, 0, 0)), np.ones(1), np.zeros((1, arms)), np.zeros(arms), np.zeros(arms))
 
 
-def above(lowest: Floats, shares: Floats) -> Floats:
+def above(lowest: Matrix, shares: Vector) -> Matrix:
     """The floors, plus what they leave divided by `shares`."""
-    probabilities: Floats = lowest + np.maximum(1 - lowest.sum(axis=1, keepdims=True), 0.0) * shares
+    probabilities: Matrix = lowest + np.maximum(1 - lowest.sum(axis=1, keepdims=True), 0.0) * shares
     return np.minimum(probabilities, 1.0, out=probabilities)
 
 
-def softmax(scores: Floats) -> Floats:
-    shares: Floats = np.exp(scores - scores.max(axis=1, keepdims=True))
+def softmax(scores: Matrix) -> Matrix:
+    shares: Vector = np.exp(scores - scores.max(axis=1, keepdims=True))
     shares /= shares.sum(axis=1, keepdims=True)
     return shares
 
 
-def highest(scores: Floats) -> Floats:
+def highest(scores: Matrix) -> Matrix:
     """All of each row's chance on its highest score, shared evenly among ties."""
     best = scores.max(axis=1, keepdims=True)
     tied = scores >= best - TIE * np.abs(best)
-    shares: Floats = tied / tied.sum(axis=1, keepdims=True)
+    shares: Vector = tied / tied.sum(axis=1, keepdims=True)
     return shares

@@ -3,14 +3,14 @@
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from armwise.contextual.features import Floats, Integers
 from armwise.contextual.learning import Posterior
 from armwise.contextual.planning.plan import SKETCH, Plan, Protocol, sketch_policy
 from armwise.contextual.planning.policy import Policy
 from armwise.contextual.planning.setting import Held, Setting
 from armwise.contextual.planning.sizing import settle
-from armwise.core.arrays import as_fraction
+from armwise.core.arrays import Indices, Matrix, Vector, as_fraction
 from armwise.core.errors import ArmwiseError
+from armwise.core.outcomes import zero_or_one
 from armwise.core.threads import one_thread
 
 # Each comparison is two-sided at 5%.
@@ -91,8 +91,8 @@ def outcome_sd(held: Held, effect: float = 0.0) -> float | None:
     outcomes, residuals, cells = _residuals(held)
     if len(outcomes) - cells < FREEDOM or not np.ptp(outcomes):
         return None
-    if len(np.unique(outcomes)) == 2 and np.ptp(outcomes) == 1:
-        lean = max(abs((outcomes - outcomes.min()).mean() - 0.5) - abs(effect) / 2, 0.0)
+    if zero_or_one(outcomes):
+        lean = max(abs(outcomes.mean() - 0.5) - abs(effect) / 2, 0.0)
         return float(np.sqrt(0.25 - lean**2))
     return float(np.sqrt(residuals @ residuals / (len(outcomes) - cells))) or None
 
@@ -164,7 +164,7 @@ def _variance(setting: Setting, policy: Policy, control: int | None) -> float:
     return float(((inverse + inverse.T)[compared] * len(pool) / both[compared] ** 2).max())
 
 
-def _residuals(held: Held) -> tuple[Floats, Floats, int]:
+def _residuals(held: Held) -> tuple[Vector, Vector, int]:
     """The outcomes seen, the same less the mean of their arm and wave, and the number of those means."""
     if held.outcomes is None:
         return np.empty(0), np.empty(0), 0
@@ -191,6 +191,6 @@ def _correlation(held: Held) -> float | None:
     return float(np.clip((between - within) / (between + (typical - 1) * within), 0.0, 1.0))
 
 
-def _means(values: Floats, groups: Integers) -> tuple[Floats, Integers]:
+def _means(values: Matrix, groups: Indices) -> tuple[Vector, Indices]:
     codes = np.unique(groups, return_inverse=True)[1]
     return np.bincount(codes, values) / np.bincount(codes), codes

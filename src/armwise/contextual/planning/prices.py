@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from armwise.contextual.features import Floats
+from armwise.core.arrays import Matrix, Vector
 
 STEPS = 200
 # Totals may exceed their limits by this share of all the people.
 SLACK = 1e-11
 
 
-def prices(scores: Floats, free: Floats, limits: Floats, start: Floats | None = None) -> Floats | None:
+def prices(scores: Matrix, free: Vector, limits: Vector, start: Matrix | None = None) -> Vector | None:
     """The least prices ≥ 0 with Σ_s free[s]·softmax(scores[s] − prices) ≤ limits, or None if there are none.
 
     This is the projection, in relative entropy, onto the limits. Its dual is convex and has one variable per
@@ -40,14 +40,14 @@ def prices(scores: Floats, free: Floats, limits: Floats, start: Floats | None = 
     return None
 
 
-def share_covariance(shares: Floats, free: Floats) -> Floats:
+def share_covariance(shares: Vector, free: Vector) -> Matrix:
     """(arms, arms): how the arms' expected totals respond to their scores."""
     weighted = shares * free[:, None]
-    covariance: Floats = np.diag(weighted.sum(axis=0)) - weighted.T @ shares
+    covariance: Matrix = np.diag(weighted.sum(axis=0)) - weighted.T @ shares
     return covariance
 
 
-def _dual(scores: Floats, free: Floats, limits: Floats, price: Floats) -> tuple[float, Floats]:
+def _dual(scores: Matrix, free: Vector, limits: Vector, price: Vector) -> tuple[float, Matrix]:
     priced = scores - price
     top = priced.max(axis=1, keepdims=True)
     shares = np.exp(priced - top)

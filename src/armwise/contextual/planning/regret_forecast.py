@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from armwise.contextual.features import Features, Floats, Integers
+from armwise.contextual.features import Features
 from armwise.contextual.learning import Posterior
 from armwise.contextual.planning.plan import Protocol, sketch_policy
 from armwise.contextual.planning.policy import Policy
 from armwise.contextual.planning.rehearsal import Enrolment
 from armwise.contextual.planning.setting import Held, Setting
 from armwise.contextual.planning.whitening import Whitening
-from armwise.core.arrays import as_count
+from armwise.core.arrays import Counts, Matrix, Vector, as_count
 from armwise.core.errors import ArmwiseError
 from armwise.core.threads import one_thread
 
@@ -44,12 +44,12 @@ class Forecast:
     regret: float | None
     best_size: int
     best_regret: float
-    sizes: Integers
-    mean: Floats
-    low: Floats
-    high: Floats
-    equal: Floats
-    bound: Floats
+    sizes: Counts
+    mean: Vector
+    low: Vector
+    high: Vector
+    equal: Vector
+    bound: Vector
 
 
 class _Point(NamedTuple):
@@ -168,7 +168,7 @@ class _Studies:
         return _Point(mean, min(low, mean), max(high, mean), bound)
 
 
-def _stretched(truths: list[Floats], centre: Floats, gram: Floats, people: Features) -> list[list[Floats]]:
+def _stretched(truths: list[Matrix], centre: Vector, gram: Matrix, people: Features) -> list[list[Matrix]]:
     """Each set of truths and, if much of how the arms differ is unseen, copies with that part stretched.
 
     The directions that no outcome has touched can be scaled without contradicting any outcome.
@@ -183,7 +183,7 @@ def _stretched(truths: list[Floats], centre: Floats, gram: Floats, people: Featu
     ]
 
 
-def _in_hand(held: Held) -> tuple[Floats, Floats, Floats]:
+def _in_hand(held: Held) -> tuple[Matrix, Matrix, Matrix]:
     """ΦᵀΦ and Φᵀy of the outcomes seen, and ΦᵀΦ of those awaited, with each wave's intercept taken out."""
     dimension = held.features.dimension
     gram, scores, awaited = (
@@ -208,26 +208,26 @@ def _in_hand(held: Held) -> tuple[Floats, Floats, Floats]:
     return gram, scores, awaited
 
 
-def _centred(people: Features, counts: Floats) -> Floats:
+def _centred(people: Features, counts: Vector) -> Matrix:
     total = people.total(counts)
     return people.moment(counts) - np.outer(total, total) / max(float(counts.sum()), 1.0)
 
 
-def _root(gram: Floats) -> Floats:
+def _root(gram: Matrix) -> Matrix:
     """A square root that changes smoothly with a Gram matrix that may be singular."""
     return np.linalg.cholesky(gram + np.diag(1e-7 * (gram.diagonal() + 1e-3 * gram.diagonal().max()) + 1e-9))
 
 
-def _regrets(people: Features, truths: Floats, learned: Floats) -> Floats:
+def _regrets(people: Features, truths: Matrix, learned: Matrix) -> Matrix:
     """For each truth, the mean shortfall of the arms that its learned θ picks."""
     barred = np.where(people.available, 0.0, -np.inf)[:, :, None]
     means, estimates = people.means(truths) + barred, people.means(learned) + barred
     picked = np.take_along_axis(means, estimates.argmax(axis=1)[:, None], axis=1)[:, 0]
-    regrets: Floats = (means.max(axis=1) - picked).mean(axis=0)
+    regrets: Matrix = (means.max(axis=1) - picked).mean(axis=0)
     return regrets
 
 
-def _spread(people: Features, errors: Floats) -> float:
+def _spread(people: Features, errors: Matrix) -> float:
     """E[max φᵀξ − min φᵀξ]: a greedy rule loses no more than that to estimation errors ξ, whatever θ is."""
     barred, shifts = np.where(people.available, 0.0, np.inf)[:, :, None], people.means(errors)
     return float(((shifts - barred).max(axis=1) - (shifts + barred).min(axis=1)).mean())

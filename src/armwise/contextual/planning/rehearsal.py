@@ -4,10 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from armwise.contextual.features import Features, Floats, Integers
+from armwise.contextual.features import Features
 from armwise.contextual.planning.policy import Policy
 from armwise.contextual.planning.setting import Setting
 from armwise.contextual.planning.uncertainty import Information
+from armwise.core.arrays import Indices, Matrix, Vector
 
 # Past this many people chance hardly matters, and each adds their expected information.
 SIMULATED = 10_000
@@ -22,7 +23,7 @@ class Enrolment:
     """One study's arrivals: some `rows` of `people` in random order, over and over, given arms in blocks."""
 
     def __init__(
-        self, people: Features, probabilities: Floats, rows: Integers, rng: np.random.Generator
+        self, people: Features, probabilities: Matrix, rows: Indices, rng: np.random.Generator
     ) -> None:
         self.people, self.probabilities = people, probabilities
         self._rows = np.resize(rng.permutation(rows), SIMULATED)
@@ -31,7 +32,7 @@ class Enrolment:
         # Taking the arms in order of share keeps their labels from changing who gets which.
         self._order = np.argsort(probabilities.mean(axis=0).round(6), kind="stable")
 
-    def counts(self, first: int, last: int) -> tuple[Features, Floats]:
+    def counts(self, first: int, last: int) -> tuple[Features, Vector]:
         """Those who arrive from `first` up to `last`, and how many like each of them get each arm."""
         rows, arms = self._arrivals(min(first, SIMULATED), min(last, SIMULATED))
         counts = np.eye(self.people.arms)[arms]
@@ -40,7 +41,7 @@ class Enrolment:
             rows, counts = np.concatenate([rows, self._rows]), np.vstack([counts, expected])
         return self.people.take(rows), counts
 
-    def _arrivals(self, first: int, last: int) -> tuple[Integers, Integers]:
+    def _arrivals(self, first: int, last: int) -> tuple[Indices, Indices]:
         rows = self._rows[first:last]
         edges = self.probabilities[rows][:, self._order].cumsum(axis=1)
         passed = edges[:, :-1] <= self._chances[first:last, None] * edges[:, -1:]
@@ -51,8 +52,8 @@ class Enrolment:
 class Split:
     """Rows of the pool to enrol, others to judge on, and the information `held` without the judged."""
 
-    enrolled: Integers
-    judged: Integers
+    enrolled: Indices
+    judged: Indices
     held: Information
 
 
@@ -85,24 +86,24 @@ class Rehearsals:
         ridge = Information.ridge(self.pool)
         return Curve(self, policy, [split.held if from_held else ridge for split in self.splits])
 
-    def in_hand(self) -> list[Floats]:
+    def in_hand(self) -> list[Matrix]:
         return self.uncertainties([split.held for split in self.splits])
 
-    def uncertainties(self, informations: list[Information]) -> list[Floats]:
+    def uncertainties(self, informations: list[Information]) -> list[Vector]:
         """For each split, the uncertainty of the people it judges."""
         return [
             information.uncertainties(self.pool.take(split.judged))
             for split, information in zip(self.splits, informations, strict=True)
         ]
 
-    def by_person(self, uncertainties: list[Floats]) -> Floats:
+    def by_person(self, uncertainties: list[Vector]) -> Matrix:
         """Each judged person's mean over the splits that judge them."""
         judged = np.concatenate([split.judged for split in self.splits])
         counts = np.bincount(judged)
-        means: Floats = np.bincount(judged, np.concatenate(uncertainties))[counts > 0] / counts[counts > 0]
+        means: Matrix = np.bincount(judged, np.concatenate(uncertainties))[counts > 0] / counts[counts > 0]
         return means
 
-    def mean(self, uncertainties: list[Floats]) -> float:
+    def mean(self, uncertainties: list[Vector]) -> float:
         return float(self.by_person(uncertainties).mean())
 
 
@@ -116,7 +117,7 @@ class Curve:
             Enrolment(rehearsals.pool, probabilities, split.enrolled, rng) for split in rehearsals.splits
         ]
 
-    def uncertainties(self, size: float) -> list[Floats]:
+    def uncertainties(self, size: float) -> list[Vector]:
         """After `size` people, of whom each split keeps its share."""
         last = round(size * self.rehearsals.kept)
         first = max(known for known in self._known if known <= last)

@@ -4,9 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from armwise.contextual.features import Features, Floats, Integers
+from armwise.contextual.features import Features
 from armwise.contextual.planning.uncertainty import Information
 from armwise.contextual.planning.whitening import Whitening, whiten
+from armwise.core.arrays import Indices, Matrix, Vector
 from armwise.core.errors import ArmwiseError
 from armwise.core.threads import one_thread
 
@@ -21,10 +22,10 @@ class Held:
     """People who have been given an arm. An outcome of NaN is still awaited or missing."""
 
     features: Features
-    arms: Integers
-    waves: Integers | None = None
-    outcomes: Floats | None = None
-    clusters: Integers | None = None
+    arms: Indices
+    waves: Indices | None = None
+    outcomes: Vector | None = None
+    clusters: Indices | None = None
 
     def __post_init__(self) -> None:
         for name in ("arms", "waves", "outcomes", "clusters"):
@@ -37,7 +38,7 @@ class Held:
     def __len__(self) -> int:
         return len(self.features)
 
-    def by_wave(self) -> list[Integers]:
+    def by_wave(self) -> list[Indices]:
         """The rows of each wave."""
         waves = np.zeros(len(self)) if self.waves is None else self.waves
         return [np.flatnonzero(waves == wave) for wave in np.unique(waves)]
@@ -58,7 +59,7 @@ class Setting:
     pool: Features
     pooled: Information
     shifted: Information
-    own_arms: Integers | None
+    own_arms: Indices | None
     given: Features
 
     @classmethod
@@ -99,14 +100,14 @@ class Setting:
         )
 
 
-def _shuffled(keys: list[Floats], arms: Integers | None) -> Integers:
+def _shuffled(keys: list[Vector], arms: Indices | None) -> Indices:
     """A random sample in random order. Sorting first, by keys free of units, undoes the caller's order."""
     rounded = [np.round(key / (key.mean() or 1.0), 7) for key in keys]
     order = np.lexsort(np.array(rounded if arms is None else [arms, *rounded]))
     return np.random.default_rng(0).permutation(order)[:POOL]
 
 
-def _shifts(features: Features, held: Held) -> Floats | None:
+def _shifts(features: Features, held: Held) -> Matrix | None:
     """Estimating a wave's shift costs the information (Σφ)(Σφ)ᵀ / (its people + SHIFT)."""
     given = np.eye(features.arms)[held.arms]
     lost = [features.take(rows).total(given[rows]) / np.sqrt(len(rows) + SHIFT) for rows in held.by_wave()]

@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from armwise.contextual.features import Features, Floats, as_features
-from armwise.core.arrays import as_matrix, as_positive
+from armwise.contextual.features import Features, as_features
+from armwise.core.arrays import Matrix, Vector, as_matrix, as_positive
 from armwise.core.errors import ArmwiseError
 from armwise.core.threads import one_thread
 from armwise.optimal import information, whitener
@@ -21,34 +21,34 @@ class Information:
     arms.
     """
 
-    matrix: Floats
-    lost: Floats | None = None
+    matrix: Matrix
+    lost: Matrix | None = None
 
     @classmethod
     def ridge(cls, features: Features, ridge: float = 1.0) -> "Information":
         nothing = features.take(slice(0)).moment(np.empty((0, features.arms)))
         return cls(nothing + as_positive(ridge, "ridge") * np.eye(nothing.shape[-1]))
 
-    def plus(self, moment: Floats) -> "Information":
+    def plus(self, moment: Matrix) -> "Information":
         return Information(self.matrix + moment, self.lost)
 
-    def variances(self, features: Features) -> Floats:
+    def variances(self, features: Features) -> Matrix:
         """(people, arms): φᵀΣ⁻¹φ, and 0 for an arm that is not available."""
         return np.maximum(features.quadratic(self.inverse), 0.0) * features.available
 
-    def uncertainties(self, features: Features) -> Floats:
+    def uncertainties(self, features: Features) -> Vector:
         """(people,): the least certain arm's ‖φ‖ in the norm of Σ⁻¹."""
-        largest: Floats = self.variances(features).max(axis=1)
+        largest: Vector = self.variances(features).max(axis=1)
         return np.sqrt(largest)
 
     @cached_property
-    def inverse(self) -> Floats:
+    def inverse(self) -> Matrix:
         """Σ⁻¹, or its diagonal blocks."""
         if self.lost is None:
             return self._plain_inverse
         return self._plain_inverse + self._coupling @ self._coupling.mT
 
-    def sandwich(self, moment: Floats) -> Floats:
+    def sandwich(self, moment: Matrix) -> Matrix:
         """Σ⁻¹·moment·Σ⁻¹, or its diagonal blocks."""
         half = self._plain_inverse @ moment
         plain = half @ self._plain_inverse
@@ -59,7 +59,7 @@ class Information:
         cross = (half @ coupling + coupling @ inner / 2) @ coupling.mT
         return plain + cross + cross.mT
 
-    def errors(self, normals: Floats) -> Floats:
+    def errors(self, normals: Matrix) -> Matrix:
         """(d, draws) with covariance Σ⁻¹, from standard normals of shape (d + the rows of `lost`, draws)."""
         rows, draws = self.matrix.shape[:-1], normals.shape[1]
         own, shared = np.split(normals, [np.prod(rows)])
@@ -67,15 +67,15 @@ class Information:
         return (errors if self.lost is None else errors + self._coupling @ shared).reshape(-1, draws)
 
     @cached_property
-    def _root(self) -> Floats:
+    def _root(self) -> Matrix:
         return whitener(self.matrix) if self.matrix.ndim == 2 else np.array([*map(whitener, self.matrix)])
 
     @cached_property
-    def _plain_inverse(self) -> Floats:
+    def _plain_inverse(self) -> Matrix:
         return self._root @ self._root.mT
 
     @cached_property
-    def _coupling(self) -> Floats:
+    def _coupling(self) -> Matrix:
         """V with Σ⁻¹ = matrix⁻¹ + VVᵀ (Woodbury), split into the same blocks."""
         assert self.lost is not None
         rank = len(self.lost)

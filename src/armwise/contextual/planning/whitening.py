@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from armwise.contextual.features import Dense, Features, Floats, PerArm, Product, equal_shares
+from armwise.contextual.features import Dense, Features, PerArm, Product, equal_shares
+from armwise.core.arrays import Matrix, Vector
 from armwise.core.threads import one_thread
 from armwise.optimal import span
 
@@ -20,7 +21,7 @@ OTHERS = 1e-4
 class Whitening:
     """`basis` is (d, rank), or (arms, p, rank) when every arm turns out to have coefficients of its own."""
 
-    basis: Floats
+    basis: Matrix
 
     def __call__(self, features: Features) -> Features:
         if self.basis.ndim == 3:
@@ -48,9 +49,9 @@ def whiten(pool: Features, others: Features | None = None) -> Whitening:
     return Whitening(np.array([np.pad(arm.basis, [(0, 0), (0, width - arm.rank)]) for arm in own]))
 
 
-def _roots(values: Floats, weights: Floats) -> Floats:
+def _roots(values: Matrix, weights: Vector) -> Matrix:
     """For each arm, a triangle R with RᵀR the weighted second moment of the people's values."""
-    roots: dict[bytes, Floats] = {}
+    roots: dict[bytes, Matrix] = {}
     for column in weights.T:
         if column.tobytes() not in roots:
             roots[column.tobytes()] = np.asarray(np.linalg.qr(values * np.sqrt(column)[:, None], mode="r"))

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtrit
 
-from armwise.contextual.features import Floats, Integers
 from armwise.contextual.learning import Posterior
 from armwise.contextual.planning.capacity import as_capacity, even_policy
 from armwise.contextual.planning.certificate import at_least_as_certain, largest_uncertainty
@@ -24,7 +23,7 @@ from armwise.contextual.planning.rehearsal import Curve, Rehearsals
 from armwise.contextual.planning.setting import POOL, Setting
 from armwise.contextual.planning.sizing import settle, smallest
 from armwise.contextual.planning.uncertainty import Information
-from armwise.core.arrays import as_count, as_fraction
+from armwise.core.arrays import Counts, Matrix, Vector, as_count, as_fraction
 from armwise.core.errors import ArmwiseError
 from armwise.core.threads import one_thread
 
@@ -45,11 +44,11 @@ class Assessment:
     worth_paper: float
     capped: bool
     uncertainty: float
-    sizes: Integers
-    optimal: Floats
-    equal: Floats
-    by_person: Floats
-    by_arm: Floats
+    sizes: Counts
+    optimal: Vector
+    equal: Vector
+    by_person: Matrix
+    by_arm: Vector
     further: int
     equal_needs: int
     equal_suffices: bool
@@ -134,7 +133,7 @@ def _reference(rehearsals: Rehearsals, size: int) -> Policy:
 
 
 def _worth(
-    setting: Setting, rehearsals: Rehearsals, curve: Curve, own: list[Floats], delta: float
+    setting: Setting, rehearsals: Rehearsals, curve: Curve, own: list[Matrix], delta: float
 ) -> tuple[float, float | None]:
     """Walk up a fixed grid, testing until the first failure, to where the curve meets the data in hand."""
     spread, distinct = largest_uncertainty(setting.pooled, setting.pool), len(rehearsals.splits[0].enrolled)
@@ -155,7 +154,7 @@ def _worth(
 
 
 def _certified(
-    rehearsals: Rehearsals, own: list[Floats], other: list[Floats], spread: float, delta: float
+    rehearsals: Rehearsals, own: list[Matrix], other: list[Matrix], spread: float, delta: float
 ) -> bool:
     """Half of δ is for the luck of the simulated studies, and half for the luck of the people judged."""
     gaps = [np.mean(theirs - ours) for theirs, ours in zip(other, own, strict=True)]
@@ -180,7 +179,7 @@ def _worth_by_paper(setting: Setting, delta: float) -> float:
     return run.alpha * run.index(setting.pooled, run.offset(delta))
 
 
-def _coverage(setting: Setting) -> tuple[Floats, Floats]:
+def _coverage(setting: Setting) -> tuple[Matrix, Matrix]:
     people = setting.whitening(setting.given)
     by_person = np.sqrt(setting.pooled.variances(people))
     eligible = people.available.sum(axis=0)

@@ -1,4 +1,4 @@
-"""The pages of a study: what the data is worth, the plan, and the findings."""
+"""The pages of a study: what the data is worth, the plan, and where it stands."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -6,12 +6,12 @@ from functools import partial
 import pandas as pd
 
 from armwise.report.pages import charts
-from armwise.report.pages.layout import Page, Section, compose, estimates
+from armwise.report.pages.layout import Page, Section, compose
 from armwise.report.pages.study_charts import regret_chart, worth_chart
-from armwise.report.text.frame import estimate, number, percent
+from armwise.report.text.frame import number, percent
 from armwise.report.text.plan import guess
-from armwise.report.text.study_methods import methods_paragraph
-from armwise.results.study import Assessment, Findings, Plan, StudyStatus
+from armwise.report.text.plan_methods import plan_methods
+from armwise.results.study import Assessment, Plan, StudyStatus
 
 # An audit with more arms than this is shown as each subgroup's extremes.
 _AUDITED_ARMS = 5
@@ -37,14 +37,14 @@ def _(result: Assessment) -> Page:
         Section(
             "The arms it says least about",
             "The least certain arms come first. They need more of the next participants.",
-            table=_titled(
+            table=titled(
                 result.arms.nlargest(_WORST_ARMS, "uncertainty"), "arm", "used", "no_outcome", "uncertainty"
             ),
         ),
     ]
     if len(result.gaps):
         gaps = result.gaps.assign(people=result.gaps["covariate"] + ": " + result.gaps["group"])
-        table = _titled(gaps, "people", "arm", "uncertainty")
+        table = titled(gaps, "people", "arm", "uncertainty")
         sections.append(Section("The people it says least about", table=table))
     sections.append(
         Section("From here on", _against_equal(result.equal_suffices, result.equal_needs, result.further))
@@ -71,53 +71,9 @@ def _(result: Plan) -> Page:
         figures["power"] = percent(result.power)
     if result.size:
         sections += _shares(result)
-    title, methods = f"Plan for a study of {result.about.outcome}", methods_paragraph(result)
+    title, methods = f"Plan for a study of {result.about.outcome}", plan_methods(result)
     cautions = list(filter(None, [guess(result)]))
     return Page(title, figures, cautions, sections, methods, result.assumptions, result.left_out)
-
-
-@compose.register
-def _(result: Findings) -> Page:
-    outcome = result.about.outcome
-    figures = {"people with an outcome": f"{result.rows:,}"}
-    for what, value, interval in (
-        (f"mean {outcome} under the rule", result.value, result.value_interval),
-        ("gain over the best single arm", result.gain, result.gain_interval),
-    ):
-        if value is not None and interval is not None:
-            figure, span = estimate(value, *interval)
-            figures[f"{what} (95% interval {span})"] = figure
-    arms = result.arms.sort_values("mean", ascending=result.about.minimize)
-    rules = {
-        "Learned rule": (result.value, result.value_interval),
-        "Short rule": (result.tree_value, result.tree_value_interval),
-    }
-    shown = {
-        name: (value, *interval)
-        for name, (value, interval) in rules.items()
-        if value is not None and interval
-    }
-    direction = "lower" if result.about.minimize else "higher"
-    sections = [
-        Section(
-            "The rule beside each single arm",
-            f"The mean {outcome} if everyone got one arm (circles), or if a rule chose each person's arm "
-            f"(diamonds); {direction} is better. A rule is scored only on people it was not learned from. "
-            "That makes its figure cautious: the final rule has seen more. Lines are 95% intervals.",
-            partial(
-                charts.intervals,
-                [*shown, *arms["arm"]],
-                [*shown.values(), *arms[["mean", "low", "high"]].to_numpy(float)],
-                ["lead"] * len(shown) + ["usual"] * len(arms),
-                f"Mean {outcome}",
-            ),
-            _arm_table(arms, result.control),
-        )
-    ]
-    if result.tree:
-        sections.append(_short_rule(result))
-    title, methods = f"Findings on {outcome}", methods_paragraph(result)
-    return Page(title, figures, result.cautions, sections, methods, result.assumptions, result.left_out)
 
 
 @compose.register
@@ -127,7 +83,7 @@ def _(result: StudyStatus) -> Page:
     section = Section(
         "People by arm",
         draw=partial(charts.bars, arms["arm"], arms["people"], notes, "People"),
-        table=_titled(arms, "arm", "people", "outcomes", "pending", "withdrawn"),
+        table=titled(arms, "arm", "people", "outcomes", "pending", "withdrawn"),
     )
     figures = {
         "people": f"{result.people:,}",
@@ -153,7 +109,7 @@ def _shares(plan: Plan) -> Iterator[Section]:
         yield Section("Shares by subgroup", text, table=_audit(plan.audit))
 
 
-def _titled(frame: pd.DataFrame, *columns: str) -> pd.DataFrame:
+def titled(frame: pd.DataFrame, *columns: str) -> pd.DataFrame:
     """These columns under plain titles; a count of missing outcomes is shown only if there are any."""
     shown = [name for name in columns if name != "no_outcome" or frame[name].any()]
     return (
@@ -186,26 +142,3 @@ def _audit(audit: pd.DataFrame) -> pd.DataFrame:
             ]
         rows.append([f"{covariate}: {group}", percent(part["share_of_pool"].iloc[0]), *cells])
     return pd.DataFrame(rows, columns=["Subgroup", "Of all people", *titles])
-
-
-def _arm_table(arms: pd.DataFrame, control: str | None) -> pd.DataFrame:
-    table = _titled(arms, "arm", "used", "no_outcome")
-    table["Mean"], table["95% interval"] = estimates(arms, "mean", "low", "high")
-    if control is not None:
-        differences = estimates(arms, "difference", "difference_low", "difference_high")
-        table[f"Difference from {control}"], table["Its 95% interval"] = differences
-    table["Share under the rule"] = arms["share"].map(percent)
-    return table
-
-
-def _short_rule(result: Findings) -> Section:
-    text = "The closest that two questions come to the learned rule."
-    if len(result.tree) == 1:
-        text = "No question about a person improved on giving everyone the same arm."
-    elif result.verdict != "personalise":
-        text += " The data do not show that it beats one arm for everyone, so treat it as a lead to test."
-    rows = [
-        (" and ".join(branch.conditions) or "Everyone", branch.arm, percent(branch.share))
-        for branch in result.tree
-    ]
-    return Section("The short rule", text, table=pd.DataFrame(rows, columns=["Who", "Gets", "Of all people"]))

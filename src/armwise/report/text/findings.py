@@ -6,9 +6,14 @@ import pandas as pd
 
 from armwise.core.errors import listing
 from armwise.report.terminal import INDENT
-from armwise.report.text.frame import assumed, count, describe, paragraphs, percent
-from armwise.report.text.study_phrases import figure, first_rows, left_out, people
-from armwise.results.study import Findings
+from armwise.report.text.frame import assumed, count, describe, estimate, paragraphs, percent
+from armwise.report.text.study_phrases import first_rows, left_out, methods_paragraph, outcome_phrase, people
+from armwise.results.analysis import Findings, Interval
+
+_LEARNERS = {
+    "shrinkage": "Bayesian regression that shrinks the differences between arms and their interactions",
+    "ridge": "ridge regression",
+}
 
 
 @describe.register
@@ -106,3 +111,39 @@ def _tree(result: Findings) -> str:
 
 def _figures(values: Iterable[float], lows: Iterable[float], highs: Iterable[float]) -> list[str]:
     return [figure(value, (low, high)) for value, low, high in zip(values, lows, highs, strict=True)]
+
+
+def figure(value: float | None, interval: Interval | None) -> str:
+    if value is None or interval is None or pd.isna(value):
+        return "–"
+    return "{} ({})".format(*estimate(value, *interval))
+
+
+def findings_methods(found: Findings) -> str:
+    about, missing = found.about, sum(found.left_out.values())
+    clusters = f" in {count(found.clusters, 'cluster')}" if found.clusters else ""
+    reasons = ", ".join(f"{reason}: {amount:,}" for reason, amount in found.left_out.items())
+    by_cluster = ", with errors by cluster" if found.clusters else ""
+    held_out = (
+        "Its value was estimated from doubly robust scores, each fold being scored by a rule fitted to "
+        f"earlier folds only ({people(found.held_out)} scored{by_cluster}). With 95% intervals, the rule's "
+        f"mean outcome was {figure(found.value, found.value_interval)} and its "
+        f"gain over the best single arm {figure(found.gain, found.gain_interval)}."
+    )
+    verdict = {
+        "personalise": "The rule did better than every single arm, each at one-sided 5%.",
+        "single": f"There was no evidence that personalising helps; the best single arm was {found.best}.",
+        "withheld": "We draw no conclusion on personalising, since a condition of that test was not met.",
+    }
+    return methods_paragraph(
+        [
+            f"We analysed {count(found.rows, 'participant')}{clusters} in {len(about.arms)} arms, "
+            f"as assigned, on {outcome_phrase(about)}.",
+            f"We left out {count(missing, 'row')} ({reasons})." if missing else "",
+            "Random assignment of the pilot was assumed." if found.assumed_random else "",
+            f"A rule for choosing an arm was learned by {_LEARNERS[found.method]}, starting from the model "
+            f"{about.model}.",
+            "" if found.value is None else held_out,
+            verdict[found.verdict],
+        ]
+    )

@@ -2,9 +2,10 @@
 
 import pandas as pd
 
+import armwise
 from armwise.report.terminal import INDENT
-from armwise.report.text.frame import count, estimate, grid, number, percent
-from armwise.results.study import Interval, Plan
+from armwise.report.text.frame import count, grid, number, percent
+from armwise.results.study import About, Plan
 
 MOST_ARMS, MOST_GROUPS = 12, 3
 
@@ -24,12 +25,6 @@ def aim(plan: Plan) -> str:
         "effect": f"detect a difference of {target} in {outcome} between {between} "
         f"with {percent(plan.power)} power",
     }[plan.goal]
-
-
-def figure(value: float | None, interval: Interval | None) -> str:
-    if value is None or interval is None or pd.isna(value):
-        return "–"
-    return "{} ({})".format(*estimate(value, *interval))
 
 
 def arm_table(arms: pd.DataFrame) -> str:
@@ -52,3 +47,12 @@ def first_rows(arms: pd.DataFrame) -> str:
 def left_out(reasons: dict[str, int], title: str = "Rows left out") -> str:
     parts = [f"{amount:,} {'with ' * reason.startswith('no ')}{reason}" for reason, amount in reasons.items()]
     return f"{title}: {', '.join(parts)}." if parts else ""
+
+
+def outcome_phrase(about: About) -> str:
+    kind = "binary outcome" if about.binary else "outcome"
+    return f"the {kind} {about.outcome} ({'lower' if about.minimize else 'higher'} is better)"
+
+
+def methods_paragraph(sentences: list[str]) -> str:
+    return " ".join([*filter(None, sentences), f"The software is armwise {armwise.__version__}."])

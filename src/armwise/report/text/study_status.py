@@ -45,8 +45,10 @@ def _(result: Recorded) -> str:
         f"Added {people(result.added)}.": result.added,
         f"Recorded {count(result.recorded, 'outcome')}.": result.recorded,
         f"Corrected {count(result.corrected, 'outcome')}.": result.corrected,
+        f"Blanked {count(result.blanked, 'stored outcome')} that --missing names.": result.blanked,
     }
-    sentences = [sentence for sentence, amount in done.items() if amount] or ["Nothing changed."]
+    otherwise = "The codes in --missing hold from now on." if result.entry else "Nothing changed."
+    sentences = [sentence for sentence, amount in done.items() if amount] or [otherwise]
     if result.unchanged:
         sentences.append(f"Recorded before, and the same: {result.unchanged:,}.")
     if result.blank:

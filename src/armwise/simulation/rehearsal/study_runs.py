@@ -72,8 +72,8 @@ class Trial:
         }
 
     def _means(self, people: Features, theta: Vector) -> Vector:
-        means, about = people.means(theta), self.view.about
-        return np.clip(means, -about.minimize, 1 - about.minimize) if about.binary else means
+        means = people.means(theta)
+        return np.clip(means, 0, 1) if self.view.about.binary else means
 
     def _learn(self, policy: Policy, theta: Vector, seed: int) -> Learned:
         held, pool = self.view.held, self.view.pool

@@ -1,6 +1,6 @@
 """Learn the rule, store it, and put what was found in the user's terms."""
 
-from typing import Literal
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,18 +9,20 @@ from armwise import contextual
 from armwise.contextual import Estimate
 from armwise.contextual.features import Floats
 from armwise.core.errors import ArmwiseError, listing
+from armwise.core.outcomes import Outcome
 from armwise.journal import generator
-from armwise.results.study import Findings, Interval
+from armwise.journal.columns import recast
+from armwise.journal.study.entries import Model
+from armwise.journal.study.findings import Learned, Rule, Tree
+from armwise.options.analysis import LearnOptions
+from armwise.results.analysis import Findings, Interval
 from armwise.study.analysis import trees
-from armwise.study.entries import Learned
 from armwise.study.evidence import Evidence, count_by_arm, left_out
 from armwise.study.ledger import START, Ledger
 from armwise.study.people.members import Members
 from armwise.study.people.recruiting import selection
 from armwise.study.setup.arms import arm_code
 from armwise.study.setup.modelling import covariate_codes
-
-Method = Literal["shrinkage", "ridge"]
 
 _CONCERNS = {
     "assumed": "Nothing says how the pilot was assigned. If it was at random, add --randomized (or start "
@@ -35,7 +37,9 @@ _CONCERNS = {
 }
 
 
-def learn(ledger: Ledger, method: Method, control: object, without_pilot: bool, randomized: bool) -> Findings:
+def learn(ledger: Ledger, options: LearnOptions) -> Findings:
+    method, control, outcome = options.method, options.control, ledger.outcome
+    without_pilot, randomized = bool(options.without_pilot), bool(options.randomized)
     settings, evidence = ledger.settings, Evidence.of(ledger)
     compared = None if control is None else arm_code(settings.arms, control, "--control")
     rows = _rows(evidence.everyone, without_pilot)
@@ -56,7 +60,7 @@ def learn(ledger: Ledger, method: Method, control: object, without_pilot: bool, 
         splitters=splitters,
         capacity=_capacity_shares(ledger),
     )
-    used, sign = rows.observed, -1.0 if settings.minimize else 1.0
+    used = rows.observed
     predicted = found.rule.scores(held.features).mean(axis=0)
     ranking = tuple(dict.fromkeys([found.best, *np.lexsort([-predicted, ~found.rule.known]).tolist()]))
     body = Learned(
@@ -66,14 +70,14 @@ def learn(ledger: Ledger, method: Method, control: object, without_pilot: bool, 
         int(used.sum()),
         found.verdict,
         ranking,
-        evidence.model,
-        found.rule,
-        found.tree,
+        recast(evidence.model, Model),
+        recast(found.rule, Rule),
+        recast(found.tree, Tree),
     )
     value, gain, tree_value = (
-        _figure(found.value, sign),
-        _figure(found.gain, 1.0),
-        _figure(found.tree_value, sign),
+        _figure(found.value, outcome),
+        _figure(found.gain, Outcome(outcome.name)),
+        _figure(found.tree_value, outcome),
     )
     skipped = (
         {"in the pilot": len(evidence.everyone) - len(rows)} if len(rows) < len(evidence.everyone) else {}
@@ -85,7 +89,7 @@ def learn(ledger: Ledger, method: Method, control: object, without_pilot: bool, 
         value_interval=value[1],
         gain=gain[0],
         gain_interval=gain[1],
-        arms=_arms(ledger, rows, found, sign),
+        arms=_arms(ledger, rows, found),
         control=None if compared is None else ledger.arms[compared],
         tree=trees.branches(found.tree, evidence.model.columns, ledger.arms, splitters[used], weights[used]),
         tree_value=tree_value[0],
@@ -126,25 +130,34 @@ def _capacity_shares(ledger: Ledger) -> Floats | None:
     return shares
 
 
-def _figure(estimate: Estimate | None, sign: float) -> tuple[float | None, Interval | None]:
+def _figure(estimate: Estimate | None, outcome: Outcome) -> tuple[float | None, Interval | None]:
     if estimate is None:
         return None, None
     # Adding 0 turns −0 into 0.
-    low, high = sorted((sign * estimate.low + 0.0, sign * estimate.high + 0.0))
-    return sign * estimate.value + 0.0, (low, high)
+    value, *ends = (outcome.oriented(np.array([estimate.value, estimate.low, estimate.high])) + 0.0).tolist()
+    return value, (min(ends), max(ends))
 
 
-def _columns(estimates: tuple[Estimate | None, ...], sign: float, names: list[str]) -> pd.DataFrame:
-    figures = (_figure(estimate, sign) for estimate in estimates)
+def _columns(estimates: tuple[Estimate | None, ...], outcome: Outcome, names: list[str]) -> pd.DataFrame:
+    figures = (_figure(estimate, outcome) for estimate in estimates)
     return pd.DataFrame(
         [(value, *(limits or (None, None))) for value, limits in figures], columns=names, dtype=float
     )
 
 
-def _arms(ledger: Ledger, rows: Members, found: contextual.Learned, sign: float) -> pd.DataFrame:
-    parts = [count_by_arm(ledger, rows, rows.observed), _columns(found.means, sign, ["mean", "low", "high"])]
+def _arms(ledger: Ledger, rows: Members, found: contextual.Learned) -> pd.DataFrame:
+    parts = [
+        count_by_arm(ledger, rows, rows.observed),
+        _columns(found.means, ledger.outcome, ["mean", "low", "high"]),
+    ]
     if found.differences:
-        parts.append(_columns(found.differences, sign, ["difference", "difference_low", "difference_high"]))
+        parts.append(
+            _columns(
+                found.differences,
+                replace(ledger.outcome, family="number"),
+                ["difference", "difference_low", "difference_high"],
+            )
+        )
     return pd.concat(parts, axis=1).assign(share=found.shares)
 
 

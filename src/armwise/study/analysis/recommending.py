@@ -1,38 +1,39 @@
 """Apply the stored rule to a table of people."""
 
-from typing import Literal, Unpack
-
 import numpy as np
 import pandas as pd
 
-from armwise.contextual import allocate
+from armwise.contextual import Rule, Tree, allocate
 from armwise.contextual.features import Floats
 from armwise.core.errors import ArmwiseError, warn
+from armwise.journal.columns import recast
+from armwise.journal.study.findings import Learned
+from armwise.options.analysis import RecommendOptions
 from armwise.study.analysis import trees
-from armwise.study.entries import Learned, Roster
 from armwise.study.ledger import Ledger
 from armwise.study.people.roster import arm_frame, distinct, named, read_roster, tell_unusual
-from armwise.study.setup.arms import Capacity, with_capacity
+from armwise.study.settings import Model, Roster
+from armwise.study.setup.arms import with_capacity
 from armwise.study.setup.modelling import features
-from armwise.tables import Reading, Source, read_table
-
-RuleName = Literal["full", "tree", "single"]
+from armwise.tables import read_table
 
 
-def recommend(
-    ledger: Ledger, source: Source, rule: RuleName, capacity: Capacity, **reading: Unpack[Reading]
-) -> pd.DataFrame:
+def recommend(ledger: Ledger, options: RecommendOptions) -> pd.DataFrame:
+    rule = options.rule
     settings, learned = ledger.settings, ledger.latest("learn", Learned)
     if rule not in ("full", "tree", "single"):
         raise ArmwiseError(f'--rule must be "full", "tree" or "single", not {rule!r}.')
     if learned is None:
         raise ArmwiseError("There is no rule to recommend by yet. Run `learn` first.")
-    room = with_capacity(settings.arms, ledger.capacity, capacity)
-    table = read_table(source, named(*settings.id, *settings.covariates, settings.eligible), **reading)
-    listed = read_roster(settings, learned.model.columns, table, table.ids(settings.id, unique=False))
+    room = with_capacity(settings.arms, ledger.capacity, options.capacity)
+    columns = recast(learned.model, Model).columns
+    table = read_table(
+        options.table, named(*settings.id, *settings.covariates, settings.eligible), **ledger.reading(options)
+    )
+    listed = read_roster(settings, columns, table, table.ids(settings.id, unique=False))
     roster, places = distinct(table, listed)
     arms = allocate(_scores(ledger, learned, rule, roster), roster.available, room, learned.rule.known)
-    tell_unusual(learned.model.columns, roster)
+    tell_unusual(columns, roster)
     if ledger.rule == "out of date":
         warn("The rule is out of date: outcomes have changed since it was learned. Run `learn` again.")
     best = learned.ranking[0]
@@ -45,13 +46,14 @@ def recommend(
     return arm_frame(settings, listed.ids, arms[places])
 
 
-def _scores(ledger: Ledger, learned: Learned, rule: RuleName, roster: Roster) -> Floats:
+def _scores(ledger: Ledger, learned: Learned, rule: str, roster: Roster) -> Floats:
+    model = recast(learned.model, Model)
     if rule == "full":
-        return learned.rule.scores(features(ledger.settings, learned.model, roster))
+        return recast(learned.rule, Rule).scores(features(ledger.settings, model, roster))
     # Someone who cannot have the arm that a short rule names gets the best single arm that they can have.
     scores = np.tile(-np.argsort(learned.ranking) / len(learned.ranking), (len(roster), 1))
     if rule == "tree":
         scores[
-            np.arange(len(roster)), learned.tree.assign(trees.splitters(learned.model.columns, roster))
+            np.arange(len(roster)), recast(learned.tree, Tree).assign(trees.splitters(model.columns, roster))
         ] = 1.0
     return scores

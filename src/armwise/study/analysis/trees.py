@@ -6,8 +6,8 @@ import numpy as np
 
 from armwise.contextual import Tree
 from armwise.contextual.features import Flags, Floats
-from armwise.results.study import Branch
-from armwise.study.entries import Roster
+from armwise.results.analysis import Branch
+from armwise.study.settings import Roster
 from armwise.tables import Column
 
 # A category offers its commonest levels to cut on.

@@ -6,13 +6,18 @@ from dataclasses import replace
 import numpy as np
 
 from armwise.core.errors import ArmwiseError
-from armwise.journal import Journal, people
+from armwise.journal import Journal
+from armwise.journal.columns import Column, recast
+from armwise.journal.study import people
+from armwise.journal.study.entries import Covariates, Model, Planned, Pool, Withdrawal
+from armwise.journal.study.findings import Learned
 from armwise.results.study import Withdrawn
-from armwise.study.entries import Covariates, Learned, Model, Planned, Roster, Withdrawal
 from armwise.study.ledger import Body, Ledger
 from armwise.study.people import members
+from armwise.study.people.identity import suggestion
+from armwise.study.settings import Roster
 from armwise.study.setup.pools import alike
-from armwise.tables import ID_JOINER, Column, as_text
+from armwise.tables import ID_JOINER, as_text
 
 
 def withdraw(ledger: Ledger, id: object) -> Withdrawn:
@@ -22,15 +27,17 @@ def withdraw(ledger: Ledger, id: object) -> Withdrawn:
     arm = ledger.arms[known.arms[0]] if len(known) else None
     traces = [rows.roster.take(~rows.withdrawn) for rows in (known, before)]
     pools = _leave_pools(ledger, id, traces)
-    if not any(traces) and not pools:
-        if len(known) or len(before):
+    if not (any(traces) or pools or (id in people.recruits(journal.sql) and id not in ledger.withdrawn)):
+        if id in ledger.withdrawn:
             return Withdrawn(id, arm, None)
         form = (
             f" An id has the form {ID_JOINER.join(ledger.settings.id)}."
             if len(ledger.settings.id) > 1
             else ""
         )
-        raise ArmwiseError(f'The study has nobody with the id "{id}". `export` lists the ids.{form}')
+        raise ArmwiseError(
+            f'The study has nobody with the id "{id}".{suggestion(ledger, ids)} `export` lists the ids.{form}'
+        )
     people.erase(journal.sql, id)
     _forget_extremes(ledger)
     journal.scrub()
@@ -48,7 +55,7 @@ def _leave_pools(ledger: Ledger, id: str, traces: Sequence[Roster]) -> bool:
             if twins.any() and not (twins & theirs).any():
                 theirs[np.argmax(twins)] = True
         if theirs.any():
-            ledger.journal.rewrite(entry.number, pool.take(~theirs))
+            ledger.journal.rewrite(entry.number, recast(pool.take(~theirs), Pool))
             found = True
     return found
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from armwise.journal import people
+from armwise.journal.study import people
 from armwise.study.ledger import Ledger
 from armwise.study.people import members
 from armwise.study.people.recruiting import selection
@@ -13,7 +13,7 @@ from armwise.study.people.roster import arm_frame, roster_frame, text_frame
 def export(ledger: Ledger, retracted: bool) -> pd.DataFrame:
     settings, rows = ledger.settings, members.everyone(ledger, retracted)
     frame = arm_frame(settings, rows.roster.ids, rows.arms)
-    frame[settings.outcome.name] = rows.outcomes
+    frame[[outcome.name for outcome in ledger.measured]] = rows.measured
     frame = frame.join(roster_frame(ledger, rows.roster).drop(columns=list(settings.id)))
     if settings.eligible:
         frame.loc[rows.withdrawn, settings.eligible] = ""

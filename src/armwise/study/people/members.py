@@ -3,41 +3,65 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
 from itertools import repeat
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from armwise.contextual.features import Flags, Floats, Integers
 from armwise.core import limits
-from armwise.core.errors import ArmwiseError, listing
-from armwise.journal import people
-from armwise.study.entries import Roster
+from armwise.core.arrays import Indices, Mask, Matrix, Vector
+from armwise.journal.study import people
 from armwise.study.ledger import Ledger
-from armwise.study.people.roster import differing
-from armwise.tables import Values
+from armwise.study.settings import Roster
+from armwise.tables import Values, id_key
 
 DOUBLE = np.dtype("<f8")
 BLOCK = 50_000
 
 
+class Allocation(NamedTuple):
+    """Some people's arms, -1 until settled, with their `chances` as drawn and as `planned`."""
+
+    arms: Indices
+    chances: Matrix
+    planned: Matrix
+
+    @classmethod
+    def open(cls, people: int, arms: int) -> "Allocation":
+        return cls(np.full(people, -1), np.full((people, arms), np.nan), np.full((people, arms), np.nan))
+
+    def take(self, rows: NDArray[Any] | slice) -> "Allocation":
+        return Allocation(self.arms[rows], self.chances[rows], self.planned[rows])
+
+    def settle(self, rows: NDArray[Any], other: "Allocation") -> None:
+        self.arms[rows], self.chances[rows], self.planned[rows] = other
+
+    @property
+    def unsettled(self) -> Indices:
+        return np.flatnonzero(self.arms < 0)
+
+
 @dataclass(frozen=True)
 class Members:
-    """`chances` is (people, arms), NaN where none was logged. Someone `withdrawn` has blank covariates.
+    """`chances` as drawn, and those `planned` before the coin, are (people, arms), NaN where not logged.
 
-    `places` are their indices among the ids that were looked up, and `numbers` their rows in the file.
+    `measured` has a column for each of `Ledger.measured`, in the user's units. A time is `censored` if the
+    event was not seen. Someone `withdrawn` has blank covariates. `places` are their indices among the ids
+    that were looked up, and `numbers` their rows in the file.
     """
 
     roster: Roster
-    places: Integers
-    numbers: Integers
-    entries: Integers
-    waves: Integers
-    arms: Integers
-    chances: Floats
-    outcomes: Floats
-    withdrawn: Flags
+    places: Indices
+    numbers: Indices
+    entries: Indices
+    waves: Indices
+    arms: Indices
+    chances: Matrix
+    planned: Matrix
+    measured: Matrix
+    censored: Mask
+    withdrawn: Mask
 
     def __len__(self) -> int:
         return len(self.roster)
@@ -48,42 +72,33 @@ class Members:
         )
 
     @property
-    def observed(self) -> Flags:
+    def allocation(self) -> Allocation:
+        return Allocation(self.arms, self.chances, self.planned)
+
+    @property
+    def outcomes(self) -> Vector:
+        """The primary outcome."""
+        return self.measured[:, 0]
+
+    @property
+    def observed(self) -> Mask:
         return ~np.isnan(self.outcomes)
 
 
 def everyone(ledger: Ledger, retracted: bool = False) -> Members:
-    return _unpack(ledger, people.everyone(ledger.journal.sql, retracted))
+    return _unpack(ledger, people.everyone(ledger.journal.sql, len(ledger.measured), retracted))
 
 
 def find(ledger: Ledger, ids: NDArray[Any], retracted: bool = False) -> Members:
-    return _unpack(ledger, people.find(ledger.journal.sql, ids.tolist(), retracted))
+    return _unpack(ledger, people.find(ledger.journal.sql, len(ledger.measured), ids.tolist(), retracted))
 
 
-def add(ledger: Ledger, entry: int, wave: int, roster: Roster, arms: Integers, chances: Floats) -> Integers:
+def add(ledger: Ledger, entry: int, wave: int, roster: Roster, allocation: Allocation) -> Indices:
     """Store new people, and return their numbers."""
     limits.check(len(roster), limits.ROWS, "people")
     blocks = (slice(start, start + BLOCK) for start in range(0, len(roster), BLOCK))
-    rows = (row for block in blocks for row in _pack(ledger, roster.take(block), arms[block], chances[block]))
+    rows = (row for block in blocks for row in _pack(ledger, roster.take(block), allocation.take(block)))
     return people.add_people(ledger.journal.sql, entry, wave, rows) + np.arange(len(roster))
-
-
-def refuse_strangers(source: str, known: Members, roster: Roster) -> None:
-    """Someone who shares an id with a member must be that member, and must not have withdrawn."""
-    if known.withdrawn.any():
-        raise ArmwiseError(
-            f"{source}: {listing(known.roster.ids[known.withdrawn])} withdrew from the study, so nothing "
-            "more is stored or drawn for them. Remove their rows; `export` shows the arms they had."
-        )
-    again = roster.take(known.places)
-    changes = {name: rows for name, rows in differing(known.roster, again).items() if rows.any()}
-    if changes:
-        strangers = again.ids[np.any(list(changes.values()), axis=0)]
-        raise ArmwiseError(
-            f"{source}: id {listing(strangers, 3)} is in the study already, but differs in "
-            f"{listing(sorted(changes), 3)}. Someone else needs an id of their own, and must not inherit "
-            "that arm. If it is the same person, give the values they enrolled with, which `export` shows."
-        )
 
 
 def blobs(rows: NDArray[Any]) -> list[bytes]:
@@ -100,10 +115,11 @@ def _slots(ledger: Ledger) -> tuple[list[str], list[str]]:
     return numbers, labels + [name for name in settings.strata if name not in settings.covariates]
 
 
-def _pack(ledger: Ledger, roster: Roster, arms: Integers, chances: Floats) -> Iterator[tuple[Any, ...]]:
+def _pack(ledger: Ledger, roster: Roster, allocation: Allocation) -> Iterator[tuple[Any, ...]]:
     def cells(name: str, blank: NDArray[Any]) -> NDArray[Any]:
         return roster.values[name] if roster.values[name].dtype == blank.dtype else blank
 
+    arms, chances, planned = allocation
     number_names, label_names = _slots(ledger)
     numbers = [cells(name, np.full(len(roster), np.nan)) for name in number_names]
     labels = [cells(name, np.full(len(roster), "", dtype=object)) for name in label_names]
@@ -116,6 +132,8 @@ def _pack(ledger: Ledger, roster: Roster, arms: Integers, chances: Floats) -> It
         blobs(np.array(numbers, dtype=DOUBLE).reshape(len(numbers), len(roster)).T),
         lines if labels else repeat("[]"),
         blobs(roster.available),
+        repeat(None) if np.array_equal(planned, chances, equal_nan=True) else blobs(planned.astype(DOUBLE)),
+        (None if (key := id_key(id)) == id else key for id in roster.ids.tolist()),
         strict=False,
     )
 
@@ -124,6 +142,7 @@ def _unpack(ledger: Ledger, rows: people.Rows) -> Members:
     arms = len(ledger.arms)
     clusters = np.array([cluster or "" for cluster in rows.cluster], dtype=object)
     available = _matrix(rows.eligible, np.ones(arms, dtype=bool))
+    measured = np.array(rows.measured, dtype=float).reshape(len(ledger.measured), len(rows.id)).T
     return Members(
         roster=Roster(np.array(rows.id, dtype=object), _values(ledger, rows), available, clusters),
         places=np.array(rows.place, dtype=np.int64),
@@ -132,7 +151,9 @@ def _unpack(ledger: Ledger, rows: people.Rows) -> Members:
         waves=np.array(rows.wave, dtype=np.int64),
         arms=np.array(rows.arm, dtype=np.int64),
         chances=_matrix(rows.chances, np.zeros(arms, DOUBLE)),
-        outcomes=np.array(rows.outcome, dtype=float),
+        planned=_matrix(rows.planned, np.zeros(arms, DOUBLE)),
+        measured=measured,
+        censored=(ledger.measured[-1].oriented(measured[:, -1]) == 0) & bool(ledger.settings.censored),
         withdrawn=np.array([cell is None for cell in rows.numbers], dtype=bool),
     )
 
@@ -145,7 +166,7 @@ def _values(ledger: Ledger, rows: people.Rows) -> Values:
     numbers = _matrix(rows.numbers, np.full(len(number_names), np.nan, DOUBLE))
     numeric = [column.name for column in ledger.columns if column.levels is None]
     values = dict(zip(label_names, labels.T, strict=True))
-    return values | {name: numbers[:, number_names.index(name)] for name in numeric}
+    return ledger.without_codes(values | {name: numbers[:, number_names.index(name)] for name in numeric})
 
 
 def _matrix(cells: Sequence[bytes | None], erased: NDArray[Any]) -> NDArray[Any]:

@@ -1,28 +1,29 @@
 """Choose whom to enrol, and log their chances so that estimates still speak for all the candidates."""
 
 import hashlib
-from typing import Unpack
 
 import numpy as np
 import pandas as pd
 
 from armwise import contextual
-from armwise.contextual.features import Floats
-from armwise.core.arrays import as_count
+from armwise.core.arrays import Matrix, Vector, as_count
 from armwise.core.errors import ArmwiseError, warn
-from armwise.journal import people
-from armwise.study.entries import Recruited, Roster
+from armwise.journal.columns import recast
+from armwise.journal.study import people
+from armwise.journal.study.entries import Recruited
+from armwise.options.study import RecruitOptions
 from armwise.study.evidence import Evidence
 from armwise.study.ledger import Ledger
-from armwise.study.people import members
+from armwise.study.people import identity
 from armwise.study.people.members import Members
 from armwise.study.people.roster import named, read_roster, roster_frame
+from armwise.study.settings import Roster
 from armwise.study.setup import covariates
-from armwise.tables import Reading, Source, read_table
+from armwise.tables import read_table
 
 
-def recruit(ledger: Ledger, source: Source, size: int, **reading: Unpack[Reading]) -> pd.DataFrame:
-    settings, size = ledger.settings, as_count(size, "--size", least=1)
+def recruit(ledger: Ledger, options: RecruitOptions) -> pd.DataFrame:
+    settings, size = ledger.settings, as_count(options.size, "--size", least=1)
     if ledger.plan and ledger.plan.goal == "effect":
         raise ArmwiseError(
             "The plan was sized for power, which recruiting would lower: it favours unusual people, and "
@@ -30,9 +31,10 @@ def recruit(ledger: Ledger, source: Source, size: int, **reading: Unpack[Reading
             "or --regret."
         )
     needed = named(*settings.id, *settings.covariates, *settings.strata, settings.cluster, settings.eligible)
-    table = read_table(source, needed, **reading)
+    table = read_table(options.table, needed, **ledger.reading(options))
     roster = read_roster(settings, covariates.settle(ledger, table), table, table.ids(settings.id))
-    enrolled = np.isin(np.arange(len(roster)), members.find(ledger, roster.ids).places)
+    enrolled = pd.Index(roster.ids).isin(identity.respelled(ledger, roster.ids))
+    enrolled |= identity.withdrew(ledger, roster.ids)
     digest = hashlib.sha256("\n".join(sorted(roster.ids)).encode()).hexdigest()
     entries, chances, _ = _logged(ledger, roster)
     last, chosen = ledger.latest("recruit", Recruited), entries == ledger.number("recruit")
@@ -45,14 +47,14 @@ def recruit(ledger: Ledger, source: Source, size: int, **reading: Unpack[Reading
     return roster_frame(ledger, roster.take(chosen)).assign(selection_probability=chances[chosen])
 
 
-def selection(ledger: Ledger, enrolled: Members) -> tuple[Floats, Floats]:
+def selection(ledger: Ledger, enrolled: Members) -> tuple[Vector, Vector]:
     """Each person's chance of being recruited (NaN if they simply came), and their weight."""
     entries, chances, weights = _logged(ledger, enrolled.roster)
     recruited = (entries > 0) & (entries < enrolled.entries)
     return np.where(recruited, chances, np.nan), np.where(recruited, weights, 1.0)
 
 
-def _logged(ledger: Ledger, roster: Roster) -> Floats:
+def _logged(ledger: Ledger, roster: Roster) -> Matrix:
     """(3, people): the entry that recruited each, or 0; their chance; and their weight."""
     recruits = people.recruits(ledger.journal.sql)
     if not recruits:
@@ -62,7 +64,7 @@ def _logged(ledger: Ledger, roster: Roster) -> Floats:
 
 def _choose(
     ledger: Ledger, source: str, roster: Roster, earlier: np.ndarray, free: np.ndarray, size: int, digest: str
-) -> Floats:
+) -> Matrix:
     """Each chosen person's chance, and 0 for the others."""
     if size > free.sum():
         raise ArmwiseError(
@@ -70,15 +72,13 @@ def _choose(
             "or in the study."
         )
     if not free.all():
-        warn(
-            f"{(~free).sum():,} of the candidates were passed over, being recruited or in the study already."
-        )
+        warn(f"{(~free).sum():,} of the candidates were passed over, being recruited, enrolled or withdrawn.")
     plan = ledger.plan if ledger.plan and ledger.plan.model.columns else None
-    evidence, candidates = Evidence.of(ledger, plan.model if plan else None), roster.take(free)
+    evidence, candidates = Evidence.of(ledger, ledger.plan_model if plan else None), roster.take(free)
     # Without a pool, the candidates are the people whom the study should speak for.
     ledger.pool = ledger.pool or roster
     setting = evidence.setting(evidence.expected)[0]
-    policy = plan.policy if plan else contextual.equal_policy(len(ledger.arms))
+    policy = recast(plan.policy, contextual.Policy) if plan else contextual.equal_policy(len(ledger.arms))
     posterior = evidence.posterior(setting, plan.sd if plan else None)
     drawn = contextual.recruit(
         setting, policy, evidence.features(candidates), size, ledger.generator(), posterior

@@ -4,11 +4,11 @@ import numpy as np
 
 from armwise.core.arrays import as_count
 from armwise.core.errors import ArmwiseError
-from armwise.journal import people
+from armwise.journal.study import people
 from armwise.study.ledger import Ledger
 from armwise.study.people import members
 
-KINDS = ("pool", "plan", "recruit", "assign", "record", "learn")
+KINDS = ("pool", "plan", "recruit", "assign", "record", "learn", "look")
 
 
 def retract(ledger: Ledger, entry: int) -> None:

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from armwise.contextual.features import Flags, Integers
+from armwise.core.arrays import Indices, Mask
 from armwise.core.errors import listing, warn
-from armwise.study.entries import Roster, Settings
 from armwise.study.ledger import Ledger
+from armwise.study.settings import Roster, Settings
 from armwise.tables import Column, Table, match_labels, read_columns, split_ids
 
 
@@ -32,7 +32,7 @@ def read_roster(settings: Settings, columns: Sequence[Column], table: Table, ids
     return Roster(ids, values | read_columns(columns, table), _available(settings, table), clusters)
 
 
-def differing(one: Roster, other: Roster) -> dict[str, Flags]:
+def differing(one: Roster, other: Roster) -> dict[str, Mask]:
     """For each thing known of a person, the rows in which two rosters of one length disagree."""
     return {
         **{name: ~_same(values, other.values[name]) for name, values in one.values.items()},
@@ -41,7 +41,7 @@ def differing(one: Roster, other: Roster) -> dict[str, Flags]:
     }
 
 
-def distinct(table: Table, roster: Roster) -> tuple[Roster, Integers]:
+def distinct(table: Table, roster: Roster) -> tuple[Roster, Indices]:
     """Each person once, and each row's place among them. Rows of one id that disagree are refused."""
     places, ids = pd.factorize(roster.ids)
     if len(ids) == len(roster):
@@ -52,11 +52,23 @@ def distinct(table: Table, roster: Roster) -> tuple[Roster, Integers]:
     return once, places
 
 
-def first_rows(places: Integers) -> Integers:
+def strata_codes(settings: Settings, roster: Roster) -> tuple[Indices, list[str]]:
+    """Each person's stratum, and each stratum's values in lower case, a line for each column."""
+    parts = [roster.values[name] for name in settings.strata]
+    combined = np.zeros(len(roster), dtype=np.int64)
+    for part in parts:
+        codes, levels = pd.factorize(part, use_na_sentinel=False)
+        combined = pd.factorize(combined * len(levels) + codes)[0]
+    names = ["\n".join(str(part[row]).casefold() for part in parts) for row in first_rows(combined)]
+    merged, distinct = pd.factorize(np.array(names, dtype=object))
+    return merged[combined], distinct.tolist()
+
+
+def first_rows(places: Indices) -> Indices:
     return np.unique(places, return_index=True)[1]
 
 
-def refuse_conflict(table: Table, ids: NDArray[Any], rows: Flags, name: str) -> None:
+def refuse_conflict(table: Table, ids: NDArray[Any], rows: Mask, name: str) -> None:
     if rows.any():
         row = int(np.argmax(rows))
         raise table.error(
@@ -84,8 +96,8 @@ def tell_unusual(columns: Sequence[Column], roster: Roster) -> None:
             )
 
 
-def is_blank(values: NDArray[Any]) -> Flags:
-    blank: Flags = values == "" if values.dtype == object else np.isnan(values)
+def is_blank(values: NDArray[Any]) -> Mask:
+    blank: Mask = values == "" if values.dtype == object else np.isnan(values)
     return blank
 
 
@@ -99,9 +111,10 @@ def text_frame(columns: dict[str, NDArray[Any]]) -> pd.DataFrame:
     )
 
 
-def arm_frame(settings: Settings, ids: NDArray[Any], arms: Integers) -> pd.DataFrame:
-    labels = np.array(settings.arms.names, dtype=object)[arms]
-    return text_frame({**split_ids(ids, settings.id), settings.arms.column.name: labels})
+def arm_frame(settings: Settings, ids: NDArray[Any], arms: Indices) -> pd.DataFrame:
+    """The ids and the arms. A factor of a factorial trial has a column of its own."""
+    labels = split_ids(settings.arms.names, settings.arms.headers)
+    return text_frame(split_ids(ids, settings.id) | {name: part[arms] for name, part in labels.items()})
 
 
 def roster_frame(ledger: Ledger, roster: Roster) -> pd.DataFrame:
@@ -119,19 +132,19 @@ def roster_frame(ledger: Ledger, roster: Roster) -> pd.DataFrame:
     return text_frame(columns)
 
 
-def _who(roster: Roster, rows: Flags) -> str:
+def _who(roster: Roster, rows: Mask) -> str:
     number = int(rows.sum())
     return f"{'id' if number == 1 else f'{number:,} people:'} {listing(roster.ids[rows], 3)}"
 
 
-def _same(one: NDArray[Any], other: NDArray[Any]) -> Flags:
+def _same(one: NDArray[Any], other: NDArray[Any]) -> Mask:
     if one.dtype == object:
         return np.asarray(one == other)
     # Stata's single precision, or a spreadsheet's fifteen digits, does not make another person.
     return np.asarray(np.isclose(one, other, rtol=2e-7, atol=0.0, equal_nan=True))
 
 
-def _available(settings: Settings, table: Table) -> Flags:
+def _available(settings: Settings, table: Table) -> Mask:
     name, arms = settings.eligible, settings.arms.names
     if name is None or name not in table:
         return np.ones((len(table), len(arms)), dtype=bool)

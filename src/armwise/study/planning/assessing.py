@@ -3,13 +3,13 @@
 import pandas as pd
 
 from armwise import contextual
-from armwise.contextual.features import Flags
+from armwise.core.arrays import Mask
 from armwise.core.errors import listing
 from armwise.results.study import Assessment
-from armwise.study.analysis.subgroups import by_subgroup
-from armwise.study.entries import Roster
 from armwise.study.evidence import Evidence, count_by_arm, left_out
 from armwise.study.ledger import Ledger
+from armwise.study.planning.subgroups import by_subgroup
+from armwise.study.settings import Roster
 from armwise.study.setup.covariates import is_seen
 from armwise.study.setup.pools import overlap
 
@@ -56,7 +56,7 @@ def population(ledger: Ledger) -> str:
     return text
 
 
-def _other_people(evidence: Evidence, used: Flags) -> Roster | None:
+def _other_people(evidence: Evidence, used: Mask) -> Roster | None:
     """The pool less the people in hand: a bound on their worth must be judged on others."""
     ledger, pool = evidence.ledger, evidence.ledger.pool
     if not pool:

@@ -1,23 +1,25 @@
 """How many more people, and with what chance of each arm."""
 
 from dataclasses import dataclass
-from typing import Literal, Unpack
+from typing import Literal, Unpack, get_args
 
 import numpy as np
 import pandas as pd
 
 from armwise import contextual
 from armwise.contextual import Forecast, Posterior, Protocol, Setting
-from armwise.contextual.features import Floats
-from armwise.core.arrays import as_positive
+from armwise.core.arrays import Matrix, Vector, as_positive
 from armwise.core.errors import ArmwiseError
+from armwise.journal.columns import recast
+from armwise.journal.study.entries import Model, Planned, Policy, Pool
+from armwise.options.study import PlanOptions
 from armwise.results.study import Plan
-from armwise.study.analysis.subgroups import by_subgroup
-from armwise.study.entries import Planned
 from armwise.study.evidence import Evidence, left_out
 from armwise.study.ledger import Ledger
+from armwise.study.people.identity import withdrew
 from armwise.study.planning.assessing import population
-from armwise.study.setup.arms import Capacity, arm_code, with_capacity
+from armwise.study.planning.subgroups import by_subgroup
+from armwise.study.setup.arms import arm_code, with_capacity
 from armwise.study.setup.covariates import settle
 from armwise.study.setup.pools import read_pool, read_pool_table
 from armwise.tables import Reading, Source, check_reading
@@ -31,26 +33,6 @@ _NO_SD = (
     "needs the outcome's standard deviation, and there are too few outcomes to estimate it. Give it with "
     "--sd; for a yes/no outcome it is at most 0.5."
 )
-
-
-@dataclass(frozen=True)
-class Request:
-    """The options of `plan`, as given."""
-
-    goals: dict[Goal, float | None]
-    method: Method
-    floor: float | None
-    capacity: Capacity
-    sd: float | None
-    power: float
-    control: object
-    attrition: float
-    cluster_size: float | None
-    correlation: float | None
-    focus: bool
-    without_pending: bool
-    pool: Source | None
-    preview: bool
 
 
 @dataclass(frozen=True)
@@ -77,8 +59,8 @@ class _Problem:
         )
 
 
-def plan(ledger: Ledger, request: Request, **reading: Unpack[Reading]) -> Plan:
-    goal, target = _goal(request)
+def plan(ledger: Ledger, request: PlanOptions) -> Plan:
+    (goal, target), reading = _goal(request), ledger.reading(request)
     if request.pool is not None:
         _replace_pool(ledger, request.pool, request.preview, **reading)
     else:
@@ -93,8 +75,17 @@ def plan(ledger: Ledger, request: Request, **reading: Unpack[Reading]) -> Plan:
     made = contextual.make_plan(setting, problem.protocol, max(size, 1), problem.posterior)
     inflation, entry, power = problem.inflation or 1.0, None, None
     if size and not request.preview:
-        options = request.method, request.floor, request.focus, request.attrition, request.sd, inflation
-        body = Planned(size, goal, target, *options, capacity, made.shares, evidence.model, made.policy)
+        options = request.method, request.floor, bool(request.focus), request.attrition, request.sd, inflation
+        body = Planned(
+            size,
+            goal,
+            target,
+            *options,
+            capacity,
+            made.shares,
+            recast(evidence.model, Model),
+            recast(made.policy, Policy),
+        )
         entry = ledger.journal.append("plan", body)
     if goal == "effect" and problem.sd:
         power = contextual.power_at(
@@ -137,8 +128,14 @@ def plan(ledger: Ledger, request: Request, **reading: Unpack[Reading]) -> Plan:
     )
 
 
-def _goal(request: Request) -> tuple[Goal, float]:
-    given = [(goal, target) for goal, target in request.goals.items() if target is not None]
+def _goal(request: PlanOptions) -> tuple[Goal, float]:
+    given = [
+        (goal, target)
+        for goal, target in zip(
+            get_args(Goal), (request.size, request.worth, request.regret, request.effect), strict=True
+        )
+        if target is not None
+    ]
     if len(given) != 1:
         raise ArmwiseError(
             "Give exactly one of --size (people to enrol), --worth (optimally assigned people to match), "
@@ -155,13 +152,14 @@ def _goal(request: Request) -> tuple[Goal, float]:
 
 def _replace_pool(ledger: Ledger, source: Source, preview: bool, **reading: Unpack[Reading]) -> None:
     table = read_pool_table(ledger.settings, source, False, **reading)
-    ledger.pool = read_pool(ledger.settings, settle(ledger, table, store=not preview), table)
+    pool = read_pool(ledger.settings, settle(ledger, table, store=not preview), table)
+    ledger.pool = pool.take(~withdrew(ledger, pool.ids))
     if not preview:
-        ledger.journal.append("pool", ledger.pool)
+        ledger.journal.append("pool", recast(ledger.pool, Pool))
 
 
 def _problem(
-    evidence: Evidence, setting: Setting, request: Request, goal: Goal, target: float, room: Floats
+    evidence: Evidence, setting: Setting, request: PlanOptions, goal: Goal, target: float, room: Vector
 ) -> _Problem:
     ledger = evidence.ledger
     limited = room if np.isfinite(room).any() else None
@@ -191,7 +189,7 @@ def _problem(
     return _Problem(setting, protocol, evidence.posterior(setting, request.sd), inflation, sd, control)
 
 
-def _size(problem: _Problem, goal: Goal, target: float, request: Request) -> tuple[int, Forecast | None]:
+def _size(problem: _Problem, goal: Goal, target: float, request: PlanOptions) -> tuple[int, Forecast | None]:
     setting, protocol, posterior = problem.setting, problem.protocol, problem.posterior
     if goal == "regret":
         forecast = problem.forecast(regret=target)
@@ -222,7 +220,7 @@ def _size(problem: _Problem, goal: Goal, target: float, request: Request) -> tup
     return size, problem.forecast(size=size)
 
 
-def _arms(ledger: Ledger, shares: Floats, size: int, chances: Floats, room: Floats) -> pd.DataFrame:
+def _arms(ledger: Ledger, shares: Vector, size: int, chances: Matrix, room: Vector) -> pd.DataFrame:
     spread = pd.DataFrame(chances)
     return pd.DataFrame(
         {

@@ -9,9 +9,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from armwise.contextual import Product
-from armwise.contextual.features import Integers
 from armwise.core import limits
-from armwise.study.entries import Model, Roster, Settings
+from armwise.core.arrays import Indices
+from armwise.study.settings import Model, Roster, Settings
 from armwise.study.setup.covariates import is_seen
 from armwise.tables import Column, Encoder, Formula, in_order
 
@@ -55,7 +55,7 @@ def features(settings: Settings, model: Model, roster: Roster) -> Product:
     return Product.of(people, column, arms, roster.available)
 
 
-def covariate_codes(settings: Settings, model: Model) -> tuple[Integers, list[str]]:
+def covariate_codes(settings: Settings, model: Model) -> tuple[Indices, list[str]]:
     """For each column of the features' values, a code for the covariates behind it; and the codes' names."""
     involved = (model.encoder.involves[first] for first in _person_parts(settings, model)[1])
     titles = [" × ".join(name for name in names if name in settings.covariates) for names in involved]
@@ -76,7 +76,7 @@ def without_rare(column: Column, arms: int) -> Column:
     return replace(column, levels=tuple(counts.index), shares=tuple(counts / counts.sum()))
 
 
-def _person_parts(settings: Settings, model: Model) -> tuple[Integers, list[int]]:
+def _person_parts(settings: Settings, model: Model) -> tuple[Indices, list[int]]:
     """Which distinct function of the person each model column uses, and the first column to use each."""
     column = model.encoder.distinct(settings.covariates)
     return column, np.unique(column, return_index=True)[1].tolist()

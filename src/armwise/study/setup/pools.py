@@ -5,10 +5,10 @@ from typing import Unpack
 import numpy as np
 import pandas as pd
 
-from armwise.contextual.features import Flags
 from armwise.contextual.planning.setting import POOL
-from armwise.study.entries import Roster, Settings
+from armwise.core.arrays import Mask
 from armwise.study.people.roster import named, read_roster
+from armwise.study.settings import Roster, Settings
 from armwise.tables import Column, Reading, Sample, Source, Table, read_table
 
 
@@ -32,7 +32,7 @@ def read_pool(settings: Settings, columns: tuple[Column, ...], table: Table) -> 
     return read_roster(settings, columns, table, ids)
 
 
-def alike(pool: Roster, people: Roster, covariates: tuple[str, ...], by_id: bool) -> Flags:
+def alike(pool: Roster, people: Roster, covariates: tuple[str, ...], by_id: bool) -> Mask:
     """The pool's rows that have the covariates of one of these people, and if asked the id too."""
 
     def digests(roster: Roster) -> pd.Series:
@@ -43,7 +43,7 @@ def alike(pool: Roster, people: Roster, covariates: tuple[str, ...], by_id: bool
     return digests(pool).isin(digests(people)).to_numpy()
 
 
-def overlap(pool: Roster, people: Roster, covariates: tuple[str, ...]) -> Flags:
+def overlap(pool: Roster, people: Roster, covariates: tuple[str, ...]) -> Mask:
     """The pool's rows that are these very people."""
     if pool.ids[0]:
         return alike(pool, people, covariates, by_id=True)

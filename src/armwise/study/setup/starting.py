@@ -1,111 +1,117 @@
 """Begin a study: check the names, read the tables, and write the first entries."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from os import PathLike
-from typing import Unpack
+from dataclasses import replace
 
+from armwise.core import limits
+from armwise.core.arrays import as_positive
 from armwise.core.errors import ArmwiseError, warn
-from armwise.journal import Journal, new_seed, people
-from armwise.study.entries import Settings
-from armwise.study.ledger import Ledger
+from armwise.core.outcomes import Outcome
+from armwise.journal import Journal, new_seed
+from armwise.journal.columns import recast
+from armwise.journal.study.entries import Pool, Start
+from armwise.options.study import StartOptions
+from armwise.study.ledger import LAYOUT, Ledger
 from armwise.study.people import recording
 from armwise.study.people.roster import named
+from armwise.study.settings import Settings
 from armwise.study.setup import modelling
-from armwise.study.setup.arms import ArmsSource, learn_arms, read_arms_table
+from armwise.study.setup.arms import arm_column, learn_arms, read_arms_table
 from armwise.study.setup.covariates import first_covariates
 from armwise.study.setup.pools import read_pool, read_pool_table
 from armwise.tables import (
     Formula,
-    Outcome,
-    Reading,
-    Source,
     Table,
+    as_names,
+    as_text,
     check_reading,
     find_name,
     parse_formula,
     read_table,
 )
 
-
-@dataclass(frozen=True)
-class Request:
-    """The options of `start`, as given."""
-
-    id: tuple[str, ...]
-    arm: str
-    outcome: str
-    covariates: tuple[str, ...]
-    pilot: Source | None
-    pool: Source | None
-    arms: ArmsSource
-    model: str | None
-    probability: str | None
-    randomized: bool
-    cluster: str | None
-    strata: tuple[str, ...]
-    eligible: str | None
-    minimize: bool
-    event: str | None
-    categorical: tuple[str, ...]
-    seed: int | None
+MOST_OUTCOMES = 50
 
 
-def start(path: str | PathLike[str] | None, request: Request, **reading: Unpack[Reading]) -> Journal:
-    Journal.refuse_existing(path)
-    request = _checked(request)
-    pilot = None if request.pilot is None else _read_pilot(request, request.pilot, **reading)
-    arms = read_arms_table(request.arms, request.arm, **reading)
-    settings = _settings(request, pilot, arms)
-    pool = None if request.pool is None else read_pool_table(settings, request.pool, True, **reading)
+def start(options: StartOptions) -> Journal:
+    Journal.refuse_existing(options.path)
+    options, reading = _checked(_tidied(options)), options.reading
+    pilot = _read_pilot(options)
+    arms = read_arms_table(options.arms, as_names(options.arm), reading)
+    settings = _settings(options, pilot, arms)
+    pool = None if options.pool is None else read_pool_table(settings, options.pool, True, **reading)
     tables = [table for table in (pilot, pool) if table]
-    check_reading([*tables, arms] if arms else tables, reading)
+    # A code for a column that no table has yet waits for the first that does.
+    known = [*settings.covariates, *(outcome.name for outcome in settings.measured)]
+    others = {name: codes for name, codes in (options.missing or {}).items() if not find_name(name, known)}
+    check_reading([*tables, arms] if arms else tables, {**reading, "missing": others})
     if pilot:
         # Rows with no arm are not kept, so their values must not linger in a column's range or levels.
         tables[0] = recording.with_arms(settings, pilot)[1]
-    covariates = first_covariates(settings, tables)
+    covariates = first_covariates(settings, tables, {name: _codes(options, name) for name in known})
     _check_strata(settings, tables)
-    with Journal.create(path, people.LAYOUT) as journal:
-        journal.append("start", settings)
+    with Journal.create(options.path, LAYOUT) as journal:
+        journal.append("start", recast(settings, Start))
         journal.append("covariates", covariates)
-        if pool:
-            journal.append("pool", read_pool(settings, covariates.columns, pool))
         ledger = Ledger(journal)
+        if pool:
+            journal.append("pool", recast(read_pool(settings, ledger.columns, pool), Pool))
         # A model that is too large is refused before the file is kept.
         modelling.encode(settings, ledger.columns)
         if pilot:
-            recording.take_pilot(ledger, pilot)
+            recording.take_pilot(ledger, pilot, options.correct)
     return journal
 
 
-def _checked(request: Request) -> Request:
-    if not (request.id and request.arm and request.outcome):
+def _tidied(options: StartOptions) -> StartOptions:
+    """With every name as text, and each column spelled one way."""
+    id = as_names(options.id)
+    covariates = _spelled(as_names(options.covariates), id)
+    known = (*id, *covariates)
+    if options.trial is not None and options.pilot is not None:
+        raise ArmwiseError("Give --trial for a finished trial, or --pilot for a study to continue; not both.")
+    return replace(
+        options,
+        id=id,
+        outcome=as_text(options.outcome),
+        covariates=covariates,
+        strata=_spelled(as_names(options.strata), known),
+        cluster=_spelled([as_text(options.cluster)], known)[0] if options.cluster else None,
+        probability=as_text(options.probability) or None,
+        eligible=as_text(options.eligible) or None,
+        censored=as_text(options.censored) or None,
+        pilot=options.pilot if options.trial is None else options.trial,
+    )
+
+
+def _checked(options: StartOptions) -> StartOptions:
+    if not (options.id and named(*as_names(options.arm)) and options.outcome):
         raise ArmwiseError("--id, --arm and --outcome must each name a column.")
-    roles = [("--id", name) for name in request.id] + [("--arm", request.arm), ("--outcome", request.outcome)]
-    roles += [("--probability", request.probability or ""), ("--eligible", request.eligible or "")]
+    limits.check(1 + len(as_names(options.also)), MOST_OUTCOMES, "outcomes")
+    given = ("id", "arm", "outcome", "also", "censored", "probability", "eligible")
+    roles = [(option, name) for option in given for name in as_names(getattr(options, option))]
     for place, (option, name) in enumerate(roles):
         for other, earlier in roles[:place]:
-            if name and find_name(name, [earlier]):
+            if find_name(name, [earlier]):
                 raise ArmwiseError(
-                    f'"{name}" is given as both {other} and {option}. Each needs its own column.'
+                    f'"{name}" is given as both --{other} and --{option}. Each needs its own column.'
                 )
         # One part of a compound id, such as the site, may well matter to the outcome.
-        if name and not (option == "--id" and len(request.id) > 1):
-            _refuse_as_covariate(request, option, name)
-    if request.cluster and find_name(request.cluster, [request.arm, request.outcome]):
-        raise ArmwiseError(f'"{request.cluster}" cannot be the --cluster too. Name the column of groups.')
-    covariates = _spelled(request.covariates, request.id)
-    known = (*request.id, *covariates)
-    cluster = request.cluster and _spelled([request.cluster], known)[0]
-    return replace(request, covariates=covariates, strata=_spelled(request.strata, known), cluster=cluster)
+        if not (option == "id" and len(options.id) > 1):
+            _refuse_as_covariate(options, option, name)
+    if options.cluster and find_name(options.cluster, [*as_names(options.arm), options.outcome]):
+        raise ArmwiseError(f'"{options.cluster}" cannot be the --cluster too. Name the column of groups.')
+    if options.horizon is not None and not options.censored:
+        raise ArmwiseError("--horizon is for a time to an event. Name the column for --censored too.")
+    return options
 
 
-def _refuse_as_covariate(request: Request, option: str, name: str) -> None:
-    for other, names in (("--covariates", request.covariates), ("--strata", request.strata)):
-        if find_name(name, names):
+def _refuse_as_covariate(options: StartOptions, option: str, name: str) -> None:
+    for other, names in (("--covariates", options.covariates), ("--strata", options.strata)):
+        if find_name(name, as_names(names)):
             raise ArmwiseError(
-                f'"{name}" is the {option[2:]} column, so it cannot be among {other}. Those must describe '
-                "a person as they are before they get an arm: leave it out."
+                f'"{name}" is the {option.replace("also", "outcome")} column, so it cannot be among {other}. '
+                "Those must describe a person as they are before they get an arm: leave it out."
             )
 
 
@@ -117,17 +123,38 @@ def _spelled(names: Sequence[str], known: Sequence[str]) -> tuple[str, ...]:
     return named(*spelled)
 
 
-def _read_pilot(request: Request, source: Source, **reading: Unpack[Reading]) -> Table:
-    needed = (
-        *request.id,
-        request.arm,
-        request.outcome,
-        *request.covariates,
-        request.probability,
-        request.cluster,
-    )
-    optional = named(*request.strata, request.eligible)
-    return read_table(source, named(*needed), optional=optional, what="the pilot", shared=True, **reading)
+def _read_pilot(options: StartOptions) -> Table | None:
+    if options.pilot is None:
+        return None
+    roles = (options.id, options.arm, options.outcome, options.censored, options.covariates)
+    needed = [name for role in (*roles, options.probability, options.cluster) for name in as_names(role)]
+    # A pilot may predate these, but a finished trial that lacks one was given a wrong name.
+    others = named(*as_names(options.also), *as_names(options.strata))
+    what = "the pilot" if options.trial is None else "the trial"
+    needed += () if options.trial is None else others
+    optional = named(*others, options.eligible)
+    return read_table(options.pilot, needed, optional=optional, what=what, shared=True, **options.reading)
+
+
+def _codes(options: StartOptions, name: str) -> tuple[str, ...]:
+    """What --missing gives for this column."""
+    missing = options.missing or {}
+    return tuple(code for given in missing if find_name(given, [name]) for code in as_names(missing[given]))
+
+
+def _measured(options: StartOptions) -> tuple[Outcome, ...]:
+    event = None if options.event is None else as_text(options.event)
+    primary = Outcome(options.outcome, aim="min" if options.minimize else "max")
+    also = [Outcome(name, role="also") for name in as_names(options.also)]
+    if options.censored:
+        # Turned by its aim, the mark is 1 where the event was seen.
+        mark = Outcome(
+            options.censored, "binary", "min" if event is None else "max", "also", True, event=event
+        )
+        measured = [replace(primary, family="time", declared=True), *also, mark]
+    else:
+        measured = [replace(primary, event=event, family=None if event is None else "binary"), *also]
+    return tuple(replace(outcome, missing=_codes(options, outcome.name)) for outcome in measured)
 
 
 def _check_strata(settings: Settings, tables: Sequence[Table]) -> None:
@@ -139,43 +166,52 @@ def _check_strata(settings: Settings, tables: Sequence[Table]) -> None:
             )
 
 
-def _settings(request: Request, pilot: Table | None, arms: Table | None) -> Settings:
-    attributes = [name for name in (arms.names if arms else ()) if name != request.arm]
-    if twice := next((name for name in attributes if find_name(name, request.covariates)), None):
+def _settings(options: StartOptions, pilot: Table | None, arms: Table | None) -> Settings:
+    id, headers, covariates, strata = map(
+        as_names, (options.id, options.arm, options.covariates, options.strata)
+    )
+    attributes = [name for name in (arms.names if arms else ()) if name not in headers]
+    if twice := next((name for name in attributes if find_name(name, covariates)), None):
         raise ArmwiseError(
             f'"{twice}" describes the arms, so it cannot be a covariate too. Use it in --model.'
         )
-    formula = _formula(request, attributes)
-    categorical = _spelled([*request.categorical, *formula.categorical], [*request.covariates, *attributes])
-    labelled = (*request.covariates, *attributes, *request.id, *request.strata, request.arm, request.cluster)
-    if unknown := next((name for name in categorical if not find_name(name, named(*labelled))), None):
+    formula = _formula(options.model, headers, attributes, covariates)
+    labels = [*as_names(options.categorical), *formula.categorical]
+    categorical = _spelled(labels, [*covariates, *attributes, *headers])
+    labelled = named(*covariates, *attributes, *id, *strata, *headers, options.cluster)
+    if unknown := next((name for name in categorical if not find_name(name, labelled)), None):
         raise ArmwiseError(f'--categorical names "{unknown}", which is not a covariate. Check the spelling.')
     return Settings(
-        id=request.id,
-        arms=learn_arms(request.arm, arms, pilot, formula, categorical),
-        outcome=Outcome.learn(request.outcome, [pilot] if pilot else [], event=request.event),
-        minimize=request.minimize,
-        covariates=request.covariates,
+        id=id,
+        arms=learn_arms(headers, arms, pilot, formula, categorical),
+        measured=_measured(options),
+        covariates=covariates,
         categorical=categorical,
         formula=formula,
-        probability=request.probability,
-        randomized=request.randomized,
-        cluster=request.cluster,
-        strata=request.strata,
-        eligible=request.eligible,
-        seed=new_seed(request.seed),
+        probability=options.probability,
+        randomized=bool(options.randomized) or options.trial is not None,
+        cluster=options.cluster,
+        strata=strata,
+        eligible=options.eligible,
+        seed=new_seed(options.seed),
+        censored=options.censored,
+        horizon=None if options.horizon is None else as_positive(options.horizon, "--horizon"),
+        trial=options.trial is not None,
+        decimal=options.decimal,
     )
 
 
-def _formula(request: Request, attributes: list[str]) -> Formula:
-    if request.model is None:
+def _formula(
+    model: str | None, headers: Sequence[str], attributes: list[str], covariates: Sequence[str]
+) -> Formula:
+    if model is None:
         if attributes:
             warn("The arms' other columns are not used. Name them in --model, so that arms share data.")
-        return Formula.per_arm(request.arm, request.covariates)
-    formula = parse_formula(request.model, [request.arm, *attributes, *request.covariates])
-    if not set(formula.names) & {request.arm, *attributes}:
+        return Formula.per_arm(arm_column(headers), covariates)
+    formula = parse_formula(model, [*headers, *attributes, *covariates])
+    if not set(formula.names) & {*headers, *attributes}:
         raise ArmwiseError(
-            f'The model "{request.model}" says that all arms are alike. Put "{request.arm}" in it, or '
-            "a column of the --arms table."
+            f'The model "{model}" says that all arms are alike. Put "{headers[0]}" in it, or a column of the '
+            "--arms table."
         )
     return formula

@@ -9,21 +9,20 @@ from typing import Any, Literal, NamedTuple
 
 import msgspec
 
-from armwise.journal.database import Layout, Migration
-
-_TABLES = (
+OUTCOMES = """CREATE TABLE outcomes (
+            person INTEGER NOT NULL, outcome INTEGER NOT NULL, entry INTEGER NOT NULL, value REAL,
+            PRIMARY KEY (person, outcome, entry)) WITHOUT ROWID"""
+BY_KEY = "CREATE INDEX people_by_key ON people (id_key) WHERE id_key IS NOT NULL"
+_OTHERS = (
     "CREATE TABLE waves (wave INTEGER PRIMARY KEY, source TEXT NOT NULL, plan INTEGER NOT NULL)",
     """CREATE TABLE people (
             person INTEGER PRIMARY KEY, entry INTEGER NOT NULL, wave INTEGER NOT NULL, id TEXT NOT NULL,
             arm INTEGER NOT NULL, cluster TEXT, chances BLOB NOT NULL,
-            numbers BLOB, labels TEXT, eligible BLOB)""",
+            numbers BLOB, labels TEXT, eligible BLOB, planned BLOB, id_key TEXT)""",
     "CREATE INDEX people_by_id ON people (id)",
     "CREATE INDEX people_by_arm ON people (wave, arm, entry)",
     "CREATE INDEX people_by_cluster ON people (cluster) WHERE cluster IS NOT NULL",
     "CREATE INDEX people_withdrawn ON people (wave, arm, entry) WHERE numbers IS NULL",
-    """CREATE TABLE outcomes (
-            person INTEGER NOT NULL, entry INTEGER NOT NULL, value REAL NOT NULL,
-            PRIMARY KEY (person, entry)) WITHOUT ROWID""",
     """CREATE TABLE recruits (
             id TEXT NOT NULL, entry INTEGER NOT NULL, chance REAL NOT NULL, weight REAL NOT NULL,
             PRIMARY KEY (id, entry)) WITHOUT ROWID""",
@@ -31,7 +30,7 @@ _TABLES = (
             wave INTEGER NOT NULL, stratum BLOB NOT NULL, planned BLOB NOT NULL, given BLOB NOT NULL,
             PRIMARY KEY (wave, stratum)) WITHOUT ROWID""",
 )
-LAYOUT = Layout("study", _TABLES, {1: Migration(_TABLES, lambda sql: None)})
+TABLES = (*_OTHERS, OUTCOMES, BY_KEY)
 
 WaveSource = Literal["pilot", "assigned", "external"]
 
@@ -50,63 +49,81 @@ class Rows(NamedTuple):
     numbers: Sequence[bytes | None] = ()
     labels: Sequence[str | None] = ()
     eligible: Sequence[bytes | None] = ()
-    outcome: Sequence[float | None] = ()
+    planned: Sequence[bytes] = ()
+    measured: Sequence[Sequence[float | None]] = ()
 
 
 _STANDS = "entry NOT IN (SELECT retracts FROM retractions)"
-_OUTCOMES = f"FROM outcomes WHERE outcomes.person = people.person AND outcomes.{_STANDS}"
-_OUTCOME = f"(SELECT value {_OUTCOMES} ORDER BY outcomes.entry DESC LIMIT 1)"
-_PERSON = f"person, entry, wave, people.id, arm, cluster, chances, numbers, labels, eligible, {_OUTCOME}"
+_VALUE = f"""(SELECT value FROM outcomes WHERE outcomes.person = people.person AND outcome = {{:d}}
+    AND outcomes.{_STANDS} ORDER BY outcomes.entry DESC LIMIT 1)"""
+_FIRST = _VALUE.format(0)
+_PERSON = (
+    "person, entry, wave, people.id, arm, cluster, chances, numbers, labels, eligible, "
+    "coalesce(planned, chances)"
+)
 # CROSS JOIN keeps the list as the outer loop, so that each of its values is one look-up in an index.
-_LISTED = "FROM json_each(?) AS listed CROSS JOIN"
+_LISTED = "FROM json_each(?1) AS listed CROSS JOIN"
 
 
-def everyone(sql: Connection, retracted: bool = False) -> Rows:
+def everyone(sql: Connection, outcomes: int, retracted: bool = False) -> Rows:
     """All whose entry stands, or with `retracted` the others, in the order in which they came."""
-    return _rows(sql.execute(f"SELECT 0, {_PERSON} FROM people WHERE ({_STANDS}) != ?", (retracted,)))
+    query = f"SELECT 0, {_person(outcomes)} FROM people WHERE ({_STANDS}) != ?"
+    return _rows(sql.execute(query, (retracted,)), outcomes)
 
 
-def find(sql: Connection, ids: Sequence[str], retracted: bool = False) -> Rows:
+def find(sql: Connection, outcomes: int, ids: Sequence[str], retracted: bool = False) -> Rows:
     """Those of `ids` who are in the study, or with `retracted` once were. `place` indexes `ids`."""
-    query = (
-        f"SELECT listed.key, {_PERSON} {_LISTED} people ON people.id = listed.value WHERE ({_STANDS}) != ?"
+    query = f"""SELECT listed.key, {_person(outcomes)} {_LISTED} people ON people.id = listed.value
+        WHERE ({_STANDS}) != ?"""
+    return _rows(sql.execute(query, (_json(ids), retracted)), outcomes)
+
+
+def find_spellings(sql: Connection, keys: Sequence[str], retracted: bool = False) -> list[tuple[int, str]]:
+    """(index in `keys`, id) for everyone whose id has one of these keys. An id may be its own key."""
+    query = " UNION ALL ".join(
+        f"SELECT listed.key, people.id {_LISTED} people ON {column} = listed.value WHERE ({_STANDS}) != ?2"
+        for column in ("people.id", "id_key")
     )
-    return _rows(sql.execute(query, (_json(ids), retracted)))
+    return sql.execute(query, (_json(keys), retracted)).fetchall()
 
 
-def find_clusters(sql: Connection, clusters: Sequence[str]) -> list[tuple[int, int, bytes]]:
-    """(index in `clusters`, arm, chances) for each cluster that has an arm.
+def find_clusters(sql: Connection, clusters: Sequence[str]) -> list[tuple[int, int, bytes, bytes]]:
+    """(index in `clusters`, arm, chances, planned chances) for each cluster that has an arm.
 
     That is the arm drawn for it here, or else the one that all its people got elsewhere.
     """
     query = f"""
-        SELECT listed.key, arm, chances, min(person), source {_LISTED} people ON cluster = listed.value
-        JOIN waves USING (wave) WHERE {_STANDS} GROUP BY listed.key, source = 'assigned'
-        HAVING count(DISTINCT arm) = 1 ORDER BY source = 'assigned'"""
-    return list({row[0]: row[:3] for row in sql.execute(query, (_json(clusters),))}.values())
+        SELECT listed.key, arm, chances, coalesce(planned, chances), min(person), source
+        {_LISTED} people ON cluster = listed.value JOIN waves USING (wave) WHERE {_STANDS}
+        GROUP BY listed.key, source = 'assigned' HAVING count(DISTINCT arm) = 1
+        ORDER BY source = 'assigned'"""
+    return list({row[0]: row[:4] for row in sql.execute(query, (_json(clusters),))}.values())
 
 
 def add_people(sql: Connection, entry: int, wave: int, rows: Iterable[tuple[Any, ...]]) -> int:
-    """Each row is (id, arm, cluster, chances, numbers, labels, eligible). Returns the first one's number."""
+    """Each row has the table's columns from `id` on. Returns the first one's number."""
     first: int = sql.execute("SELECT coalesce(max(person), 0) + 1 FROM people").fetchone()[0]
-    sql.executemany(f"INSERT INTO people VALUES (NULL, {entry:d}, {wave:d}, ?, ?, ?, ?, ?, ?, ?)", rows)
+    sql.executemany(f"INSERT INTO people VALUES (NULL, {entry:d}, {wave:d}, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
     return first
 
 
-def add_outcomes(sql: Connection, entry: int, rows: Iterable[tuple[int, float]]) -> None:
-    sql.executemany(f"INSERT INTO outcomes VALUES (?, {entry:d}, ?)", rows)
+def add_outcomes(sql: Connection, entry: int, outcome: int, rows: Iterable[tuple[int, float]]) -> None:
+    """Each row is (person, value). NaN is stored as NULL, which hides any earlier value."""
+    sql.executemany(f"INSERT OR REPLACE INTO outcomes VALUES (?, {outcome:d}, {entry:d}, ?)", rows)
 
 
 def count(sql: Connection, who: Literal["all", "with outcome", "withdrawn"]) -> list[tuple[int, int, int]]:
     """(wave, arm, people)."""
-    also = {"all": "1", "with outcome": f"EXISTS (SELECT 1 {_OUTCOMES})", "withdrawn": "numbers IS NULL"}[who]
+    also = {"all": "1", "with outcome": f"{_FIRST} IS NOT NULL", "withdrawn": "numbers IS NULL"}[who]
     query = f"SELECT wave, arm, count(*) FROM people WHERE {_STANDS} AND {also} GROUP BY wave, arm"
     return sql.execute(query).fetchall()
 
 
-def outcome_range(sql: Connection) -> tuple[float, float] | None:
-    low, high = sql.execute(f"SELECT min({_OUTCOME}), max({_OUTCOME}) FROM people WHERE {_STANDS}").fetchone()
-    return None if low is None else (low, high)
+def values(sql: Connection, outcome: int, most: int = -1) -> tuple[Sequence[int], Sequence[float]]:
+    """The people who have a value of this outcome, and those values."""
+    query = f"SELECT person, {_VALUE.format(outcome)} AS value FROM people WHERE {_STANDS} AND value NOTNULL"
+    rows = sql.execute(f"{query} LIMIT {most:d}").fetchall()
+    return [row[0] for row in rows], [row[1] for row in rows]
 
 
 def later_outcomes(sql: Connection, entry: int) -> list[int]:
@@ -135,6 +152,7 @@ def erase(sql: Connection, id: str) -> None:
     """Remove the covariates and every outcome ever recorded under this id, retracted ones too."""
     sql.execute("DELETE FROM outcomes WHERE person IN (SELECT person FROM people WHERE id = ?)", (id,))
     sql.execute("UPDATE people SET numbers = NULL, labels = NULL, eligible = NULL WHERE id = ?", (id,))
+    sql.execute("DELETE FROM recruits WHERE id = ? AND id NOT IN (SELECT id FROM people)", (id,))
 
 
 def waves(sql: Connection) -> list[tuple[int, WaveSource, int]]:
@@ -175,8 +193,13 @@ def recruits(sql: Connection) -> dict[str, tuple[int, float, float]]:
     return {row[0]: row[1:] for row in sql.execute(query)}
 
 
-def _rows(cursor: Iterable[tuple[Any, ...]]) -> Rows:
-    return Rows(*zip(*cursor, strict=True))
+def _person(outcomes: int) -> str:
+    return ", ".join([_PERSON, *map(_VALUE.format, range(outcomes))])
+
+
+def _rows(cursor: Iterable[tuple[Any, ...]], outcomes: int) -> Rows:
+    columns = list(zip(*cursor, strict=True))
+    return Rows(*columns[:-outcomes])._replace(measured=columns[-outcomes:])
 
 
 def _json(values: Sequence[str]) -> str:

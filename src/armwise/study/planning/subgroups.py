@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from armwise.contextual.features import Flags, Floats
-from armwise.study.entries import Roster
+from armwise.core.arrays import Mask, Matrix
+from armwise.study.settings import Roster
 from armwise.tables import Column
 
 # The commonest levels of a category are shown, and a number with this few values is shown by value.
@@ -16,7 +16,7 @@ LEVELS, POINTS = 12, 4
 
 
 def by_subgroup(
-    columns: Sequence[Column], roster: Roster, arms: Sequence[str], figures: Floats, name: str
+    columns: Sequence[Column], roster: Roster, arms: Sequence[str], figures: Matrix, name: str
 ) -> pd.DataFrame:
     """The mean of (people, arms) `figures` in each subgroup, NaNs aside, as a long table."""
     known, filled = (~np.isnan(figures)).astype(float), np.nan_to_num(figures)
@@ -30,7 +30,7 @@ def by_subgroup(
     return pd.DataFrame(rows, columns=["covariate", "group", "share_of_pool", "arm", name])
 
 
-def _groups(column: Column, values: NDArray[Any]) -> Iterator[tuple[str, Flags]]:
+def _groups(column: Column, values: NDArray[Any]) -> Iterator[tuple[str, Mask]]:
     if column.levels is not None:
         codes, levels = pd.factorize(values, sort=True)
         common = np.sort(np.argsort(-np.bincount(codes), kind="stable")[:LEVELS])

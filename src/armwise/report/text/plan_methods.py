@@ -1,27 +1,21 @@
-"""A paragraph with a study's own numbers, to paste into a protocol, a preregistration or a paper."""
+"""A paragraph with a plan's own numbers, to paste into a protocol or a preregistration."""
 
-import armwise
 from armwise.report.text.frame import count, number, percent
-from armwise.report.text.study_phrases import aim, figure, people
-from armwise.results.study import About, Findings, Plan
+from armwise.report.text.study_phrases import aim, methods_paragraph, outcome_phrase, people
+from armwise.results.study import Plan
 
 _POLICIES = {
     "optimal": "chosen to minimise the uncertainty left about which arm is best for whom",
     "planner": "given by the sampler-planner of Jörke et al.",
     "equal": "as near to equal as eligibility and capacity allow",
 }
-_LEARNERS = {
-    "shrinkage": "Bayesian regression that shrinks the differences between arms and their interactions",
-    "ridge": "ridge regression",
-}
 
 
-def methods_paragraph(result: Plan | Findings) -> str:
-    sentences = _planned(result) if isinstance(result, Plan) else _analysed(result)
-    return " ".join([*filter(None, sentences), f"The software is armwise {armwise.__version__}."])
+def plan_methods(plan: Plan) -> str:
+    return methods_paragraph(_sentences(plan))
 
 
-def _planned(plan: Plan) -> list[str]:
+def _sentences(plan: Plan) -> list[str]:
     about = plan.about
     if not plan.size:
         return [f"We will enrol nobody else, since the {people(plan.rows)} so far are enough to {aim(plan)}."]
@@ -30,7 +24,7 @@ def _planned(plan: Plan) -> list[str]:
     strata = f" within strata of {_and(about.strata)}" if about.strata else ""
     return [
         f"We will enrol {count(plan.size, 'participant')}{earlier}, to compare {len(about.arms)} arms on "
-        f"{_outcome(about)}.",
+        f"{outcome_phrase(about)}.",
         _justification(plan),
         f"It allows for {percent(plan.attrition)} attrition." if plan.attrition else "",
         f"It allows for a design effect of {number(plan.design_effect)}." if plan.design_effect > 1 else "",
@@ -71,39 +65,6 @@ def _chances(plan: Plan) -> str:
         f"planned probabilities {kind}, {_POLICIES[plan.method]} (expected shares: {shares}; least planned "
         f"probability of an eligible arm: {percent(arms.lowest.min())})"
     )
-
-
-def _analysed(found: Findings) -> list[str]:
-    about, missing = found.about, sum(found.left_out.values())
-    clusters = f" in {count(found.clusters, 'cluster')}" if found.clusters else ""
-    reasons = ", ".join(f"{reason}: {amount:,}" for reason, amount in found.left_out.items())
-    by_cluster = ", with errors by cluster" if found.clusters else ""
-    held_out = (
-        "Its value was estimated from doubly robust scores, each fold being scored by a rule fitted to "
-        f"earlier folds only ({people(found.held_out)} scored{by_cluster}). With 95% intervals, the rule's "
-        f"mean outcome was {figure(found.value, found.value_interval)} and its "
-        f"gain over the best single arm {figure(found.gain, found.gain_interval)}."
-    )
-    verdict = {
-        "personalise": "The rule did better than every single arm, each at one-sided 5%.",
-        "single": f"There was no evidence that personalising helps; the best single arm was {found.best}.",
-        "withheld": "We draw no conclusion about personalising, since a condition of that test was not met.",
-    }
-    return [
-        f"We analysed {count(found.rows, 'participant')}{clusters} in {len(about.arms)} arms, as assigned, "
-        f"on {_outcome(about)}.",
-        f"We left out {count(missing, 'row')} ({reasons})." if missing else "",
-        "Random assignment of the pilot was assumed." if found.assumed_random else "",
-        f"A rule for choosing an arm was learned by {_LEARNERS[found.method]}, starting from the model "
-        f"{about.model}.",
-        "" if found.value is None else held_out,
-        verdict[found.verdict],
-    ]
-
-
-def _outcome(about: About) -> str:
-    kind = "binary outcome" if about.binary else "outcome"
-    return f"the {kind} {about.outcome} ({'lower' if about.minimize else 'higher'} is better)"
 
 
 def _and(names: tuple[str, ...]) -> str:

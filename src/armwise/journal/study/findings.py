@@ -1,0 +1,45 @@
+"""The bodies of the entries that an analysis stores. Their fields are the file format."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from armwise.journal.study.entries import Model
+
+
+@dataclass(frozen=True)
+class Curves:
+    columns: np.ndarray
+    knots: np.ndarray
+
+
+@dataclass(frozen=True)
+class Rule:
+    curves: Curves
+    coefficients: np.ndarray
+    known: np.ndarray
+
+
+@dataclass(frozen=True)
+class Tree:
+    arm: int
+    column: int | None = None
+    threshold: float = 0.0
+    below: "Tree | None" = None
+    above: "Tree | None" = None
+
+
+@dataclass(frozen=True)
+class Learned:
+    """`ranking` lists the arms for use on everyone alike, best first."""
+
+    method: str
+    without_pilot: bool
+    randomized: bool
+    rows: int
+    verdict: Literal["personalise", "single", "withheld"]
+    ranking: tuple[int, ...]
+    model: Model
+    rule: Rule
+    tree: Tree
