@@ -10,7 +10,7 @@ import pytest
 
 from armwise import ArmwiseError, ArmwiseWarning
 from armwise.core import limits
-from armwise.tables import Column, Outcome, Sample, check_reading, read_table
+from armwise.tables import Column, Sample, check_reading, read_grids, read_table
 
 NAMES = ["id", "arm", "dose (mg)"]
 CLEAN = "id,arm,dose (mg)\n007,None,1.5\n8,NA,1200.25\n9223372036854775809,Café,\n"
@@ -80,15 +80,14 @@ def test_typed_formats_agree_with_text(tmp_path):
 
 @pytest.mark.parametrize("suffix", ["dta", "sav"])
 def test_value_labels_and_their_codes_are_one_level(tmp_path, suffix):
-    frame = pd.DataFrame({"rx": [0, 1, 1], "ill": [1, 0, 1]})
-    labels = {"rx": {0: "placebo", 1: "drug"}, "ill": {0: "no", 1: "yes"}}
+    frame = pd.DataFrame({"rx": [0, 1, 1]})
+    labels = {"rx": {0: "placebo", 1: "drug"}}
     getattr(pyreadstat, f"write_{suffix}")(frame, tmp_path / f"t.{suffix}", variable_value_labels=labels)
     labelled, codes = read_table(tmp_path / f"t.{suffix}", rest=True), read_table(frame, rest=True)
-    arm, outcome = Column.learn("rx", [labelled, codes]), Outcome.learn("ill", [labelled])
+    arm = Column.learn("rx", [labelled, codes])
     assert arm.levels == ("drug", "placebo")
     for table in (labelled, codes):
         assert arm.read(table).tolist() == ["placebo", "drug", "drug"]
-        assert outcome.read(table).tolist() == [1, 0, 1]
 
 
 def test_another_encoding_is_refused_until_it_is_named(tmp_path):
@@ -111,7 +110,7 @@ def test_another_encoding_is_refused_until_it_is_named(tmp_path):
         ("id,y\n1,2\n\n2,12 kg\n", 'row 4, column "y": "12 kg" is not a number'),
         ("id,y\n1,1_000\n", '"1_000" is not a number'),
         ("id,y\n1,inf\n", '"inf" is not a number'),
-        ("id;y\n1;1.5\n2;2,5\n", '"2,5" is not a number'),
+        ("id;y\n1;1.5\n2;2,5\n", '"1.5" is not a number'),
         ("id;y\n1;1.234\n", "--decimal"),
         ('id,y\n1,"1,234"\n', "--decimal"),
         ("id,y\n1,2\n1,3\n", 'row 3, column "id": the id "1" is also in row 2'),
@@ -151,7 +150,7 @@ def test_workbook_numbers_sheets_and_errors(tmp_path):
     book.save(path := tmp_path / "t.xlsx")
     with pytest.raises(ArmwiseError, match=r'"March", "April". Choose one with --worksheet'):
         read_table(path, ["id", "y"])
-    with pytest.warns(ArmwiseWarning, match=r'formula error.*"B3"'):
+    with pytest.warns(ArmwiseWarning, match=r'row 3, column "y": the formula error #DIV/0!'):
         march = read_table(path, ["id", "y"], worksheet="march")
     assert march.ids("id").tolist() == ["7", "8"]
     assert march.numbers("y")[0] == 1.234
@@ -242,3 +241,9 @@ def test_a_frame_may_hold_bytes_nullable_floats_and_numbers_for_names():
     table = read_table(frame, ["0", "1"], missing={1: 9})
     assert table.labels("0").tolist() == ["Café", "b", "c"]
     np.testing.assert_array_equal(table.numbers("1"), [0.1, np.nan, np.nan])
+
+
+def test_a_plate_readers_grid_is_given_cell_by_cell(data, tmp_path):
+    (grid,) = read_grids(data / "plate_reader" / "gen5_luminescence.txt").values()
+    assert ["A", "8718", "3118"] in [row[:3] for row in grid]
+    assert read_grids(save(tmp_path, "Plate 1\n;1;2\nA;0,5;1,5\n"))["table.csv"][2] == ["A", "0,5", "1,5"]

@@ -17,6 +17,8 @@ class Reading(TypedDict, total=False):
     missing: CodesByColumn | None
     decimal: str | None
     worksheet: str | None
+    # The --decimal of an experiment's first table: the default, unless this file shows otherwise.
+    usual_decimal: str | None
 
 
 @dataclass(frozen=True, kw_only=True)

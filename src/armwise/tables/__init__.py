@@ -21,7 +21,7 @@ from armwise.tables.columns.outcome import Outcome
 from armwise.tables.columns.outcomes import describe_outcome, learn_outcome, read_outcome
 from armwise.tables.columns.periods import period_dates, period_order, read_periods
 from armwise.tables.columns.roles import Column, Values, read_columns
-from armwise.tables.files.reader import check_reading, read_table
+from armwise.tables.files.reader import check_reading, read_grids, read_table
 from armwise.tables.files.sampling import Sample
 from armwise.tables.files.writer import check_destination, csv_text, staged, table_bytes, write_table
 from armwise.tables.table import Table
@@ -56,6 +56,7 @@ __all__ = [
     "period_order",
     "probably_same",
     "read_columns",
+    "read_grids",
     "read_outcome",
     "read_periods",
     "read_table",

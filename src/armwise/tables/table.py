@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from decimal import Decimal
 from functools import cached_property
 from typing import Any, Self
 
@@ -12,7 +13,8 @@ from numpy.typing import NDArray
 
 from armwise.core.arrays import Mask
 from armwise.core.errors import ArmwiseError, warn
-from armwise.tables.columns import numerals
+from armwise.tables.columns import numerals, value_labels
+from armwise.tables.columns.decimal_mark import Doubt, decimal_mark
 from armwise.tables.columns.labels import (
     ID_JOINER,
     Labels,
@@ -24,13 +26,35 @@ from armwise.tables.columns.labels import (
 )
 
 Cells = NDArray[Any]
-_NINES = 10.0 ** np.arange(2, 10) - 1
 _ROUNDED_ID = re.compile(r"^\d(?:[.,]\d+)?[eE]\+\d\d$", re.MULTILINE)
+
+
+def as_cells(values: list[Any]) -> Cells:
+    """A column of any Python values: numbers stay numbers, and the rest becomes text."""
+    kinds = set(map(type, values))
+    if kinds <= {str}:
+        return np.array(values, dtype=object)
+    if kinds <= {float, int, type(None)} and not (np.abs(numbers := np.array(values, float)) >= 2**53).any():
+        return numbers
+    cells = list(map(_as_cell, values))
+    if all(cell == "" for cell in cells if isinstance(cell, str)):
+        return np.array([np.nan if cell == "" else cell for cell in cells], dtype=float)
+    return np.array(cells, dtype=object)
+
+
+def _as_cell(value: Any) -> float | str:
+    if isinstance(value, float):
+        return "" if value != value else float(value)
+    # A long id would lose its last digits as a float.
+    if isinstance(value, int | np.integer | np.floating | Decimal) and not isinstance(value, bool):
+        number = float(str(value))
+        return number if abs(number) < 2**53 else as_text(value) * (number == number)
+    return as_text(value)
 
 
 @dataclass(frozen=True)
 class Table:
-    """Named columns, each of text or of numbers that were already typed as such."""
+    """Named columns, of text, of numbers that were already typed as such, or of both."""
 
     source: str
     cells: dict[str, Cells]
@@ -45,8 +69,9 @@ class Table:
     decoded: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     # Columns that their source declares to be categories.
     declared: frozenset[str] = frozenset()
-    # The decimal mark that the user gave, and the one that usually goes with the file's separator.
+    # The decimal mark that the user gave for this file, for an earlier one, and that goes with the format.
     decimal: str | None = None
+    usual: str | None = None
     custom: str | None = None
 
     def __len__(self) -> int:
@@ -116,18 +141,18 @@ class Table:
         column = self.cells[name]
         if column.dtype.kind in "fiu":
             # Single precision is widened through its digits, or 0.1 would arrive as 0.10000000149.
-            values = (column.astype(str) if column.dtype == np.float32 else column).astype(float)
+            single = column.dtype.kind == "f" and column.itemsize < 8
+            values = (column.astype(str) if single else column).astype(float)
+            blank = [float(code) for code in value_labels.blanks(self.value_labels.get(name, {}))]
+            values[np.isin(values, blank)] = np.nan
             return values, np.isinf(values)
-        plain = numerals.parse_plain(column, self.decimal or self.custom or ".")
-        if plain is not None and (self.decimal or self.custom or "," not in self._marks_shown):
-            return plain, np.zeros(len(self), dtype=bool)
-
-        places, distinct = pd.factorize(self.texts(name))
-        mark = self._decimal_mark(name, places, distinct)
-        parsed = np.array([numerals.parse_number(text, mark) for text in distinct], dtype=float)
-        empty = numerals.NO_VALUE | {word.casefold() for word in words}
-        wrong = np.isnan(parsed) & np.array([text.casefold() not in empty for text in distinct], dtype=bool)
-        return parsed[places], wrong[places]
+        if column.dtype != object or pd.api.types.infer_dtype(column) == "string":
+            return self._parse_text(name, words, typed=False)
+        text = np.array([isinstance(cell, str) for cell in column], dtype=bool)
+        values = np.where(text, np.nan, column).astype(float)
+        wrong = np.isinf(values)
+        values[text], wrong[text] = self.take(text)._parse_text(name, words, typed=True)
+        return values, wrong
 
     def ids(self, names: str | Iterable[str], *, unique: bool = True) -> Labels:
         """One key per row, from one column or several."""
@@ -173,49 +198,57 @@ class Table:
         self.refuse(wrong, name, f"is not a number. Fix it{advice}")
 
     def tell_no_value(self, name: str, values: NDArray[np.float64]) -> None:
-        """Say when text such as NA was taken for an empty cell, and when 999 may have been meant as one."""
-        nines = np.isin(np.abs(values), _NINES)
-        others = values[~nines & ~np.isnan(values)] if nines.any() else values[:0]
-        if len(others) >= 10 and np.ptp(others) > 0:
-            far = nines & (np.abs(values - others.mean()) > 3 * np.ptp(others))
-            if far.any():
-                code = f"{values[far][0]:.0f}"
-                advice = f"If it means no value, give --missing {name}={code}; for now it counts as a number."
-                warn(
-                    str(self.error(int(far.argmax()), name, f"{code} is far from the other values. {advice}"))
-                )
+        """Say when text such as NA was taken for an empty cell."""
+        if not np.isnan(values).any():
+            return
         texts = self.take(np.isnan(values)).texts(name)
         marked = [text for text in texts if text and text.casefold() in numerals.NO_VALUE]
         if marked:
             cells = "1 cell" if len(marked) == 1 else f"{len(marked):,} cells"
             warn(f'{self.source}, column "{name}": "{marked[0]}" is read as no value ({cells}).')
 
+    def _parse_text(self, name: str, words: Collection[str], typed: bool) -> tuple[NDArray[np.float64], Mask]:
+        mark = self.decimal or self.custom or self.usual or "."
+        plain = numerals.parse_plain(self.cells[name], mark)
+        if plain is not None and (
+            self.decimal or (self.usual in (None, mark) and self._marks_shown <= {mark})
+        ):
+            return plain, np.zeros(len(self), dtype=bool)
+
+        places, distinct = pd.factorize(self.texts(name))
+        counts = dict(zip(distinct, np.bincount(places).tolist(), strict=True))
+        found = self.decimal or decimal_mark(counts, self._marks_shown, self.custom, self.usual, typed)
+        if isinstance(found, Doubt):
+            problem = "could have a decimal mark or a thousands separator."
+            if found.against:
+                problem = f'and "{found.against}" seem to have different decimal marks. Write them alike.'
+            elif numerals.marks_shown([found.cell]):
+                problem = "is text among numbers. Type it again as a number."
+            raise self.error(
+                int((distinct[places] == found.cell).argmax()),
+                name,
+                f'"{found.cell}" {problem} If it is right, say which mark is the decimal one: '
+                '--decimal "." or --decimal ",".',
+            )
+        if plain is not None and found == mark:
+            return plain, np.zeros(len(self), dtype=bool)
+        parsed = np.array([numerals.parse_number(text, found) for text in distinct], dtype=float)
+        empty = numerals.NO_VALUE | {word.casefold() for word in words}
+        wrong = np.isnan(parsed) & np.array([text.casefold() not in empty for text in distinct], dtype=bool)
+        return parsed[places], wrong[places]
+
     @cached_property
     def _marks_shown(self) -> set[str]:
-        heads = (column[:200].tolist() for column in self.cells.values() if column.dtype.kind not in "fiu")
-        return numerals.marks_shown({text.strip() for head in heads for text in head})
-
-    def _decimal_mark(self, name: str, places: NDArray[np.intp], distinct: Any) -> str:
-        if self.decimal:
-            return self.decimal
-        marked = [text for text in distinct if "." in text or "," in text]
-        # The first cell that proves a mark decides; a cell with the other mark is then no number.
-        proven = next(filter(None, (numerals.marks_shown([text]) for text in marked)), None)
-        if proven:
-            return proven.pop()
-        doubtful = [text for text in marked if numerals.is_number(text)]
-        if not doubtful:
-            return "."
-        marks = {"." if "." in text else "," for text in doubtful}
-        mark = numerals.settle_mark(marks.pop(), self._marks_shown, self.custom)
-        if mark is None or marks:
-            raise self.error(
-                int((distinct[places] == doubtful[0]).argmax()),
-                name,
-                f'"{doubtful[0]}" could have a decimal mark or a thousands separator. '
-                'Say which mark is the decimal one: --decimal "." or --decimal ",".',
-            )
-        return mark
+        """The decimal marks that the first rows prove, in columns that are mostly numbers."""
+        marks: set[str] = set()
+        for column in self.cells.values():
+            head = () if column.dtype.kind in "fiu" else column[:200].tolist()
+            texts = {cell.strip() for cell in head if isinstance(cell, str)}
+            for mark in {".", ","} - marks:
+                proven = any(numerals.marks_shown([text]) == {mark} for text in texts if mark in text)
+                if proven and 2 * sum(map(numerals.is_number, texts)) > len(texts - {""}):
+                    marks.add(mark)
+        return marks
 
     def _check_id_part(self, name: str, part: Labels, joined: bool) -> None:
         text = "\n".join(part.tolist())

@@ -40,10 +40,13 @@ def as_text(value: Any) -> str:
     return str(value)
 
 
-def as_labels(texts: list[str]) -> Labels:
-    """`as_text` for a column of strings."""
-    tidy = str.strip if "".join(texts).isascii() else as_text
-    return np.array(list(map(tidy, texts)), dtype=object)
+def as_labels(cells: list[Any]) -> Labels:
+    """`as_text` for a column, quickly if it is all plain text."""
+    try:
+        tidy = str.strip if "".join(cells).isascii() else as_text
+    except TypeError:
+        tidy = as_text
+    return np.array(list(map(tidy, cells)), dtype=object)
 
 
 def as_names(names: str | Iterable[Any] | None) -> tuple[str, ...]:

@@ -69,15 +69,3 @@ def parse_plain(cells: NDArray[Any], mark: str) -> NDArray[np.float64] | None:
     values = np.full(len(cells), np.nan)
     values[filled] = numbers
     return values
-
-
-def settle_mark(written: str, shown: set[str], custom: str | None) -> str | None:
-    """The decimal mark for a column of numbers like 1,234, in which only `written` appears.
-
-    `shown` holds the marks that other columns prove, and `custom` the one that goes with the file's
-    separator. Reading a mark as thousands multiplies by 1,000, so it needs proof. None means ask.
-    """
-    other = "," if written == "." else "."
-    if other in shown:
-        return other if written not in shown and custom != written else None
-    return written if written in shown or written == (custom or ".") else None

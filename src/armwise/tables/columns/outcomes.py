@@ -82,13 +82,13 @@ def _parse(outcome: Outcome, table: Table, words: Collection[str]) -> tuple[Vect
     name = outcome.name
     values, wrong = table.parse(name, words)
     if own := table.value_labels.get(name):
-        answers = {code: label for code, label in own.items() if label}
+        answers = value_labels.answers(own)
         yes_or_no = {_truth(label) for label in answers.values()} >= {True, False}
         counted_from_one = "0" not in answers and not (values == 0).any()
         if yes_or_no or (outcome.binary and (counted_from_one or not set(answers) <= {"0", "1"})):
             wrong = wrong | (table.labels(name) != table.texts(name))
             values = np.where(wrong, np.nan, values)
-        spared = table.says(name, words)
+        spared = table.says(name, [*words, *value_labels.blanks(own)])
         values, wrong = np.where(spared, np.nan, values), wrong & ~spared
     elif not table.codes(name):
         values = _without_codes(outcome, table, values)
@@ -103,7 +103,7 @@ def _without_codes(outcome: Outcome, table: Table, values: Vector) -> Vector:
     """A plain file's numbers, in the light of an earlier file's value labels."""
     codes = outcome.codes
     if not value_labels.arbitrary(codes):
-        blank = [code for code, label in codes.items() if not label]
+        blank = value_labels.blanks(codes)
         return np.where(table.says(outcome.name, blank), np.nan, values) if blank else values
     if len(codes) <= _FEW_CODES and (table.says(outcome.name, codes) | np.isnan(values)).all():
         table.refuse(
@@ -166,7 +166,7 @@ def _with_plain_pair(outcome: Outcome, table: Table, words: Collection[str]) -> 
     """With both labels if the cells are labels, even if only one has come: no stranger may take its place."""
     name = outcome.name
     values, wrong = table.parse(name, words)
-    named = _distinct(table.value_labels.get(name, {}).values())
+    named = _distinct(value_labels.answers(table.value_labels.get(name, {})).values())
     if not named and (not wrong.any() or np.isfinite(values).any()):
         return outcome
     seen = _distinct(_labels(replace(outcome, codes={}), table, words)[1])

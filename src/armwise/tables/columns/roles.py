@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 
 from armwise.core import limits
 from armwise.core.arrays import Mask
-from armwise.core.errors import ArmwiseError, listing
-from armwise.tables.columns import numerals
+from armwise.core.errors import ArmwiseError, listing, warn
+from armwise.tables.columns import numerals, value_labels
 from armwise.tables.columns.labels import Labels, in_order, label_key, match_labels
+from armwise.tables.columns.missing_codes import likely_codes
 from armwise.tables.table import Table
 
 Values = dict[str, NDArray[Any]]
@@ -50,19 +51,25 @@ class Column:
         column = cls(
             name,
             rows=sum(map(len, having)),
-            codes={
-                code: label for table in having for code, label in table.value_labels.get(name, {}).items()
-            },
+            codes={code: label for table in having for code, label in table.codes(name).items()},
             missing=tuple(dict.fromkeys(code for table in having for code in table.missing.get(name, ()))),
         )
-        declared = categorical or any(
-            name in table.declared or _all_labelled(table, name) for table in having
-        )
+        declared = categorical or any(name in table.declared for table in having)
         values = None if declared else _as_numbers(name, having)
         if values is None:
             return column._with_labels(having, exact=categorical)
         for table, part in zip(having, values, strict=True):
             table.tell_no_value(name, part)
+            if (codes := likely_codes(part, nines_only=True)).any():
+                code = f"{part[codes][0]:.12g}"
+                advice = f"If it means no value, give --missing {name}={code}; for now it counts as a number."
+                warn(
+                    str(
+                        table.error(
+                            int(codes.argmax()), name, f"{code} is far from the other values. {advice}"
+                        )
+                    )
+                )
             if not blank and np.isnan(part).any():
                 advice = (
                     f"Fill it in (0, if it means none), or treat the column as labels: --categorical {name}."
@@ -79,18 +86,17 @@ class Column:
         """Numbers with NaN for blank; or labels, each spelled as its level, or as typed if it is new."""
         table = table.without(self.name, self.missing)
         if self.levels is None:
+            if not table.codes(self.name) and not value_labels.arbitrary(self.codes):
+                table = table.without(self.name, value_labels.blanks(self.codes))
             values = table.numbers(self.name)
-            if np.isnan(values).any():
-                table.tell_no_value(self.name, values)
+            table.tell_no_value(self.name, values)
             return values
         labels = table.labels(self.name)
         places = match_labels(labels, self.levels)
         if (places < 0).any() and self.name in table.value_labels:
             places = np.where(places < 0, match_labels(table.texts(self.name), self.levels), places)
-        if (places < 0).any():
-            codes = self.codes or _TRUTH_CODES
-            meant = np.append(match_labels(codes.values(), self.levels), -1)
-            places = np.where(places < 0, meant[match_labels(labels, codes)], places)
+        if (places < 0).any() and not table.codes(self.name):
+            return self._decoded(table, labels, places)
         return np.where(places < 0, labels, np.array([*self.levels, ""], dtype=object)[places])
 
     def unusual(self, values: NDArray[Any]) -> Mask:
@@ -133,6 +139,23 @@ class Column:
         mean, sd = (low, 0.0) if low == high else (float(filled.mean()), float(filled.std()))
         return replace(self, low=low, high=high, mean=mean, sd=sd, blanks=len(values) - len(filled))
 
+    def _decoded(self, table: Table, labels: Labels, places: NDArray[np.intp]) -> Labels:
+        """A plain file's labels, of which those that are no level may be an earlier file's codes."""
+        levels, codes = np.array([*(self.levels or ()), ""], dtype=object), self.codes or _TRUTH_CODES
+        at = match_labels(labels, codes)
+        meant = np.append(match_labels(codes.values(), levels[:-1]), -1)[at]
+        blank = np.array([*(not label for label in codes.values()), False])[at]
+        coded = (places < 0) & ((meant >= 0) | blank)
+        numeric = (places >= 0) & (places != meant) & (labels != "")
+        if value_labels.arbitrary(codes) and any(map(numerals.is_number, set(labels[numeric].tolist()))):
+            table.refuse(
+                coded,
+                self.name,
+                f"is none of the labels {listing(levels[:-1])} but an earlier file's code for one, so codes "
+                "and labels could be confused here. Write the labels.",
+            )
+        return np.where(coded, levels[meant], np.where(places < 0, labels, levels[places]))
+
     def _with_labels(self, tables: Sequence[Table], exact: bool) -> Self:
         counts: Counter[str] = Counter()
         for table in tables:
@@ -140,8 +163,9 @@ class Column:
             labels = self.with_levels(counts).read(table) if counts else table.labels(self.name)
             if not exact:
                 _refuse_near_twins(table, self.name, labels)
-            if self.name not in table.value_labels:
-                labels = np.array([self.codes.get(v, v) for v in labels], object) if self.codes else labels
+            if self.codes and not table.codes(self.name):
+                named = set(self.codes.values())
+                labels = np.array([v if v in named else self.codes.get(v, v) for v in labels], object)
             counts.update(labels.tolist())
         advice = "If it is an id or free text, leave it out; otherwise group its values."
         limits.check(len(counts), limits.LEVELS, f'different values in the column "{self.name}"', advice)
@@ -152,12 +176,6 @@ class Column:
 
 def read_columns(columns: Iterable[Column], table: Table) -> Values:
     return {column.name: column.read(table) for column in columns}
-
-
-def _all_labelled(table: Table, name: str) -> bool:
-    """Whether value labels name every code. Labels on some codes only, as on 99 for age, leave a number."""
-    labels = table.value_labels.get(name)
-    return labels is not None and set(table.texts(name).tolist()) <= {"", *labels}
 
 
 def _as_numbers(name: str, tables: Sequence[Table]) -> list[NDArray[np.float64]] | None:

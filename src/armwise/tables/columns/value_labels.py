@@ -18,11 +18,20 @@ _LEADING_NUMBER = re.compile(r"[<>≤≥~$€£]?\s*([+-]?\d*[.,]?\d+)")
 def unanswered(labels: Mapping[str, str]) -> list[str]:
     """The codes whose label, such as Missing or Don't know, means no value."""
     codes = [code for code, label in labels.items() if _says_nothing(code, label)]
-    answers = [code for code in labels if code not in codes]
-    if len(answers) == 1 and is_number(answers[0]):
+    rest = [code for code in labels if code not in codes]
+    if len(rest) == 1 and is_number(rest[0]):
         # In {1 Accepted, 2 Refused}, Refused is one of the two answers.
-        return [code for code in codes if not (is_number(code) and abs(float(code) - float(answers[0])) == 1)]
+        return [code for code in codes if not (is_number(code) and abs(float(code) - float(rest[0])) == 1)]
     return codes
+
+
+def answers(labels: Mapping[str, str]) -> dict[str, str]:
+    """The labels that are values of a number or an outcome."""
+    return {code: label for code, label in labels.items() if label.casefold() not in NO_VALUE}
+
+
+def blanks(labels: Mapping[str, str]) -> list[str]:
+    return [code for code, label in labels.items() if label.casefold() in NO_VALUE]
 
 
 def arbitrary(labels: Mapping[str, str]) -> bool:
@@ -44,4 +53,7 @@ def _says_nothing(code: str, label: str) -> bool:
     text = label.casefold().replace("’", "'")
     words = text.removeprefix(code).strip(" .:=-()[]")
     parts = re.split(r"\s*(?:/|,| or )\s*", words)
-    return text in NO_VALUE or all(_NO_ANSWER.fullmatch(part) or part in ("na", "ref") for part in parts)
+    # NA alone may be North America. As in a CSV file, it is no value only where a number is needed.
+    return text != "na" and (
+        text in NO_VALUE or all(_NO_ANSWER.fullmatch(part) or part in ("na", "ref") for part in parts)
+    )

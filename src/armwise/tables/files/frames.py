@@ -1,6 +1,6 @@
-"""Reading sources whose columns already have types: data frames, Stata, SPSS, SAS and Parquet."""
+"""Reading sources whose columns already have types: data frames of any library, dicts and Parquet."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,12 +10,76 @@ import pandas as pd
 
 from armwise.core import limits
 from armwise.core.errors import ArmwiseError
-from armwise.tables.columns import value_labels
 from armwise.tables.columns.labels import as_text
 from armwise.tables.files.header import Wanted
-from armwise.tables.table import Cells, Table
+from armwise.tables.table import Cells, Table, as_cells
 
-STATISTICAL = {".dta": "dta", ".sav": "sav", ".zsav": "sav", ".sas7bdat": "sas7bdat", ".xpt": "xport"}
+
+def read_frame(source: Any, wanted: Wanted, what: str) -> Table:
+    """A pandas frame, a dict of columns, one row as a dict or a series, or any frame that narwhals knows."""
+    if isinstance(source, pd.Series):
+        source = source.to_dict()
+    if isinstance(source, Mapping):
+        source = _from_dict(source, what)
+    if isinstance(source, pd.DataFrame):
+        return table_from_frame(source, wanted, what)
+
+    import narwhals as nw
+
+    frame = nw.from_native(source, pass_through=True)
+    if isinstance(frame, nw.LazyFrame):
+        frame = frame.collect()
+    elif not isinstance(frame, nw.DataFrame):
+        if not hasattr(source, "__arrow_c_stream__"):
+            raise ArmwiseError(
+                f"Give {what} as a data frame, a dict or a path, not a {type(source).__name__}."
+            )
+        frame = nw.from_arrow(source, backend="pyarrow")
+
+    def column(name: str) -> "pd.Series[Any]":
+        series = frame[name]
+        if series.dtype.is_float() or (series.dtype.is_integer() and not series.null_count()):
+            return pd.Series(series.to_numpy())
+        return pd.Series(
+            series.to_list(), dtype="category" if series.dtype in (nw.Categorical, nw.Enum) else object
+        )
+
+    return table_from_columns(
+        frame.columns,
+        len(frame),
+        lambda names: pd.DataFrame({name: column(name) for name in names}),
+        wanted,
+        what,
+    )
+
+
+def read_parquet(path: Path, wanted: Wanted) -> Table:
+    try:
+        from pyarrow import ArrowException, parquet
+    except ImportError:
+        raise ArmwiseError(f"Reading {path.name} needs pyarrow. Run: pip install pyarrow") from None
+    try:
+        with parquet.ParquetFile(path) as file:
+            return table_from_columns(
+                file.schema_arrow.names,
+                file.metadata.num_rows,
+                lambda names: file.read(names).to_pandas(ignore_metadata=True, integer_object_nulls=True),
+                wanted,
+                path.name,
+            )
+    except ArrowException as error:
+        raise ArmwiseError(f"{path.name} cannot be read as Parquet ({error}). Export it again.") from None
+
+
+def table_from_columns(
+    names: Sequence[str], rows: int, load: Callable[[list[str]], pd.DataFrame], wanted: Wanted, source: str
+) -> Table:
+    """A table from a source that can `load` just the wanted ones of its columns."""
+    header = tuple(map(as_text, names))
+    places = wanted.locate(header, source)
+    limits.check_table(rows, len(places), source)
+    frame = load([names[at] for at in places.values()]) if places else pd.DataFrame(index=range(rows))
+    return replace(table_from_frame(frame, wanted, source), header=header)
 
 
 def table_from_frame(frame: pd.DataFrame, wanted: Wanted, source: str) -> Table:
@@ -31,81 +95,43 @@ def table_from_frame(frame: pd.DataFrame, wanted: Wanted, source: str) -> Table:
         name for name, column in series.items() if isinstance(column.dtype, pd.CategoricalDtype)
     )
     cells = {name: _cells(column) for name, column in series.items()}
-    table = Table(source, cells, np.arange(1, len(frame) + 1), tuple(header), declared=declared)
+    table = Table(source, cells, np.arange(1, len(frame) + 1), tuple(header), declared=declared, custom=".")
     # Only a row that is empty in every column, read or not, is no row at all.
     first = next(iter(cells.values()), np.empty(0))
     suspects = np.flatnonzero(np.isnan(first) if first.dtype.kind in "fiu" else first == "")
     if suspects.size == 0:
         return table
-    rows = frame.iloc[suspects]
-    empty = suspects[(rows.isna() | rows.eq("")).all(axis=1).to_numpy()]
+    rows = frame.iloc[suspects].astype(object)
+    empty = suspects[rows.where(rows.notna(), "").eq("").all(axis=1).to_numpy()]
     return table.take(np.delete(np.arange(len(table)), empty))
 
 
-def read_statistical(path: Path, wanted: Wanted, encoding: str | None) -> Table:
-    import pyreadstat
-
-    read = getattr(pyreadstat, f"read_{STATISTICAL[path.suffix.lower()]}")
-    try:
-        _, about = read(path, metadataonly=True, encoding=encoding)
-        header = about.column_names
-        places = wanted.locate(header, path.name)
-        limits.check_table(about.number_rows or 0, len(places), path.name)
-        frame, about = read(path, usecols=[header[at] for at in places.values()], encoding=encoding)
-    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
-        raise ArmwiseError(
-            f"{path.name} cannot be read ({error}). Export it again, or name its --encoding."
-        ) from None
-    singles = [name for name in frame.columns if about.readstat_variable_types[name] == "float"]
-    frame = frame.astype({name: np.float32 for name in singles if frame[name].dtype.kind == "f"})
-    table = replace(table_from_frame(frame, wanted, path.name), header=tuple(header))
-    for name, at in places.items():
-        if labels := about.variable_value_labels.get(header[at]):
-            table = _with_labels(table, name, labels)
-    return table
+def _from_dict(source: Mapping[Any, Any], what: str) -> pd.DataFrame:
+    """Single values fill their columns, so a dict of nothing else is one row."""
+    columns = {name: _as_column(values) for name, values in source.items()}
+    lengths = {name: len(column) for name, column in columns.items() if isinstance(column, pd.Series)}
+    if len(set(lengths.values())) > 1:
+        sizes = ", ".join(f'"{name}" has {length:,}' for name, length in lengths.items())
+        raise ArmwiseError(f"The columns of {what} need the same number of values, but {sizes}.")
+    several = any(isinstance(column, pd.Series) for column in columns.values())
+    return pd.DataFrame(columns, index=None if several else [0])
 
 
-def _with_labels(table: Table, name: str, given: Mapping[Any, str]) -> Table:
-    """Settle, once, what a labelled column's cells are: no value, their labels, or scores that have names."""
-    numeric = table.cells[name].dtype.kind in "fiu"
-    # Stata's .a to .z have labels too, and their cells are already blank.
-    labels = {
-        as_text(code): as_text(label) or as_text(code)
-        for code, label in given.items()
-        if not (numeric and isinstance(code, str))
-    }
-    blank = value_labels.unanswered(labels)
-    missing = {**table.missing, name: tuple(labels[code] for code in blank)}
-    labels |= dict.fromkeys(blank, "")
-    table = replace(table.without(name, blank), missing=missing)
-    texts = table.texts(name).tolist()
-    # Labels on some codes only, as on 99 for age, leave a number.
-    if any(labels.values()) and set(texts) <= {"", *labels}:
-        table = replace(table, declared=table.declared | {name})
-    if not value_labels.arbitrary(labels):
-        return replace(table, value_labels={**table.value_labels, name: labels})
-    cells = np.array([labels.get(text, text) for text in texts], dtype=object)
-    return replace(table, cells={**table.cells, name: cells}, decoded={**table.decoded, name: labels})
-
-
-def read_parquet(path: Path, wanted: Wanted) -> Table:
-    try:
-        from pyarrow import ArrowException, parquet
-    except ImportError:
-        raise ArmwiseError(f"Reading {path.name} needs pyarrow. Run: pip install pyarrow") from None
-    try:
-        with parquet.ParquetFile(path) as file:
-            header = file.schema_arrow.names
-            places = wanted.locate([as_text(name) for name in header], path.name)
-            limits.check_table(file.metadata.num_rows, len(places), path.name)
-            columns = file.read([header[at] for at in places.values()])
-        frame = columns.to_pandas(ignore_metadata=True, integer_object_nulls=True)
-    except ArrowException as error:
-        raise ArmwiseError(f"{path.name} cannot be read as Parquet ({error}). Export it again.") from None
-    return replace(table_from_frame(frame, wanted, path.name), header=tuple(header))
+def _as_column(values: Any) -> Any:
+    if isinstance(values, str | bytes) or not isinstance(values, Iterable):
+        return values
+    # Left to itself, pandas would round long ids that stand beside a None.
+    typed = isinstance(values, np.ndarray | pd.Series | pd.Index | pd.api.extensions.ExtensionArray)
+    return (
+        pd.Series(values)
+        if typed
+        else pd.Series(values if isinstance(values, dict) else list(values), dtype=object)
+    )
 
 
 def _cells(column: "pd.Series[Any]") -> Cells:
+    if isinstance(column.dtype, pd.CategoricalDtype) and column.dtype.categories.dtype.kind == "f":
+        column = column.astype(column.dtype.categories.dtype)
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "fiu":
         return column.to_numpy()
     if column.dtype.kind == "f":
@@ -113,8 +139,4 @@ def _cells(column: "pd.Series[Any]") -> Cells:
         return column.to_numpy(getattr(column.dtype, "numpy_dtype", float), na_value=np.nan)
     if isinstance(column.dtype, pd.StringDtype):
         return column.to_numpy(object, na_value="")
-    values = column.tolist()
-    # Numbers held as objects stay numbers, unless that would cost a long id its last digits.
-    if all(value is None or (type(value) in (int, float) and not abs(value) >= 2**53) for value in values):
-        return np.array(values, dtype=float)
-    return np.array([as_text(value) for value in values], dtype=object)
+    return as_cells(column.tolist())

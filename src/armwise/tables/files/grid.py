@@ -1,48 +1,57 @@
-"""From rows of text, as a CSV file or a worksheet holds them, to a table's columns."""
+"""From rows of cells, as a CSV file or a worksheet holds them, to a table's columns."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import chain, islice
+from typing import Any
 
 import numpy as np
 
 from armwise.core import limits
-from armwise.core.errors import ArmwiseError, warn
+from armwise.core.errors import ArmwiseError
 from armwise.tables.columns.labels import as_labels, as_text
-from armwise.tables.columns.numerals import TEXT, parse_number
+from armwise.tables.columns.numerals import TEXT
+from armwise.tables.files.footer import without_footer
 from armwise.tables.files.header import HEAD_ROWS, Wanted, extra_header_rows, find_header
 from armwise.tables.table import Cells, Table
 
 Row = list[str]
 _BLOCK_CELLS = 20_000
 _RULE = re.compile(r"\s*[-=_`]{3,}\s*")
+_SIGNS = re.compile(r"\s*[-+]*\+[-+]*\s*")
 _ODD_START = re.compile(r"^(?:\s*$|# |\s*[-=_`]{3})", re.MULTILINE)
-_TOTAL = re.compile(r"(grand )?(totals?|sum)\s*:?", re.IGNORECASE)
 
 
-def table_from_rows(rows: Iterator[Row], wanted: Wanted, source: str, custom: str | None = None) -> Table:
-    """Keep the wanted columns of the rows under the header. Only those are ever held in memory."""
-    head = list(islice(rows, HEAD_ROWS))
+def table_from_rows(rows: Iterator[list[Any]], wanted: Wanted, source: str, separator: str | None) -> Table:
+    """Keep the wanted columns of the rows under the header. Only those are ever held in memory.
+
+    With a `separator` the cells are text. Without, they are a worksheet's values, and stay as they are.
+    """
+
+    def as_texts(block: list[list[Any]]) -> list[Row]:
+        return block if separator else [list(map(as_text, row)) for row in block]
+
+    first = list(islice(rows, HEAD_ROWS))
+    head = as_texts(first)
     if not any(cell.strip() for row in head for cell in row):
         raise ArmwiseError(f"{source} is empty. It needs a row of column names, and data under it.")
     top = find_header(head, wanted)
     header = [as_text(cell) for cell in head[top]]
     places = wanted.locate(header, source)
-    width = max(at + 1 for at, name in enumerate(header) if name) if any(header) else 0
     start = top + 1 + extra_header_rows(header, head[top + 1 :])
+    shape = _Shape(source, head[top], head[start:], separator)
 
-    blocks: dict[str, list[Cells]] = {name: [np.empty(0, TEXT)] for name in places}
-    numbers, last, count, line = [np.empty(0, np.intp)], Row(), 0, start + 1
-    rows = chain(head[start:], rows)
+    kind = TEXT if separator else np.dtype(object)
+    blocks: dict[str, list[Cells]] = {name: [np.empty(0, kind)] for name in places}
+    numbers, count, line = [np.empty(0, np.intp)], 0, start + 1
+    tail: list[list[Any]] = []
+    rows = chain(first[start:], rows)
     while block := list(islice(rows, _BLOCK_CELLS // len(header) + 1)):
         lines = np.arange(line, line := line + len(block))
-        if not _is_regular(block, head[top]):
-            kept = [at for at, row in enumerate(block) if _is_data(row, head[top], width)]
-            block, lines = (
-                [_fit(block[at], len(header), f"{source}, row {lines[at]}") for at in kept],
-                lines[kept],
-            )
-        last, count = block[-1] if block else last, count + len(block)
+        if not shape.is_regular(block):
+            kept = [at for at, row in enumerate(as_texts(block)) if shape.is_data(row, lines[at])]
+            block, lines = [shape.fit(block[at]) for at in kept], lines[kept]
+        tail, count = [*tail, *block[-HEAD_ROWS:]][-HEAD_ROWS:], count + len(block)
         limits.check_table(count, len(places), source)
         if sample := wanted.sample:
             ids = [as_labels([row[places[name]] for row in block]) for name in sample.ids if name in places]
@@ -50,66 +59,57 @@ def table_from_rows(rows: Iterator[Row], wanted: Wanted, source: str, custom: st
             block, lines = [block[at] for at in chosen], lines[chosen]
         cells = list(chain.from_iterable(block))
         for name, at in places.items():
-            blocks[name].append(np.array(cells[at :: len(header)], TEXT))
+            blocks[name].append(np.array(cells[at :: len(header)], kind))
         numbers.append(lines)
     columns = {name: np.concatenate(blocks.pop(name)) for name in places}
-    table = Table(source, columns, np.concatenate(numbers), tuple(header), custom=custom)
+    table = Table(source, columns, np.concatenate(numbers), tuple(header))
     if wanted.sample and count > wanted.sample.most:
         return table.take(wanted.sample.chosen())
-    table = _without_total(table, last)
-    _refuse_footnote(table, last)
-    return table
+    return without_footer(table, places, as_texts(tail))
 
 
-def _is_regular(block: list[Row], header: Row) -> bool:
-    """Whether every row is plainly data and of full width, as nearly all are."""
-    if set(map(len, block)) != {len(header)}:
-        return False
-    firsts = [row[0] for row in block]
-    return header[0] not in firsts and not _ODD_START.search("\n".join(firsts))
+class _Shape:
+    """What a row of data looks like, going by the header and the first rows under it."""
 
+    def __init__(self, source: str, header: Row, below: list[Row], separator: str | None) -> None:
+        self.source, self.header = source, header
+        self.named = max((at + 1 for at, name in enumerate(header) if name.strip()), default=0)
+        # A stray comma pushes a row's last cell into a column without a name.
+        self.width = self.named if separator == "," else len(header)
+        self.signs = any(_SIGNS.fullmatch(cell) for row in below for cell in row)
+        self.hashes = any(row[0].startswith("#") and any(map(str.strip, row[1:])) for row in below if row)
 
-def _is_data(row: Row, header: Row, width: int) -> bool:
-    """False for an empty row, a rule, a comment, or the header again where files were joined."""
-    filled = [cell for cell in row if cell.strip()]
-    comment = width > 1 and len(filled) == 1 and row[0].startswith("# ")
-    return row != header and not comment and not all(_RULE.fullmatch(cell) for cell in filled)
+    def is_regular(self, block: list[list[Any]]) -> bool:
+        """Whether every row is plainly data and of full width, as nearly all are."""
+        if set(map(len, block)) != {len(self.header)}:
+            return False
+        if self.width < len(self.header) and any(any(row[self.width :]) for row in block):
+            return False
+        firsts = [str(row[0]) for row in block]
+        return self.header[0] not in firsts and not _ODD_START.search("\n".join(firsts))
 
+    def is_data(self, row: Row, line: int) -> bool:
+        """False for an empty row, a rule, a comment, or the header again where files were joined."""
+        filled = [cell for cell in row if cell.strip()]
+        if not filled or row == self.header:
+            return False
+        if self.named > 1 and len(filled) == 1 and row[0].startswith("# ") and not self.hashes:
+            return False
+        if not self.signs and all(_RULE.fullmatch(cell) for cell in filled):
+            if len(filled) > 1 or len(filled[0].strip()) > 4:
+                return False
+            raise ArmwiseError(
+                f'{self.source}, row {line}: "{filled[0].strip()}" could be a label or a dividing line. '
+                "Delete the row, or give the label another name."
+            )
+        if any(cell.strip() for cell in row[self.width :]):
+            cells = max(at + 1 for at, cell in enumerate(row) if cell.strip())
+            raise ArmwiseError(
+                f"{self.source}, row {line}: {cells} cells under {self.named} column names. If a cell "
+                "holds the separator, as a decimal comma does, put it in double quotes; otherwise name every "
+                "column."
+            )
+        return True
 
-def _fit(row: Row, width: int, place: str) -> Row:
-    if any(cell.strip() for cell in row[width:]):
-        raise ArmwiseError(
-            f"{place}: {len(row)} cells under {width} column names. If a cell holds the separator, "
-            "as a decimal comma does, put it in double quotes."
-        )
-    return row[:width] + [""] * (width - len(row))
-
-
-def _without_total(table: Table, last: Sequence[str]) -> Table:
-    """Leave out a last row that says "Total" and adds up the rows above; an item may be named Total."""
-    if len(table) < 2 or not any(_TOTAL.fullmatch(cell.strip()) for cell in last):
-        return table
-    for name in table.names:
-        for mark in ".,":
-            *above, total = (parse_number(text, mark) or 0.0 for text in table.texts(name))
-            if total and np.isclose(sum(above), total, rtol=1e-3) and np.count_nonzero(above) > 1:
-                warn(f"{table.source}, row {table.lines[-1]} is a row of totals, and is left out.")
-                return table.take(slice(-1))
-    if not all(cell.strip() for cell in last):
-        raise table.error(-1, None, "this looks like a row of totals. Delete it, or fill in its empty cells.")
-    return table
-
-
-def _refuse_footnote(table: Table, last: Sequence[str]) -> None:
-    """Sentences set apart under the table would become people or items with blank values."""
-    gaps = np.flatnonzero(np.diff(table.lines) > 1)
-    if not (gaps.size and table.names and sum(bool(cell.strip()) for cell in last) == 1):
-        return
-    start = int(gaps[-1]) + 1
-    words = np.array([len(text.split()) for text in table.texts(table.names[0])])
-    if words[start:].max() > words[:start].max() + 1:
-        raise table.error(
-            start,
-            None,
-            "this looks like a note under the table. Delete it, or if it is data, the empty row above it.",
-        )
+    def fit(self, row: list[Any]) -> list[Any]:
+        return row[: len(self.header)] + [""] * (len(self.header) - len(row))

@@ -56,7 +56,18 @@ def find_header(head: Sequence[Sequence[str]], wanted: Wanted) -> int:
         return max(range(len(head)), key=lambda at: (hits[at], wide[at], -at))
     usual = max(set(widths) - {0}, key=lambda width: (widths.count(width), width), default=0)
     titled = (at for at, row in enumerate(head) if widths[at] >= usual and not all(map(is_number, row)))
-    return next(titled, 0)
+    top = next(titled, 0)
+    return _ragged_header(head, top) or top
+
+
+def _ragged_header(head: Sequence[Sequence[str]], top: int) -> int | None:
+    """The header under a title, where columns of unequal length make most rows as narrow as the title."""
+    counts = [sum(bool(cell.strip()) for cell in row) for row in head]
+    at = counts.index(max(counts))
+    below = [count for count in counts[at:] if count]
+    titles = at > top and (max(counts[:at]) == 1 or counts[at - 1] == 0)
+    steps_down = len(below) > 2 and below == sorted(below, reverse=True) and below[1] == below[0]
+    return at if titles and steps_down and not any(map(is_number, head[at])) else None
 
 
 def extra_header_rows(header: Sequence[str], below: Sequence[Sequence[str]]) -> int:

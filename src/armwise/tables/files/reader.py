@@ -1,19 +1,18 @@
 """The one way a table comes in, from a file of any kind or from a data frame."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Unpack
 
-import pandas as pd
-
 from armwise.core.errors import ArmwiseError, listing
 from armwise.options.reading import Reading
-from armwise.options.types import Source
+from armwise.options.types import File, Source
 from armwise.tables.columns.labels import as_names, as_text, find_name, in_order
-from armwise.tables.files import frames
-from armwise.tables.files.delimited import read_delimited
+from armwise.tables.files import frames, statistical
+from armwise.tables.files.delimited import delimited_grid, read_delimited
 from armwise.tables.files.header import Wanted
 from armwise.tables.files.sampling import Sample
 from armwise.tables.table import Table
@@ -43,7 +42,7 @@ def read_table(
     filters = tuple(name for name in where if find_name(name, asked + offered) is None)
     # Rows can be passed over while reading only if no filter has to see them first.
     table = _load(source, Wanted(asked, offered + filters, rest, None if where else sample), what, reading)
-    table = replace(table, decimal=reading.get("decimal"))
+    table = replace(table, decimal=reading.get("decimal"), usual=reading.get("usual_decimal"))
     if len(table) == 0:
         raise ArmwiseError(f"{table.source} has column names but no rows.")
     if not shared:
@@ -62,6 +61,24 @@ def read_table(
     )
 
 
+def read_grids(source: Source, **reading: Unpack[Reading]) -> dict[str, list[list[str]]]:
+    """Every cell of a text file or of each worksheet, with no header looked for. Other sources have none.
+
+    Rows may differ in length. A workbook's numbers are written with a point.
+    """
+    _options(reading)
+    if not isinstance(source, str | PathLike):
+        return {}
+    with _opening(source) as path:
+        if path.suffix.lower() in _WORKBOOKS:
+            from armwise.tables.files.workbook import workbook_grids
+
+            return workbook_grids(path, reading.get("worksheet"))
+        if path.suffix.lower() in (*statistical.FORMATS, ".parquet", ".pq"):
+            return {}
+        return {path.name: [list(map(as_text, row)) for row in delimited_grid(path, reading.get("encoding"))]}
+
+
 def check_reading(tables: Iterable[Table | None], reading: Reading) -> None:
     """Refuse a --where or --missing whose column is in none of the tables: a typo must not pass."""
     present = [table for table in tables if table is not None]
@@ -78,6 +95,10 @@ def _options(reading: Reading) -> tuple[dict[str, tuple[str, ...]], dict[str, tu
         raise ArmwiseError(f"There is no option {listing(sorted(unknown))}.")
     if reading.get("decimal") not in (None, ".", ","):
         raise ArmwiseError('--decimal must be "." or ",".')
+    try:
+        "".encode(encoding := reading.get("encoding") or "utf-8")
+    except LookupError:
+        raise ArmwiseError(f'--encoding "{encoding}" is not a text encoding. Try cp1252 or utf-16.') from None
     where, missing = reading.get("where") or {}, reading.get("missing") or {}
     if not isinstance(where, Mapping) or not isinstance(missing, Mapping):
         raise ArmwiseError('`where` and `missing` map columns to values, as in {"event": "baseline"}.')
@@ -88,25 +109,26 @@ def _options(reading: Reading) -> tuple[dict[str, tuple[str, ...]], dict[str, tu
 
 
 def _load(source: Source, wanted: Wanted, what: str, reading: Reading) -> Table:
-    if isinstance(source, Mapping):
-        source = pd.DataFrame(source)
-    if isinstance(source, pd.DataFrame):
-        return frames.table_from_frame(source, wanted, what)
     if not isinstance(source, str | PathLike):
-        raise ArmwiseError(f"Give {what} as a pandas DataFrame or a path, not a {type(source).__name__}.")
-    path = Path(source).expanduser()
-    suffix = path.suffix.lower()
-    try:
-        path.stat()
-        if suffix in _WORKBOOKS:
+        return frames.read_frame(source, wanted, what)
+    with _opening(source) as path:
+        if path.suffix.lower() in _WORKBOOKS:
             from armwise.tables.files.workbook import read_workbook
 
             return read_workbook(path, wanted, reading.get("worksheet"))
-        if suffix in frames.STATISTICAL:
-            return frames.read_statistical(path, wanted, reading.get("encoding"))
-        if suffix in (".parquet", ".pq"):
+        if path.suffix.lower() in statistical.FORMATS:
+            return statistical.read_statistical(path, wanted, reading.get("encoding"))
+        if path.suffix.lower() in (".parquet", ".pq"):
             return frames.read_parquet(path, wanted)
         return read_delimited(path, wanted, reading.get("encoding"))
+
+
+@contextmanager
+def _opening(source: File) -> Iterator[Path]:
+    try:
+        path = Path(source).expanduser()
+        path.stat()
+        yield path
     except OSError as error:
         raise ArmwiseError(f"{source} cannot be read: {error.strerror or error}. Check the path.") from None
 
