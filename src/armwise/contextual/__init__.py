@@ -3,6 +3,8 @@
 from armwise.contextual.assignment.coin import Assignment, Tally, assign
 from armwise.contextual.assignment.recruiting import Recruitment, recruit
 from armwise.contextual.features import Dense, Features, Product, as_features
+from armwise.contextual.inference.effects import Analysis, Effect, analyse
+from armwise.contextual.inference.looks import Looks
 from armwise.contextual.learning import (
     Estimate,
     Learned,
@@ -27,15 +29,18 @@ from armwise.contextual.planning.whitening import Whitening, whiten
 from armwise.contextual.planning.worth import Assessment, assess, size_for_worth
 
 __all__ = [
+    "Analysis",
     "Assessment",
     "Assignment",
     "Dense",
+    "Effect",
     "Estimate",
     "Features",
     "Forecast",
     "Held",
     "Index",
     "Learned",
+    "Looks",
     "Plan",
     "Policy",
     "Posterior",
@@ -48,6 +53,7 @@ __all__ = [
     "Tree",
     "Whitening",
     "allocate",
+    "analyse",
     "as_features",
     "assess",
     "assign",

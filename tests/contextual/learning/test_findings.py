@@ -7,7 +7,7 @@ from scipy.special import softmax
 
 from armwise.contextual import Held, Product, learn
 from armwise.contextual.inference.sample import sample_of
-from armwise.contextual.learning.folds import deal
+from armwise.contextual.learning.folds import deal, queue
 from armwise.contextual.learning.rows import Rows
 from armwise.core.errors import ArmwiseError
 from tests.contextual.learning.trials import covers, crossing, tied, trial, width
@@ -96,7 +96,7 @@ def test_clusters_widen_the_intervals_by_their_design_effect(rng):
 def test_folds_keep_waves_in_order_and_clusters_whole(rng):
     _, held = trial(rng)
     rows = Rows.of(replace(held, waves=np.repeat([5, 2], 200), clusters=np.arange(400) // 5))
-    folds = deal(sample_of(rows, None, None), rows, rng)
+    folds = deal(sample_of(rows, None, None), rows, queue(rows, rng))
     assert folds[200:].max() <= folds[:200].min()
     assert not np.ptp(folds.reshape(80, 5), axis=1).any()
     assert np.bincount(folds).tolist() == [100] + [50] * 6
@@ -262,7 +262,7 @@ def test_an_adaptive_log_with_tiny_probabilities_gives_no_confident_gain(data, r
     )
     learned = learn(held, rng, probabilities=own)
     assert "overlap" in learned.concerns
-    assert learned.gain.low < 0
+    assert learned.gain.low <= 0 and learned.verdict == "withheld"
     assert np.isfinite(figures(learned)).all()
 
 

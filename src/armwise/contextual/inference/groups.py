@@ -16,3 +16,8 @@ def means_by(codes: Integers, values: Floats, weights: Floats | None = None) -> 
     """For each row, the mean of `values` over the rows that share its code."""
     totals = np.bincount(codes, values if weights is None else values * weights)
     return totals[codes] / np.bincount(codes, weights)[codes]
+
+
+def ranks(codes: Integers) -> Integers:
+    """The same groups, numbered from 0 with no gaps. `codes` are small and not negative."""
+    return (np.cumsum(np.bincount(codes) > 0) - 1)[codes]

@@ -8,10 +8,11 @@ from numpy.typing import ArrayLike
 
 from armwise.contextual.features import Flags, Floats, Integers
 from armwise.contextual.inference.balance import covariate_blocks, predictable
-from armwise.contextual.inference.groups import means_by
+from armwise.contextual.inference.groups import means_by, ranks
 from armwise.contextual.learning.rows import Rows
 from armwise.core.arrays import as_vector
 from armwise.core.errors import ArmwiseError
+from armwise.core.outcomes import Outcome
 
 # A chance counts as none if it is below both one in all the people and this share of an equal chance.
 TINY = 0.1
@@ -21,24 +22,39 @@ TINY = 0.1
 class Sample:
     """`inverse` (people, arms) is 1 over the chance of an arm given an outcome, or 0 if there was none.
 
-    `positions` are these people's places among the rows with an outcome, whose range is `extremes`.
+    `positions` are these people's places among the rows with an outcome, whose range is `extremes`. `blocks`
+    number each wave's strata, and `units` the clusters or people; both keep their numbers in a subset.
     """
 
     rows: Rows
+    outcome: Outcome
+    extremes: tuple[float, float]
+    stratified: bool
     positions: Integers
+    blocks: Integers
+    units: Integers
     inverse: Floats
     weights: Floats
-    extremes: tuple[float, float]
-    binary: bool
 
     def take(self, people: Flags | Integers) -> Self:
+        if people.dtype == bool and people.all():
+            return self
         return replace(
             self,
             rows=self.rows.take(people),
             positions=self.positions[people],
+            blocks=self.blocks[people],
+            units=self.units[people],
             inverse=self.inverse[people],
             weights=self.weights[people],
         )
+
+    def units_by_arm(self) -> Integers:
+        """How many people, or clusters, have a usable outcome on each arm."""
+        rows, count = self.rows, self.rows.features.arms
+        usable = rows.received(self.inverse) > 0
+        cells = (self.units * count + rows.arms)[usable]
+        return np.bincount((cells if rows.clusters is None else np.unique(cells)) % count, minlength=count)
 
     def shifted(self, predicted: Floats) -> Floats:
         """Predictions moved to each wave's own level, which other waves cannot tell."""
@@ -52,7 +68,13 @@ class Sample:
         return shares
 
 
-def sample_of(everyone: Rows, probabilities: ArrayLike | None, weights: ArrayLike | None) -> Sample:
+def sample_of(
+    everyone: Rows,
+    probabilities: ArrayLike | None = None,
+    weights: ArrayLike | None = None,
+    strata: ArrayLike | None = None,
+    outcome: Outcome | None = None,
+) -> Sample:
     """The people with an outcome, less any who can be set aside because some arm was closed to them."""
     seen = everyone.observed
     rows = everyone.take(seen)
@@ -64,11 +86,15 @@ def sample_of(everyone: Rows, probabilities: ArrayLike | None, weights: ArrayLik
         raise ArmwiseError(
             f"weights[{np.argmax(selection <= 0)}] is not positive. Give 1 over the chance of selection."
         )
-    extremes = float(rows.outcomes.min()), float(rows.outcomes.max())
-    binary = bool(np.isin(rows.outcomes, (0, 1)).all() or np.isin(rows.outcomes, (-1, 0)).all())
-    if binary:
-        extremes = (-1.0, 0.0) if extremes[0] < 0 or np.signbit(rows.outcomes).all() else (0.0, 1.0)
-    sample = Sample(rows, np.arange(len(rows)), inverse, selection[seen], extremes, binary)
+    outcome = (outcome or Outcome("outcome")).seeing(rows.outcomes)
+    extremes = outcome.bounds or (float(rows.outcomes.min()), float(rows.outcomes.max()))
+    blocks = rows.waves
+    if strata is not None:
+        within = np.unique(as_vector(strata, "strata", len(everyone))[seen], return_inverse=True)[1]
+        blocks = ranks(blocks * (int(within.max()) + 1) + within)
+    stratified = strata is not None and bool(within.any())
+    places = np.arange(len(rows))
+    sample = Sample(rows, outcome, extremes, stratified, places, blocks, rows.units, inverse, selection[seen])
     tried = np.bincount(rows.arms, minlength=rows.features.arms) > 0
     sample = sample.take(_comparable(rows, (rows.features.available & ~enough) @ tried == 0))
     return replace(sample, weights=_precision_weights(sample))

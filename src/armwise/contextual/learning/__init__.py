@@ -1,6 +1,6 @@
 """What a study has learned: a rule, its posterior, and honest figures for what it is worth."""
 
-from armwise.contextual.inference.intervals import Estimate
+from armwise.contextual.inference.effects import Estimate
 from armwise.contextual.learning.allocation import allocate
 from armwise.contextual.learning.findings import Learned, learn
 from armwise.contextual.learning.posterior import Posterior, posterior

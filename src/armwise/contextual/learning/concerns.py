@@ -18,13 +18,13 @@ MOST_UNSUPPORTED = 0.1
 LEAST_EFFECTIVE_SHARE = 0.1
 
 
-def imbalanced(sample: Sample, predicted: Floats) -> bool:
+def imbalanced(sample: Sample, predicted: Floats | None = None) -> bool:
     """Whether the arms stray from their probabilities, overall or by covariate, at the 1% level.
 
     The predicted outcome gets a test of its own, since an imbalance in that does the most harm.
     """
     rows, inverse = sample.rows, sample.inverse
-    prognosis = predicted.mean(axis=1, keepdims=True)
+    prognosis = np.zeros(1) if predicted is None else predicted.mean(axis=1, keepdims=True)
     blocks = [np.ones((len(rows), 1)), *covariate_blocks(rows)]
     if np.ptp(prognosis) > 1e-9 * np.ptp(sample.extremes):
         blocks.append(prognosis - prognosis.mean())

@@ -6,13 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from armwise.contextual.features import Floats, Integers
-from armwise.contextual.inference.intervals import Scorer
+from armwise.contextual.inference.policy_value import Scorer
 from armwise.contextual.inference.sample import Sample
 from armwise.contextual.learning.choices import Choices
 from armwise.contextual.learning.ridge import ridge_rule
 from armwise.contextual.learning.rows import Rows
 from armwise.contextual.learning.rule import Rule
 from armwise.contextual.learning.shrinkage import Fit, shrink
+from armwise.contextual.learning.terms import Terms
 from armwise.contextual.learning.tree import Tree, grow
 
 # The first share of the sample only teaches; the rest is scored in this many folds.
@@ -23,13 +24,12 @@ SPLIT_PRICE = 0.005
 
 @dataclass(frozen=True, eq=False)
 class Lesson:
-    """What some rows teach: a rule, the arms' ranking, a tree, and the outcome `model` for the scores."""
+    """What some rows teach: a rule, the arms' ranking, and the outcome `model` for the scores."""
 
     fit: Fit
     model: Rule
     rule: Rule
     choices: Choices
-    tree: Tree
 
     def applied(self, rows: Rows) -> Choices:
         """The same choices for other people."""
@@ -40,32 +40,34 @@ class Lesson:
 
 @dataclass(frozen=True, eq=False)
 class Teacher:
-    """All the rows with an outcome, and how to learn from any of them."""
+    """All the rows with an outcome, and how to learn from any of them. Each of `levels` has an intercept."""
 
     rows: Rows
+    levels: Integers
+    terms: Terms
     ridge: bool
     weights: Floats
     splitters: Floats
     capacity: Floats
 
     def lesson(self, people: Integers) -> Lesson:
-        rows, weights = self.rows.take(people), self.weights[people]
-        fit = shrink(rows)
+        rows = replace(self.rows, waves=self.levels).take(people)
+        fit = shrink(rows, self.terms)
         model = fit.rule(rows)
         rule = ridge_rule(rows) if self.ridge else model
-        choices = Choices.of(rule, rows.features, weights, self.capacity)
+        return Lesson(fit, model, rule, Choices.of(rule, rows.features, self.weights[people], self.capacity))
+
+    def tree(self, lesson: Lesson, people: Integers) -> Tree:
+        """For the people who taught this lesson."""
+        choices = lesson.choices
         # To someone who cannot have it, a leaf's arm is worth what their fallback is.
         rank = np.argsort(choices.ranking)
         fallback = np.where(choices.available, rank, len(rank)).argmin(axis=1)
-        values = np.where(
-            choices.available & rule.known,
-            choices.scores,
-            choices.scores[np.arange(len(rows)), fallback, None],
-        )
-        tree = grow(self.splitters[people], values, weights, SPLIT_PRICE * float(rows.outcomes.std()))
-        return Lesson(
-            fit, model, rule, choices, tree if tree.column is not None else Tree(int(choices.ranking[0]))
-        )
+        instead = choices.scores[np.arange(len(people)), fallback, None]
+        values = np.where(choices.available & choices.known, choices.scores, instead)
+        price = SPLIT_PRICE * float(self.rows.outcomes[people].std())
+        tree = grow(self.splitters[people], values, self.weights[people], price)
+        return tree if tree.column is not None else Tree(int(choices.ranking[0]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,15 +82,22 @@ class HeldOut:
         return np.vstack([choose(choices) for choices in self.choices])
 
 
-def deal(sample: Sample, rows: Rows, rng: np.random.Generator) -> Integers:
-    """Each row's fold, from 0. Waves keep their order, clusters stay whole, and the rest is chance."""
+def queue(rows: Rows, rng: np.random.Generator) -> Integers:
+    """The clusters, or people, in the order in which they teach.
+
+    Waves keep theirs, and the rest is chance.
+    """
     count = int(rows.units.max()) + 1
     first_wave = np.full(count, rows.waves.max())
     np.minimum.at(first_wave, rows.units, rows.waves)
-    order = np.lexsort([rng.permutation(count), first_wave])
+    return np.lexsort([rng.permutation(count), first_wave])
+
+
+def deal(sample: Sample, rows: Rows, order: Integers) -> Integers:
+    """Each row's fold, from 0."""
     scored = np.isin(order, rows.units[sample.positions])
     before = (np.cumsum(scored) - scored) / scored.sum()
-    folds = np.empty(count, dtype=np.int64)
+    folds = np.empty(len(order), dtype=np.int64)
     folds[order] = np.searchsorted(np.linspace(LEAD_IN, 1, FOLDS + 1), before, side="right")
     return folds[rows.units]
 
@@ -99,10 +108,11 @@ def hold_out(teacher: Teacher, sample: Sample, folds: Integers, shuffled: Intege
     parts = [np.flatnonzero(own == fold) for fold in np.unique(own[own > 0])]
     predicted, choices, trees = [], [], []
     for part in parts:
-        lesson = teacher.lesson(shuffled[folds[shuffled] < own[part[0]]])
-        rows = sample.rows.take(part)
+        earlier, rows = shuffled[folds[shuffled] < own[part[0]]], sample.rows.take(part)
+        lesson = teacher.lesson(earlier)
+        tree = teacher.tree(lesson, earlier)
         predicted.append(lesson.model.scores(rows.features))
         choices.append(lesson.applied(rows))
-        trees.append(choices[-1].plain(lesson.tree.assign(teacher.splitters[sample.positions[part]])))
+        trees.append(choices[-1].plain(tree.assign(teacher.splitters[sample.positions[part]])))
     scored = sample.take(np.concatenate(parts))
     return HeldOut(Scorer(scored, scored.shifted(np.vstack(predicted))), choices, np.vstack(trees))

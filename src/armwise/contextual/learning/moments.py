@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from armwise.contextual.features import Floats
-from armwise.contextual.inference.groups import sums_by
+from armwise.contextual.features import Floats, Integers
+from armwise.contextual.inference.groups import ranks, sums_by
 from armwise.contextual.learning.noise import Noise
 from armwise.contextual.learning.rows import Rows
 from armwise.contextual.learning.terms import Terms
@@ -29,22 +29,31 @@ class Moments:
 
 def moments_of(terms: Terms, people: Floats, outcomes: Floats, rows: Rows, noise: Noise) -> Moments:
     """The moments of generalised least squares under `noise`. `people` is `terms.people(values)`."""
-    intercepts = rows.waves[:, None] == np.unique(rows.waves)
-    columns = np.column_stack([people, outcomes, intercepts])
-    person = np.concatenate([terms.person, np.arange(people.shape[1], columns.shape[1])])
-    profiles = np.column_stack([terms.arm, np.ones((len(terms.arm), 1 + intercepts.shape[1]))])
-    profiles /= np.array(noise.sds)[:, None]
+    columns, person = np.column_stack([people, outcomes]), np.append(terms.person, people.shape[1])
+    scales = 1 / np.array(noise.sds)
+    profiles = np.column_stack([terms.arm, np.ones(len(scales))]) * scales[:, None]
     members = [rows.arms == arm for arm in range(len(profiles))]
+
+    def totals(codes: Integers, weights: Floats) -> Floats:
+        """The terms and the outcome, summed within each code, with a weight for each arm."""
+        count = int(codes.max(initial=-1)) + 1
+        parts = zip(members, profiles * weights[:, None], strict=True)
+        return np.sum(
+            [sums_by(codes[own], columns[own], count)[:, person] * row for own, row in parts], axis=0
+        )
+
     gram = np.zeros((len(person), len(person)))
     for own, profile in zip(members, profiles, strict=True):
         gram += (information(columns[own])[:, person] * profile)[person] * profile[:, None]
+    waves = ranks(rows.waves)
+    cross, sizes = totals(waves, scales), np.bincount(waves, scales[rows.arms] ** 2)
     if correlation := noise.correlation:
-        sizes = np.bincount(rows.units)
-        sums = np.zeros((len(sizes), len(person)))
-        for own, profile in zip(members, profiles, strict=True):
-            sums += sums_by(rows.units[own], columns[own], len(sizes))[:, person] * profile
-        gram = (gram - information(sums, correlation / (1 + correlation * (sizes - 1)))) / (1 - correlation)
-    last = len(terms.person)
-    kept, flat = slice(last + 1), slice(last + 1, None)
-    gram = gram[kept, kept] - gram[kept, flat] @ np.linalg.solve(gram[flat, flat], gram[flat, kept])
-    return Moments(gram[:last, :last], gram[:last, last], gram[last, last], len(rows) - intercepts.shape[1])
+        shared = correlation / (1 + correlation * (np.bincount(rows.units) - 1))
+        sums, levels = totals(rows.units, np.ones(len(scales))), np.zeros((len(shared), len(sizes)))
+        np.add.at(levels, (rows.units, waves), scales[rows.arms])
+        cross -= (levels.T * shared) @ sums
+        absorbed = cross.T @ np.linalg.solve(np.diag(sizes) - information(levels, shared), cross)
+        gram = (gram - information(sums, shared) - absorbed) / (1 - correlation)
+    else:
+        gram -= information(cross, 1 / sizes)
+    return Moments(gram[:-1, :-1], gram[:-1, -1], gram[-1, -1], len(rows) - len(sizes))

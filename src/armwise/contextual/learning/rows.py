@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from armwise.contextual.features import Flags, Floats, Integers, Product
+from armwise.contextual.inference.groups import ranks
 from armwise.contextual.planning.setting import Held
 from armwise.core.arrays import as_matrix, as_vector
 from armwise.core.errors import ArmwiseError
@@ -69,13 +70,15 @@ class Rows:
         return table[np.arange(len(self)), self.arms]
 
     def take(self, rows: Flags | Integers) -> Self:
+        if rows.dtype == bool and rows.all():
+            return self
         return type(self)(
             self.features.take(rows),
             self.covariates,
             self.arms[rows],
             self.outcomes[rows],
             self.waves[rows],
-            None if self.clusters is None else _ranks(self.clusters[rows], "clusters"),
+            None if self.clusters is None else ranks(self.clusters[rows]),
         )
 
 

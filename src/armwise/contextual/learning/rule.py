@@ -16,7 +16,7 @@ from armwise.contextual.learning.terms import arm_contrasts
 class Rule:
     """Predictions are `curves.expand(values) @ coefficients`, with one column per arm.
 
-    An arm is `known` if the data bear on it: it was tried, or the model ties it to arms that were.
+    An arm is `known` if the data bear on it: it has two outcomes, or the model ties it to arms that have.
     """
 
     curves: Curves
@@ -43,7 +43,9 @@ class Rule:
 
 
 def known_arms(rows: Rows) -> Flags:
-    tried = np.bincount(rows.arms, minlength=rows.features.arms) > 0
+    counts = np.bincount(rows.arms, minlength=rows.features.arms)
+    # One person's outcome is no ground for advice, unless there is nothing better.
+    tried = counts >= np.clip(counts.max(), 1, 2)
     if tried.all():
         return tried
     profiles = np.column_stack([np.ones(len(tried)), arm_contrasts(rows.features.loadings)])

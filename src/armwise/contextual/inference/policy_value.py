@@ -1,4 +1,4 @@
-"""Doubly robust estimates of any weighted combination of the arms' outcomes, with their intervals."""
+"""Doubly robust estimates of what a policy is worth, with their intervals."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,15 +11,6 @@ from armwise.contextual.inference.sample import Sample
 
 # Each arm's variance counts this many extra outcomes as surprising, so that a run of zeros is not certainty.
 PSEUDO_OUTCOMES = 2.0
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """A figure and its 95% interval."""
-
-    value: float
-    low: float
-    high: float
 
 
 @dataclass(frozen=True)
@@ -37,38 +28,34 @@ class Figure:
     expected: tuple[float, float]
     unknown: tuple[float, float]
 
-    def margins(self, level: float = 0.975) -> tuple[float, float]:
-        """How far below and above `value` the one-sided limits at this level lie."""
-        margin = max(error * stdtrit(freedom, level) for error, freedom in (self.seen, self.expected))
+    def margins(self, alpha: float) -> tuple[float, float]:
+        """How far below and above `value` the two-sided limits at this level of error lie."""
+        margin = max(-error * stdtrit(freedom, alpha / 2) for error, freedom in (self.seen, self.expected))
         # The first term of the t statistic's Edgeworth expansion, applied only where it widens the interval.
-        lean = self.seen[0] * self.skew * (2 * ndtri(level) ** 2 + 1) / 6
+        lean = self.seen[0] * self.skew * (2 * ndtri(alpha / 2) ** 2 + 1) / 6
         return float(margin + max(-lean, 0) + self.unknown[0]), float(margin + max(lean, 0) + self.unknown[1])
 
-    def limits(self, level: float = 0.975) -> tuple[float, float]:
-        below, above = self.margins(level)
+    def limits(self, alpha: float) -> tuple[float, float]:
+        below, above = self.margins(alpha)
         return self.value - below, self.value + above
 
 
 @dataclass(frozen=True, eq=False)
 class Scorer:
-    """`predicted` (people, arms) is the outcome model; `inflation` restores residuals that it has shrunk."""
+    """`predicted` (people, arms) is the outcome model."""
 
     sample: Sample
     predicted: Floats
-    inflation: Floats | float = 1.0
 
-    def figure(self, contrast: Floats, among: Floats | None = None) -> Figure:
-        """The mean of Σ_a contrast[s, a]·y(s, a) over the sample's people, weighted by `among` if given."""
+    def figure(self, contrast: Floats) -> Figure:
+        """The mean of Σ_a contrast[s, a]·y(s, a) over the sample's people."""
         sample, rows = self.sample, self.sample.rows
-        weights = sample.weights if among is None else sample.weights * among
-        weights = weights / weights.sum()
+        weights = sample.weights / sample.weights.sum()
         modelled = np.einsum("na,na->n", contrast, self.predicted)
         reach = rows.received(contrast) * rows.received(sample.inverse)
         value = float(weights @ (modelled + reach * self._residuals))
 
-        errors = np.bincount(
-            rows.units, weights * (modelled - value + reach * self._residuals * self.inflation)
-        )
+        errors = np.bincount(rows.units, weights * (modelled - value + reach * self._residuals))
         seen = float(np.linalg.norm(errors))
         shares = errors / (seen or 1.0)
         freedom = max(int(np.count_nonzero(np.bincount(rows.units, weights * reach != 0))) - 1, 1)
@@ -109,10 +96,10 @@ class Scorer:
     def _variances(self) -> Floats:
         """Each arm's residual variance, among the people who would carry its weight."""
         rows = self.sample.rows
-        squares = (self._residuals * self.inflation) ** 2
+        squares = self._residuals**2
         counts = np.bincount(rows.arms, minlength=rows.features.arms)
         totals = np.bincount(rows.arms, squares, rows.features.arms)
-        if self.sample.binary:
+        if self.sample.outcome.binary:
             extra, people = np.clip((counts + 1) / 4 - totals, 0, PSEUDO_OUTCOMES), 1.0
         else:
             extra, people = PSEUDO_OUTCOMES * squares.mean(), PSEUDO_OUTCOMES
