@@ -52,7 +52,11 @@ def test_pairs_give_the_paired_t_test(rng):
 @pytest.mark.parametrize("count", [10, 400])
 def test_clusters_get_cr2_and_satterthwaites_freedom(rng, count):
     clusters = np.repeat(np.arange(count), rng.integers(1, 5, count))
-    arms, strata, x = clusters % 2, clusters // 5 % 2, rng.standard_normal((len(clusters), 30 * count // 400 + 1))
+    arms, strata, x = (
+        clusters % 2,
+        clusters // 5 % 2,
+        rng.standard_normal((len(clusters), 30 * count // 400 + 1)),
+    )
     y = rng.standard_normal(count)[clusters] + rng.standard_normal(len(arms))
     effect = analysed(arms, y, x, clusters, strata=strata).versus(1, 0)
     design = np.column_stack([arms, x, np.eye(2)[strata]])
@@ -60,7 +64,9 @@ def test_clusters_get_cr2_and_satterthwaites_freedom(rng, count):
     residual_maker = np.eye(len(y)) - design @ solver
     parts = np.array(
         [
-            residual_maker[:, own] @ fractional_matrix_power(residual_maker[own][:, own], -0.5) @ solver[0, own]
+            residual_maker[:, own]
+            @ fractional_matrix_power(residual_maker[own][:, own], -0.5)
+            @ solver[0, own]
             for own in (clusters == cluster for cluster in range(count))
         ]
     )
@@ -121,7 +127,9 @@ def test_terms_are_regression_coefficients(rng):
     sizes = np.array([10, 20, 10, 30, 60, 30])
     arms = np.repeat(np.arange(6), sizes)
     y = rng.standard_normal(len(arms))
-    terms = term_contrasts({"dose": dose, "drug": drug}, [[("dose", 2)], [("dose", 1), ("drug", 1)]], sizes / 160)
+    terms = term_contrasts(
+        {"dose": dose, "drug": drug}, [[("dose", 2)], [("dose", 1), ("drug", 1)]], sizes / 160
+    )
     a, b = (dose - 50)[arms], (drug - 0.75)[arms]
     columns = {(("dose", 1),): a, (("drug", 1),): b, (("dose", 2),): a**2, (("dose", 1), ("drug", 1)): a * b}
     fit = sm.OLS(y, np.column_stack([*(columns[term.term] for term in terms), np.ones(160)])).fit()

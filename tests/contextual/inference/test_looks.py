@@ -11,7 +11,9 @@ def boundaries(outcomes, planned):
 
 
 def test_five_even_looks_have_the_published_boundaries():
-    assert boundaries([1, 2, 3, 4, 5], [5] * 5) == pytest.approx([4.877, 3.357, 2.680, 2.290, 2.031], abs=0.004)
+    assert boundaries([1, 2, 3, 4, 5], [5] * 5) == pytest.approx(
+        [4.877, 3.357, 2.680, 2.290, 2.031], abs=0.004
+    )
 
 
 @pytest.mark.parametrize(

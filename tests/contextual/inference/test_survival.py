@@ -45,4 +45,6 @@ def test_copies_within_a_cluster_add_no_precision():
     times = TIMES + np.arange(150) / 1000
     once = cox(X, times, CENSORED, np.zeros(150, dtype=int), np.ones(150), None)[1]
     rows = np.repeat(np.arange(150), 4)
-    assert cox(X[rows], times[rows], CENSORED[rows], 0 * rows, np.ones(600), rows)[1] == pytest.approx(once, rel=0.2)
+    assert cox(X[rows], times[rows], CENSORED[rows], 0 * rows, np.ones(600), rows)[1] == pytest.approx(
+        once, rel=0.2
+    )

@@ -146,8 +146,12 @@ class Analysis:
         available = self.sample.rows.features.available
         limited = involved & ~available.all(axis=0)
         if (key := limited.tobytes()) not in self._fits:
-            among = available[:, limited].all(axis=1)
-            found = arm_means(self.sample.take(among), available[among].all(axis=0)) if among.any() else None
+            among = np.asarray(available[:, limited].all(axis=1))
+            found = (
+                arm_means(self.sample.take(among), np.asarray(available[among].all(axis=0)))
+                if among.any()
+                else None
+            )
             self._fits[key] = among, found
         among, found = self._fits[key]
         return among, found if found and involved.sum() == involved[found.arms].sum() > 0 else None

@@ -50,7 +50,7 @@ def interaction_p(groups: Sequence[Analysis], contrasts: Matrix, scale: Scale) -
     effects, covariances, errors, freedoms = [], [], [], []
     count = 1 + max(int(group.sample.units.max()) for group in groups)
     for group in groups:
-        among, means = group.means(contrasts.any(axis=0))
+        among, means = group.means(np.abs(contrasts).sum(axis=0) > 0)
         if means is None or (scale != "difference" and (group.steadied(means) <= 0).any()):
             continue
         values, weights = group.steadied(means), contrasts[:, means.arms]

@@ -37,7 +37,7 @@ class LeastSquares:
     @classmethod
     def of(cls, design: Matrix, blocks: Indices, weights: Vector) -> Self:
         """`blocks` are codes from 0, and each has some weight. A column-major `design` is fastest."""
-        roots, totals = np.sqrt(weights), np.bincount(blocks, weights)
+        roots, totals = np.sqrt(weights), np.bincount(blocks, weights).astype(float)
         centres = np.empty((len(totals), design.shape[1]))
         within = np.empty(design.shape, order="F")
         for column, centre, centred in zip(design.T, centres.T, within.T, strict=True):

@@ -61,7 +61,7 @@ class Looks:
     def _increments(self, alphas: Vector) -> Vector:
         """(looks, alphas). Each side spends α/2."""
         totals = 4 * ndtr(ndtri(alphas / 4) / np.sqrt(self.times)[:, None])
-        return np.diff(totals, axis=0, prepend=0.0)
+        return np.diff(np.asarray(totals), axis=0, prepend=0.0)
 
     def _boundaries(self, alphas: Vector) -> Vector:
         """For each α, the |z| that is first crossed at this look as often as the look spends."""

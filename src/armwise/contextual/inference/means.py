@@ -109,7 +109,8 @@ def _unlucky(sample: Sample, chosen: Indices, people: Vector) -> Vector:
     chances = np.divide(1, inverse, out=np.zeros(inverse.shape), where=inverse > 0)
     expected = (weights**2 @ inverse) * chances.sum(axis=0) / (weights @ (inverse > 0)) ** 2
     counts = np.bincount(sample.rows.arms, sample.rows.received(sample.inverse) > 0, chosen[-1] + 1)[chosen]
-    return np.sqrt(np.maximum(expected * people / counts, 1.0))
+    factors: Vector = np.sqrt(np.maximum(expected * people / counts, 1.0))
+    return factors
 
 
 def _as_rates(means: ArmMeans, arms: Indices, weights: Vector, outcomes: Vector) -> ArmMeans:

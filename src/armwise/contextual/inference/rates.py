@@ -64,7 +64,7 @@ class Rates:
             fitted = np.where(step < 0, 1 - moved, moved)
         else:
             fitted = (seen - step) / (np.maximum(1 - step, EDGE) if self.scale == "ratio" else 1)
-        return fitted.clip(1e-300, 1 - 1e-16)
+        return np.asarray(fitted).clip(1e-300, 1 - 1e-16)
 
     def _combination(self, pull: float) -> float:
         return float(self.weights @ linked(self._fitted(pull), self.scale))

@@ -110,7 +110,7 @@ def learn(
         raise ArmwiseError("There are no outcomes to learn from yet. Record some first.")
     outcome = (outcome or Outcome("outcome")).seeing(given.outcomes)
     everyone = replace(given, outcomes=outcome.oriented(given.outcomes))
-    design = [part if trusted.all() else _part(part, trusted) for part in (probabilities, weights, strata)]
+    design = _part(probabilities, trusted), _part(weights, trusted), _part(strata, trusted)
     analysis = analysis or Analysis(sample_of(given.take(trusted), *design, outcome=outcome))
     sample = sample_of(everyone.take(trusted), *design, outcome=replace(outcome, aim="max"))
     sample = replace(sample, positions=np.flatnonzero(trusted[everyone.observed])[sample.positions])
@@ -143,7 +143,7 @@ def learn(
     noticeable = expected > NEGLIGIBLE_GAIN * lesson.fit.noise * lesson.fit.unit
     worth = Valuation(whole, held_out, lesson.applied(sample.rows), rivals, outcome, level)
     single = worth.single(analysis.mean(best))
-    value, gain = worth.over(single, worth.final.personal(), held_out and held_out.table(Choices.personal))
+    value, gain = worth.over(single, worth.final.personal(), lambda folds: folds.table(Choices.personal))
     short = worth.final.plain(tree.assign(teacher.splitters[sample.positions]))
     differ = p_differ(sample)
     compared = (analysis.versus(arm, control) for arm in arms) if control is not None else ()
@@ -155,8 +155,8 @@ def learn(
         shares=people @ chosen,
         # The posterior trusts the model of the noise, so its moderators wait for a verdict that does not.
         moderators=tuple(pair for pair in lesson.fit.moderators() if pair[1] > SURE) if helps else (),
-        means=tuple(mean and mean.interval(level) for mean in map(analysis.mean, arms)),
-        differences=tuple(effect and effect.interval(level) for effect in compared),
+        means=tuple(mean.interval(level) if mean else None for mean in map(analysis.mean, arms)),
+        differences=tuple(effect.interval(level) if effect else None for effect in compared),
         best_value=single,
         value=value,
         gain=gain,
@@ -169,12 +169,12 @@ def learn(
         set_aside=int((trusted & everyone.observed).sum()) - len(sample.rows),
         unsupported=sample.unsupported(),
         tree=tree.rounded(teacher.splitters),
-        tree_value=worth.over(single, short, held_out and held_out.tree)[0],
+        tree_value=worth.over(single, short, lambda folds: folds.tree)[0],
     )
 
 
 def _part(values: ArrayLike | None, rows: Flags) -> ArrayLike | None:
-    return None if values is None else np.asarray(values)[rows]
+    return values if values is None or rows.all() else np.asarray(values)[rows]
 
 
 def _teacher(

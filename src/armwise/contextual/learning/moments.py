@@ -38,9 +38,10 @@ def moments_of(terms: Terms, people: Floats, outcomes: Floats, rows: Rows, noise
         """The terms and the outcome, summed within each code, with a weight for each arm."""
         count = int(codes.max(initial=-1)) + 1
         parts = zip(members, profiles * weights[:, None], strict=True)
-        return np.sum(
+        sums: Floats = np.sum(
             [sums_by(codes[own], columns[own], count)[:, person] * row for own, row in parts], axis=0
         )
+        return sums
 
     gram = np.zeros((len(person), len(person)))
     for own, profile in zip(members, profiles, strict=True):

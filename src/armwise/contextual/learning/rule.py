@@ -45,7 +45,7 @@ class Rule:
 def known_arms(rows: Rows) -> Flags:
     counts = np.bincount(rows.arms, minlength=rows.features.arms)
     # One person's outcome is no ground for advice, unless there is nothing better.
-    tried = counts >= np.clip(counts.max(), 1, 2)
+    tried: Flags = counts >= np.clip(counts.max(), 1, 2)
     if tried.all():
         return tried
     profiles = np.column_stack([np.ones(len(tried)), arm_contrasts(rows.features.loadings)])

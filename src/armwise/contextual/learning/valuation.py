@@ -1,5 +1,6 @@
 """What a learned rule is worth: the best single arm's value, plus a gain measured on held-out people."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -30,20 +31,21 @@ class Valuation:
         """The value of giving the best arm to all who can have it. If all can, that is its `mean`."""
         policy = self.final.best()
         if mean is None or (policy[:, self.final.ranking[0]] == 1).all():
-            return mean and mean.interval(self.alpha)
+            return mean.interval(self.alpha) if mean else None
         figure = self.whole.figure(policy)
         return self._turned(figure.value, *figure.limits(self.alpha))
 
     def over(
-        self, single: Estimate | None, policy: Matrix, by_fold: Matrix | None
+        self, single: Estimate | None, policy: Matrix, in_folds: Callable[[HeldOut], Matrix]
     ) -> tuple[Estimate | None, Estimate | None]:
         """A policy's value and its gain over the `single` arm, given its counterparts in the folds."""
-        if single is None or self.held_out is None or by_fold is None:
+        if single is None or self.held_out is None:
             return None, None
         departure = policy - self.final.best()
         if not departure.any():
             return single, Estimate(0.0, 0.0, 0.0)
         scorer, base = self.held_out.scorer, float(self.outcome.oriented(np.array(single.value)))
+        by_fold = in_folds(self.held_out)
         gained = scorer.figure(by_fold - self.held_out.table(Choices.best))
         level = float(np.clip(base + gained.value, *self._bounds()))
         low, high = self._bracket(level - base, gained, self.whole.figure(departure))

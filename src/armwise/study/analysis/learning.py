@@ -53,7 +53,7 @@ def learn(ledger: Ledger, options: LearnOptions) -> Findings:
         generator(settings.seed, START),
         method=method,
         covariates=codes,
-        probabilities=rows.chances,
+        probabilities=rows.planned,
         assumed=assumed,
         weights=weights,
         control=compared,
