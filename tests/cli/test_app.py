@@ -1,10 +1,15 @@
 """What every command shares: refusals, JSON, and files that are never overwritten by accident."""
 
 import json
+import os
+import signal
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
+import matplotlib.style
 import pytest
 
 from armwise.cli import main
@@ -91,3 +96,70 @@ def test_a_report_replaces_only_an_earlier_report(armwise):
 def test_completion_offers_the_public_names_before_they_are_loaded():
     script = "import armwise; assert {'Study', 'Search', 'design', 'simulate'} <= set(dir(armwise))"
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+POSIX = pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals, modes and devices")
+PROGRAM = [sys.executable, "-m", "armwise"]
+
+
+def test_output_is_utf8_whatever_the_locale(armwise):
+    Path("items.csv").write_text("name\nTGF-β\nIL-2\n", encoding="utf-8")
+    armwise(START)
+    environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    done = subprocess.run([*PROGRAM, "search", "next", "s.armwise"], env=environment, capture_output=True)
+    assert "TGF-β" in done.stdout.decode()
+
+
+@POSIX
+def test_ctrl_c_ends_the_wait_for_a_lock(armwise):
+    armwise(START)
+    with closing(sqlite3.connect("s.armwise", isolation_level=None)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        with subprocess.Popen(
+            [*PROGRAM, "search", "next", "s.armwise"],
+            stderr=subprocess.PIPE,
+            text=True,
+            # A test run in the background would hand down its deafness to Ctrl-C.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        ) as waiting:
+            assert "Waiting" in waiting.stderr.readline()
+            waiting.send_signal(signal.SIGINT)
+            assert waiting.wait(60) == 130
+            assert "Traceback" not in waiting.stderr.read()
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a full device")
+def test_a_full_or_closed_output_is_one_message(armwise, monkeypatch):
+    armwise(START)
+    before = Path("s.armwise").read_bytes()
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "stdout", None)
+        assert armwise("search next s.armwise")[0] == 2
+    assert Path("s.armwise").read_bytes() == before
+    with Path("/dev/full").open("w") as full, monkeypatch.context() as patch:
+        patch.setattr(sys, "stdout", full)
+        status, _, message = armwise("search next s.armwise")
+    assert status == 1
+    assert "could not be written: No space" in message
+
+
+@POSIX
+def test_a_replaced_file_keeps_its_mode_and_a_link_its_target(armwise):
+    armwise(START)
+    Path("private.csv").touch(0o600)
+    Path("link.csv").symlink_to("private.csv")
+    assert armwise("search next s.armwise --out link.csv")[0] == 0
+    assert Path("link.csv").is_symlink()
+    assert Path("private.csv").read_text().startswith("run,")
+    assert Path("private.csv").stat().st_mode & 0o777 == 0o600
+
+
+def test_a_page_ignores_the_users_matplotlib_settings(armwise):
+    armwise(START)
+    Path("results.csv").write_text("name,y\n=1+1,1\nc,2\n=1+1,3\nc,5\n")
+    armwise("search record s.armwise results.csv")
+    armwise("search status s.armwise --report plain.html")
+    with matplotlib.style.context(["dark_background", {"text.usetex": True}]):
+        armwise("search status s.armwise --report dark.html")
+    assert "<svg" in Path("plain.html").read_text("utf-8")
+    assert Path("dark.html").read_bytes() == Path("plain.html").read_bytes()

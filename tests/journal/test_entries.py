@@ -1,13 +1,15 @@
+import os
 import sqlite3
 from contextlib import closing
 from dataclasses import dataclass
+from pathlib import PureWindowsPath
 
 import numpy as np
 import pytest
 from numpy.typing import NDArray
 
 from armwise import ArmwiseError
-from armwise.journal import Journal, Layout, generator
+from armwise.journal import Journal, Layout, database, generator
 
 STUDY, SEARCH = Layout("study", (), {}), Layout("search", (), {})
 
@@ -141,3 +143,29 @@ def test_a_tilde_is_the_home_folder(path, monkeypatch):
     assert Journal.open(f"~/{path.name}", STUDY).path == path
     with pytest.raises(ArmwiseError, match="already exists"):
         Journal.refuse_existing(f"~/{path.name}")
+
+
+def test_a_study_is_private_and_commits_survive_a_power_cut(path):
+    assert os.name == "nt" or path.stat().st_mode & 0o777 == 0o600
+    journal = Journal.open(path, STUDY)
+    with journal.writing():
+        assert journal.sql.execute("PRAGMA synchronous").fetchone() == (3,)
+
+
+def test_a_windows_share_is_no_host_to_sqlite(path):
+    assert database.address(PureWindowsPath(r"\\lab\a b\s.db")) == "file:////lab/a%20b/s.db?mode=rw"
+    assert database.address(PureWindowsPath(r"C:\s.db")) == "file:///C:/s.db?mode=rw"
+    if os.name != "nt":
+        assert len(Journal.open(f"/{path}", STUDY).entries()) == 1
+
+
+@pytest.mark.parametrize("lock", ["BEGIN EXCLUSIVE", "BEGIN IMMEDIATE", "BEGIN; SELECT * FROM entries"])
+def test_a_writer_says_that_it_waits_and_then_goes_on(path, lock, monkeypatch):
+    journal = Journal.open(path, STUDY)
+    with closing(sqlite3.connect(path, isolation_level=None)) as other:
+        other.executescript(lock)
+        monkeypatch.setattr(database, "warn", lambda message: other.execute("ROLLBACK"))
+        with journal.writing():
+            journal.append("note", Note("late"))
+        assert not other.in_transaction
+    assert journal.body(2, Note).text == "late"

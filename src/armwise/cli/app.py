@@ -1,6 +1,7 @@
 """The `armwise` program: its commands, and how messages and refusals reach the user."""
 
 import gc
+import io
 import os
 import sys
 import warnings
@@ -37,6 +38,12 @@ for name, target, summary in (
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command. A refusal is one message on standard error, and status 2."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    if sys.stdout is None:
+        say("Standard output is closed, so the result would be lost. Nothing was done.")
+        return 2
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("always", ArmwiseWarning)
@@ -52,9 +59,18 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except MemoryError:
         say("This job needs more memory than is free. Use a smaller table or model.")
         return 2
-    except BrokenPipeError:
-        # The reader (`head`, say) has had enough; keep Python's own last flush from complaining.
+    except KeyboardInterrupt:
+        return 130
+    except OSError as error:
+        if error.filename is not None:
+            say(f"{error.filename} cannot be used: {error.strerror}.")
+            return 2
+        # Keep Python's own last flush from complaining again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        # A reader such as `head` may simply have had enough.
+        if not isinstance(error, BrokenPipeError):
+            say(f"The output could not be written: {error.strerror or error}. What was stored is kept.")
+            return 1
     return 0
 
 
@@ -64,6 +80,8 @@ def program() -> int:
     # command's time. Idle BLAS threads spin, and the statistics use only one.
     gc.set_threshold(100_000)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # With standard error closed, `print` would put the notes among the results.
+    sys.stderr = sys.stderr or io.StringIO()
     status = main()
     gc.freeze()
     return status

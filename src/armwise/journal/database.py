@@ -1,15 +1,19 @@
 """Opening the SQLite file safely, and saying in plain words what is wrong with it."""
 
+import os
 import sqlite3
+import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePath
+from typing import Any
+from urllib.parse import quote
 
-from armwise.core.errors import ArmwiseError
+from armwise.core.errors import ArmwiseError, warn
 
 FORMAT = 2
 _APPLICATION_IDS = {"study": int.from_bytes(b"awST"), "search": int.from_bytes(b"awSE")}
-_WAIT_SECONDS = 300
+_WAIT_SECONDS, _SILENT_SECONDS, _STEP_SECONDS = 300, 0.5, 0.1
 _SHARED_TABLES = (
     "CREATE TABLE entries (number INTEGER PRIMARY KEY, kind TEXT NOT NULL, time TEXT NOT NULL, "
     "release TEXT NOT NULL, body TEXT NOT NULL)",
@@ -48,13 +52,49 @@ class Layout:
     migrations: Mapping[int, Migration]
 
 
+class _Patient(sqlite3.Connection):
+    """Waits for another program's lock in short steps, since SQLite's own wait is deaf to Ctrl-C."""
+
+    name = "The experiment"
+
+    def execute(self, statement: str, values: Any = (), /) -> sqlite3.Cursor:
+        start, told = time.monotonic(), False
+        while True:
+            try:
+                return super().execute(statement, values)
+            except sqlite3.OperationalError as error:
+                waited = time.monotonic() - start
+                if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or waited > _WAIT_SECONDS:
+                    raise
+            if waited > _SILENT_SECONDS and not told:
+                told = True
+                warn(f"{self.name} is in use by another program. Waiting for it; press Ctrl-C to stop.")
+
+
+def address(path: PurePath) -> str:
+    """An absolute path as SQLite's URI. A Windows share goes in the path, since SQLite allows no host."""
+    slashed = path.as_posix()
+    return f"file://{'' if slashed.startswith('/') else '/'}{quote(os.fsencode(slashed), '/:')}?mode=rw"
+
+
 def connect(path: Path | None) -> sqlite3.Connection:
     """A connection that starts no transaction by itself and never creates a file."""
-    address = ":memory:" if path is None else f"{path.as_uri()}?mode=rw"
-    sql = sqlite3.connect(address, _WAIT_SECONDS, isolation_level=None, check_same_thread=False, uri=True)
+    place = ":memory:" if path is None else address(path)
+    sql = sqlite3.connect(
+        place, _STEP_SECONDS, isolation_level=None, check_same_thread=False, factory=_Patient, uri=True
+    )
+    if path is not None:
+        sql.name = path.name
     sql.execute("PRAGMA trusted_schema = OFF")
     sql.execute("PRAGMA secure_delete = ON")
     return sql
+
+
+def begin(sql: sqlite3.Connection, writing: bool) -> None:
+    if writing:
+        # Without EXTRA, a power cut just after a commit can bring back the rollback journal and undo it.
+        sql.execute("PRAGMA synchronous = EXTRA")
+    sql.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
 
 
 def lay_out(sql: sqlite3.Connection, layout: Layout) -> None:

@@ -1,6 +1,8 @@
 """The journal: numbered entries, written in transactions and never changed."""
 
+import os
 import sqlite3
+import stat
 import threading
 from collections.abc import Collection, Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
@@ -49,7 +51,7 @@ class Journal:
 
     @staticmethod
     def refuse_existing(path: str | PathLike[str] | None) -> None:
-        if path is not None and Path(path).expanduser().exists():
+        if path is not None and os.path.lexists(Path(path).expanduser()):
             raise ArmwiseError(f"{path} already exists, and `start` never overwrites. Choose another name.")
 
     @classmethod
@@ -59,7 +61,8 @@ class Journal:
         journal = cls(path, layout)
         if journal.path is not None:
             try:
-                journal.path.touch(exist_ok=False)
+                # A study holds people's data, and the seed that foretells their arms.
+                journal.path.touch(0o600 if layout.job == "study" else 0o666, exist_ok=False)
             except OSError as error:
                 cls.refuse_existing(path)
                 raise ArmwiseError(f"{path} cannot be created: {error.strerror}.") from None
@@ -75,11 +78,17 @@ class Journal:
     @classmethod
     def open(cls, path: str | PathLike[str], layout: Layout) -> Self:
         journal = cls(path, layout)
-        if journal.path is None or not journal.path.is_file():
+        try:
+            found = journal.path is not None and stat.S_ISREG(journal.path.stat().st_mode)
+        except (FileNotFoundError, NotADirectoryError):
+            found = False
+        except OSError as error:
+            raise ArmwiseError(f"{path} cannot be opened: {error.strerror}.") from None
+        if journal.path is None or not found:
             raise ArmwiseError(
                 f"There is no file {path}. Check the name, or run `armwise {layout.job} start`."
             )
-        with journal._transaction("BEGIN", as_stored=True):
+        with journal._transaction(as_stored=True):
             database.verify(journal.sql, journal.path, layout)
         return journal
 
@@ -94,10 +103,10 @@ class Journal:
         # SQLite would let a superuser write to a file that was made read-only to protect it.
         if self.path is not None and self.path.exists() and not self.path.stat().st_mode & 0o222:
             raise ArmwiseError(f"{self._name} is read-only and {database.READ_ONLY}")
-        return self._transaction("BEGIN IMMEDIATE")
+        return self._transaction(writing=True)
 
     def reading(self) -> AbstractContextManager[None]:
-        return self._transaction("BEGIN")
+        return self._transaction()
 
     def next_number(self) -> int:
         with self.reading():
@@ -166,7 +175,7 @@ class Journal:
         return [Entry(number, kind, time, bool(retracted)) for number, kind, time, retracted in rows]
 
     @contextmanager
-    def _transaction(self, begin: str, as_stored: bool = False) -> Iterator[None]:
+    def _transaction(self, writing: bool = False, as_stored: bool = False) -> Iterator[None]:
         with self._turn, ExitStack() as connections:
             if self._open is not None:
                 yield
@@ -174,11 +183,12 @@ class Journal:
             try:
                 sql = self._memory or connections.enter_context(closing(database.connect(self.path)))
                 with sql:
-                    sql.execute(begin)
-                    self._open = sql if as_stored else database.current(sql, self._layout, begin != "BEGIN")
+                    database.begin(sql, writing)
+                    self._open = sql if as_stored else database.current(sql, self._layout, writing)
                     if self._open is not sql:
                         connections.callback(self._open.close)
                     yield
+                    sql.execute("COMMIT")
                 if self._scrub_after:
                     sql.execute("VACUUM")
             except sqlite3.Error as error:

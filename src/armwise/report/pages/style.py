@@ -3,8 +3,8 @@
 from contextlib import AbstractContextManager
 from typing import Any
 
-import matplotlib
-from cycler import cycler
+import matplotlib.rcsetup
+import matplotlib.style
 from matplotlib.figure import Figure
 
 # Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
@@ -14,7 +14,7 @@ _SETTINGS: Any = {
     "axes.axisbelow": True,
     "axes.edgecolor": GREY,
     "axes.grid": True,
-    "axes.prop_cycle": cycler(color=COLOURS),
+    "axes.prop_cycle": matplotlib.rcsetup.cycler(color=COLOURS),
     "axes.spines.right": False,
     "axes.spines.top": False,
     "axes.titlelocation": "left",
@@ -29,8 +29,8 @@ _SETTINGS: Any = {
 
 
 def styled() -> AbstractContextManager[None]:
-    """Build and save figures inside this; the user's own matplotlib settings are left alone."""
-    return matplotlib.rc_context(_SETTINGS)
+    """Build and save figures inside this; the user's own matplotlib settings neither count nor change."""
+    return matplotlib.style.context(_SETTINGS, after_reset=True)
 
 
 def new_figure(width: float, height: float, rows: int = 1, columns: int = 1) -> tuple[Figure, Any]:

@@ -3,8 +3,10 @@
 import io
 import os
 import re
+import secrets
+import shutil
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from os import PathLike
 from pathlib import Path
@@ -47,31 +49,39 @@ def write_table(frame: pd.DataFrame, path: str | PathLike[str], overwrite: bool 
 
 def check_destination(path: Path, suffixes: Collection[str], inputs: Iterable[Any] = ()) -> None:
     """Refuse a file of the wrong kind, or one of the command's inputs, whatever --overwrite says."""
-    files = [source for source in inputs if isinstance(source, str | PathLike) and Path(source).exists()]
-    if path.exists() and any(path.samefile(source) for source in files):
-        raise ArmwiseError(
-            f"{path} is an input of this command, and is never overwritten. Choose another name."
-        )
-    if not path.parent.is_dir():
-        raise ArmwiseError(f"{path} cannot be written: there is no folder {path.parent}.")
+    files = [source for source in inputs if isinstance(source, str | PathLike)]
+    with _writing(path):
+        if path.exists() and any(Path(file).exists() and path.samefile(file) for file in files):
+            raise ArmwiseError(
+                f"{path} is an input of this command, and is never overwritten. Choose another name."
+            )
+        if not path.parent.is_dir():
+            raise ArmwiseError(f"{path} cannot be written: there is no folder {path.parent}.")
     if path.suffix.lower() not in suffixes:
         raise ArmwiseError(f"{path} must end in {' or '.join(suffixes)}.")
 
 
 @contextmanager
 def staged(path: Path, contents: bytes, overwrite: bool) -> Iterator[None]:
-    """Write beside `path` on entry and move into place on a clean exit, so it is whole or untouched."""
-    draft = path.with_name(f".{path.name}.{os.getpid()}.part")
+    """Write beside `path` on entry and move into place on a clean exit, so it is whole or untouched.
+
+    A link is followed, and a file that is replaced keeps its permissions.
+    """
+    target = Path(os.path.realpath(path))
+    draft = target.with_name(f".armwise-{secrets.token_hex(8)}.part")
     try:
         with _writing(path):
-            if path.exists():
+            if replacing := target.exists():
                 _check_replaceable(path, contents, overwrite)
+            draft.touch(0o600 if replacing else 0o666, exist_ok=False)
             draft.write_bytes(contents)
+            if replacing:
+                shutil.copymode(target, draft)
         yield
         with _writing(path):
-            draft.replace(path)
+            draft.replace(target)
     finally:
-        if draft.exists():
+        with suppress(OSError):
             draft.unlink()
 
 
@@ -84,6 +94,8 @@ def _writing(path: Path) -> Iterator[None]:
 
 
 def _check_replaceable(path: Path, contents: bytes, overwrite: bool) -> None:
+    if not path.is_file():
+        raise ArmwiseError(f"{path} is a folder or a device, not a file. Choose another name.")
     with path.open("rb") as file:
         present = file.read(len(contents) + 16)
     if present.startswith(b"SQLite format 3\0"):
