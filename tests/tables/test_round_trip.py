@@ -114,7 +114,8 @@ def typed_rows(truth, style):
 def as_workbook(engine):
     def write(path, truth, style):
         header, *rows = typed_rows(truth, style)
-        frame = pd.DataFrame(rows, columns=header, dtype=object).replace("2027-03-01", date(2027, 3, 1))
+        dated = [[date(2027, 3, 1) if cell == "2027-03-01" else cell for cell in row] for row in rows]
+        frame = pd.DataFrame(dated, columns=header, dtype=object)
         with path.open("wb") as file:
             frame.to_excel(file, index=False, engine=engine)
         return path
