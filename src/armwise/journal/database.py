@@ -81,7 +81,12 @@ def connect(path: Path | None) -> sqlite3.Connection:
     """A connection that starts no transaction by itself and never creates a file."""
     place = ":memory:" if path is None else address(path)
     sql = sqlite3.connect(
-        place, _STEP_SECONDS, isolation_level=None, check_same_thread=False, factory=_Patient, uri=True
+        place,
+        timeout=_STEP_SECONDS,
+        isolation_level=None,
+        check_same_thread=False,
+        factory=_Patient,
+        uri=True,
     )
     if path is not None:
         sql.name = path.name
