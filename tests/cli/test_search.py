@@ -30,7 +30,7 @@ def table(printed):
 def test_every_keyword_of_a_method_is_an_option(name):
     method = inspect.signature(getattr(armwise.Search, name)).parameters
     command = inspect.signature(commands.app[name].default_command).parameters
-    assert set(method) - {"self", "path"} == set(command) - {"file", "output"}
+    assert set(method) - {"self", "path"} == set(command) - {"file", "path", "output"}
 
 
 def test_the_commands_and_python_take_the_same_decisions(run):

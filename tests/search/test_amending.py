@@ -82,7 +82,7 @@ def test_a_bad_amendment_is_refused(tmp_path, change, message):
 
 def test_a_screen_has_no_tolerance_and_never_picks_a_dropped_item(rng):
     search = screen()
-    refused(search, "no tolerance", lambda: search.amend(tolerance=1))
+    refused(search, "cannot use --tolerance", lambda: search.amend(tolerance=1))
     best = finish(search, lambda sheet: fill(sheet, rng, chemistry)).best
     assert best not in search.amend(drop=best).standing
 

@@ -44,7 +44,7 @@ def test_a_changed_result_needs_correct_and_is_listed(search, rng):
 
 def test_one_run_with_two_outcomes_is_refused(search, rng):
     filled = fill(search.next(), rng)
-    refused(search, "twice", lambda: search.record(pd.concat([filled, filled.head(1).assign(y=99)])))
+    refused(search, "twice", lambda: search.record(pd.concat([filled, filled.head(1).assign(y=2.5)])))
 
 
 @pytest.mark.parametrize("run", [None, 25, 9999])

@@ -95,7 +95,11 @@ def test_a_budget_below_one_batch_works_and_claims_little(budget, factors, rng):
     search = screen(budget=budget, batch=24, factors=factors)
     status = finish(search, lambda sheet: fill(sheet, rng, chemistry))
     assert (status.done, status.certified, status.measurements) == (True, False, budget)
-    assert status.best in set(search.export()["item"]) or factors
+    made = search.export()
+    assert len(made) == budget
+    # Only a screen may pick an item that it has not run, and then it says so.
+    untried = status.best not in set(made["item"])
+    assert untried == ("has not been run" in " ".join(str(status).split()))
     assert "not a certificate" in str(status) or "too little to certify" in str(status)
 
 
@@ -104,7 +108,7 @@ def test_pending_runs_hold_the_budget_and_failed_ones_use_it(factors, rng):
     search = screen(budget=20, batch=12, factors=factors)
     first, second = search.next(), search.next(new=True)
     assert len(first) + len(second) == 20
-    with pytest.warns(armwise.ArmwiseWarning, match="held by 20 blank runs"):
+    with pytest.warns(armwise.ArmwiseWarning, match="20 blank runs are back.*hold the rest of the budget"):
         assert search.next(new=True).empty
     search.record(fill(second, rng, chemistry))
     assert not search.status().done

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import armwise
+from armwise.simulation.rehearsal.search_copy import SearchCopy
 from tests.search.labs import LEVELS, chemistry, fill, finish, plain, screen
 
 ITEMS = pd.DataFrame({"name": list("abcd"), "x": [0, 1, 2, 3], "kind": list("ppqq"), "price": [1, 1, 0, 2]})
@@ -130,7 +131,7 @@ def test_a_repeated_level_and_a_grid_too_large_are_refused():
     with pytest.raises(armwise.ArmwiseError, match="twice"):
         screen(levels=LEVELS | {"base": ["K", "K"]})
     with pytest.raises(armwise.ArmwiseError, match="combinations"):
-        screen(levels={name: range(100) for name in "abcdef"}, factors=list("abcdef"))
+        screen(levels={name: range(100) for name in "abcdef"}, factors=None)
 
 
 def test_a_blank_factor_is_a_level_of_its_own_and_said_so():
@@ -153,12 +154,12 @@ def test_earlier_results_steer_but_certify_nothing_and_use_no_budget():
     status = search.status()
     assert (status.best, status.certified, status.measurements, status.spent) == ("B", False, 0, 0)
     assert status.earlier == 800
-    assert search.next()["name"].value_counts().index[0] in ("B", "C")
+    assert status.ranking["estimate"][0] == pytest.approx(1, abs=0.25)
 
 
 def test_earlier_results_may_be_totals():
     earlier = pd.DataFrame({"name": list("AABC"), "y": [1, 3, 5, 0], "sd": 1, "n": [10, 30, 10, 10]})
-    view = plain(earlier=earlier).arrays()
+    view = SearchCopy.of(plain(earlier=earlier))
     np.testing.assert_allclose(view.means[:3], [2.5, 5, 0])
     np.testing.assert_allclose(view.sds[0], np.sqrt((38 + 10 * 1.5**2 + 30 * 0.5**2) / 39))
 
@@ -168,7 +169,7 @@ def test_the_array_view_does_not_take_a_sheets_shift_for_noise(rng):
     for shift in (0, 50):
         filled = fill(search.next(), rng)
         search.record(filled.assign(y=filled["y"] + shift))
-    view = search.arrays()
+    view = SearchCopy.of(search)
     assert view.counts.sum() == 400
     np.testing.assert_allclose(view.sds, 1, atol=0.3)
 
@@ -185,7 +186,7 @@ def test_earlier_results_of_a_screen_may_lie_off_the_grid():
 def test_the_array_view_is_picklable_and_keeps_amendments(make):
     search = make(budget=40)
     search.amend(budget=60, drop=search.next().iloc[0, 1])
-    view = pickle.loads(pickle.dumps(search.arrays()))
-    counts = view.searcher(0).ask(24)
+    view = pickle.loads(pickle.dumps(SearchCopy.of(search)))
+    sheet = view.loop(0).next_sheet(24)
     assert view.settings.budget == 60
-    assert counts.sum() == 24 and counts[view.dropped].sum() == 0
+    assert sheet.size == 24 and len(view.dropped) == 1 and view.dropped[0] not in sheet.points

@@ -88,7 +88,7 @@ def test_the_same_day_twice_changes_nothing(search, rng):
 
 def test_dates_that_a_spreadsheet_rewrote_are_not_new_days(search, rng):
     search.record(day("2027-01-04", 1000, rng), **NIGHTLY)
-    refused(search, "counted twice", lambda: search.record(day("1/4/2027", 1000, rng), **NIGHTLY))
+    refused(search, "could pass for two", lambda: search.record(day("1/4/2027", 1000, rng), **NIGHTLY))
     other, monday = plain(means=RATES, totals=True), day("04.01.2027", 1000, rng)
     other.record(monday, **NIGHTLY)
     assert other.record(monday.assign(day="4/1/27"), **NIGHTLY).entry is None
@@ -122,7 +122,8 @@ def test_the_mean_may_be_called_so():
 def test_stale_totals_under_new_dates_never_certify(search, rng):
     stale = day(0, 1000, rng).assign(y=[50, 62, 45])
     search.record(stale, **NIGHTLY)
-    for number in range(1, 12):
+    search.record(stale.assign(day=1), **NIGHTLY)  # Once may be chance.
+    for number in range(2, 12):
         with pytest.warns(armwise.ArmwiseWarning, match="exactly those of"):
             assert not search.record(stale.assign(day=number), **NIGHTLY).done
 

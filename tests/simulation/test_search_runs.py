@@ -10,6 +10,7 @@ import armwise
 from armwise import ArmwiseError, Search
 from armwise.cli import main
 from armwise.simulation.rehearsal.landscapes import Landscape
+from armwise.simulation.rehearsal.search_copy import SearchCopy
 
 ITEMS = pd.DataFrame({"name": list("abcd"), "x": [0.0, 1, 2, 3], "price": [1, 2, 3, 4]})
 GRID = pd.DataFrame(itertools.product("pqr", "uvwx", [10, 20, 30]), columns=["base", "solvent", "heat"])
@@ -103,7 +104,7 @@ def test_a_search_by_factors_beats_a_blind_pick(minimize):
 
 def test_truths_drawn_from_results_follow_the_posterior():
     earlier = pd.DataFrame({"name": list("aaaab"), "y": [3.0, 1, 2, 2, -2]})
-    landscape = Landscape.of(plain(earlier=earlier).arrays(), baseline=0, spread=1, sd=2, informed=True)
+    landscape = Landscape.of(SearchCopy.of(plain(earlier=earlier)), baseline=0, spread=1, sd=2, informed=True)
     rng = np.random.default_rng(0)
     draws = np.array([landscape.draw(rng)[:4] for _ in range(600)])
     assert draws.mean(axis=0) == pytest.approx([1, -0.4, 0, 0], abs=3.5 / np.sqrt(600))
@@ -123,7 +124,7 @@ def test_guesses_are_called_guesses():
         ({}, {"effect": 1.0}, "Give --sd"),
         ({"noise": 1.0}, {"effect": 1.0, "spread": 1.0}, "Give one"),
         ({"noise": 1.0}, {"effect": -1.0}, "--effect must be a positive"),
-        ({"noise": 1.0}, {"efect": 1.0}, "no option .efect"),
+        ({"noise": 1.0}, {"efect": 1.0}, "no use of --efect"),
         ({"noise": 1.0}, {"truth": truth(1, 2)}, 'no row for "c", "d"'),
         ({"noise": 1.0, "model": "x"}, {"effect": 1.0}, "give --spread"),
         ({"noise": "binary"}, {"baseline": 0.9, "effect": 0.2}, "between 0 and 1"),

@@ -1,6 +1,5 @@
 """Which of these items is best, and what should be measured next to find out?"""
 
 from armwise.search.experiment import Search
-from armwise.search.state.arrays import Arrays
 
-__all__ = ["Arrays", "Search"]
+__all__ = ["Search"]

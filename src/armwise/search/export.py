@@ -5,61 +5,66 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from armwise.core.arrays import Indices, Mask
+from armwise.core.arrays import Indices
+from armwise.core.observations import Observations, groups
 from armwise.search.plates import well_names
-from armwise.search.sheets import RUN, SD, WELL, N
+from armwise.search.sheets import RUN, WELL, N, case_columns, sd_columns
 from armwise.search.state.ledger import Ledger
-from armwise.search.state.timeline import Timeline
+from armwise.search.state.replay import Replay
 from armwise.tables import find_name, free_name
 
-
-def export(ledger: Ledger) -> pd.DataFrame:
-    return _totals(ledger) if ledger.by_totals else _single(ledger)
+STATES = np.array(["measured", "failed", "pending"], dtype=object)
 
 
-def states(failed: Mask, pending: Mask) -> np.ndarray:
-    return np.array(["measured", "failed", "pending"], dtype=object)[failed + 2 * pending]
+def export(replay: Replay) -> pd.DataFrame:
+    return _totals(replay.ledger) if replay.ledger.by_totals else _single(replay.ledger, replay.late)
 
 
-def _single(ledger: Ledger) -> pd.DataFrame:
-    runs, extras, plate = ledger.runs, ledger.extras, ledger.settings.plate
-    extra = len(extras.keys)
+def _single(ledger: Ledger, late: Indices) -> pd.DataFrame:
+    runs, extras, settings = ledger.runs, ledger.extras, ledger.settings
+    rows = Observations.joined([runs.observations(slice(None)), extras.rows])
 
     def numbered(values: Indices) -> pd.arrays.IntegerArray:
-        padded = np.pad(values, (0, len(runs.numbers) + extra - len(values)))
+        padded = np.pad(values, (0, len(rows) - len(values)))
         return pd.arrays.IntegerArray(padded, padded <= 0)
 
     before: dict[str, Any] = {RUN: numbered(runs.numbers)}
-    if plate:
+    if settings.plate:
         wells = [sheet.issued.wells for sheet in ledger.sheets if sheet.issued.wells is not None]
-        before[WELL] = [name for part in wells for name in well_names(plate, part)] + [""] * extra
-    note = np.select([Timeline(ledger).late, runs.corrected], ["late", "corrected"], "").astype(object)
+        before[WELL] = [name for part in wells for name in well_names(settings.plate, part)] + [""] * len(
+            extras
+        )
+    note = np.r_[np.where(runs.corrected, "corrected", ""), ["extra"] * len(extras)].astype(object)
+    note[late] = "late"
     after = {
-        "sheet": numbered(np.r_[runs.sheets, ledger.extra_sheets]),
-        "state": states(
-            np.r_[runs.failed, np.isnan(extras.values)], np.r_[runs.blank, np.zeros(extra, bool)]
-        ),
-        "note": np.concatenate([note, np.full(extra, "extra", dtype=object)]),
+        "sheet": numbered(rows.sheets),
+        "state": STATES[rows.states],
+        "note": note,
         "recorded_in": numbered(runs.entries),
     }
-    outcome = {ledger.settings.outcome: np.r_[runs.values, extras.values]}
-    return _frame(ledger, np.r_[runs.probes, extras.probes], before, outcome, after)
+    if runs.messages:
+        after["message"] = (
+            pd.Series(runs.numbers).map(runs.messages).where(runs.failed).reindex(range(len(rows))).fillna("")
+        )
+    names, values = [*settings.covariates, *settings.outcome_names], np.hstack([rows.covariates, rows.means])
+    results = case_columns(ledger.cases, rows.cases) | dict(zip(names, values.T, strict=True))
+    return _frame(ledger, rows.points, before, results, after)
 
 
 def _totals(ledger: Ledger) -> pd.DataFrame:
-    def column(name: str, dtype: type = float) -> np.ndarray:
-        return np.concatenate([np.empty(0, dtype), *(getattr(period, name) for period in ledger.periods)])
-
-    counts, period = column("counts"), free_name("period", list(ledger.catalog.probes.id_names))
-    before = {period: [period.label for period in ledger.periods for _ in period.probes]}
-    totals = {
-        ledger.settings.outcome: np.where(counts > 0, column("means"), np.nan),
-        SD: np.where(counts > 1, column("sds"), np.nan),
-        N: counts.astype(np.int64),
-    }
-    return _frame(
-        ledger, column("probes", np.int64), before, totals, {"failed": column("failed").astype(np.int64)}
-    )
+    """A row for each period and probe. `n` counts the runs that have the first outcome."""
+    own, settings, labels = ledger.periods.own, ledger.settings, np.array(ledger.periods.labels, dtype=object)
+    first, cells = groups(np.cumsum(np.diff(own.sheets, prepend=0) != 0), own.points)
+    totals: dict[str, Any] = {}
+    for place, names in enumerate(zip(settings.outcome_names, sd_columns(settings), strict=True)):
+        rows = own.marked(sheets=cells).outcome(place)
+        rows, figures = rows.pooled(rows.sheets), np.full((3, len(first)), np.nan)
+        figures[:, rows.sheets] = rows.means[:, 0], rows.sds[:, 0], rows.counts
+        totals |= dict(zip(names, figures, strict=False))
+        totals.setdefault(N, np.nan_to_num(figures[2]).astype(np.int64))
+    period = {free_name("period", list(ledger.catalog.probes.id_names)): labels[own.sheets[first] - 1]}
+    failed = np.bincount(cells, own.counts * own.failed, len(first)).astype(np.int64)
+    return _frame(ledger, own.points[first], period, totals, {"failed": failed})
 
 
 def _frame(

@@ -4,40 +4,59 @@ import numpy as np
 import pandas as pd
 
 from armwise.core import limits
-from armwise.core.arrays import Counts, as_count
+from armwise.core.arrays import as_count
 from armwise.core.errors import ArmwiseError, warn
-from armwise.journal import generator
-from armwise.journal.runs import Issued
+from armwise.journal.searches import Sheet
+from armwise.options.search import NextOptions
 from armwise.report.progress import working
-from armwise.search.plates import choose_wells
 from armwise.search.sheets import sheet_frame
-from armwise.search.state import screening
-from armwise.search.state.ledger import Ledger
-from armwise.search.state.racing import Racing
-from armwise.search.state.timeline import Timeline
-from armwise.search.status.caveats import noise_cautions
+from armwise.search.state.replay import Replay
+from armwise.search.status.findings import sheet_notes
 
 MOST_IN_TOTALS = 10**12
 
 
-def next_sheet(ledger: Ledger, racing: Racing | None, size: int | None, new: bool) -> pd.DataFrame:
-    size = None if size is None else _checked_size(ledger, size)
-    if racing.is_done(ledger) if racing else screening.is_done(ledger):
-        issued = _nothing(ledger)
-    elif (sheet := ledger.open_sheet) and not new:
+def next_sheet(replay: Replay, options: NextOptions) -> pd.DataFrame:
+    ledger = replay.ledger
+    size = None if options.size is None else _checked_size(options.size, ledger.settings.plate)
+    if replay.loop.done:
+        issued = _nothing(replay)
+    elif (sheet := ledger.open_sheet) and not options.new:
         issued = sheet.issued
-        if size not in (None, len(issued.probes) if issued.counts is None else issued.counts.sum()):
+        if size not in (None, len(issued.points) if issued.counts is None else issued.counts.sum()):
             warn(
                 f"This is {sheet.name} again, since none of it has been recorded. For one of another size, "
                 f"add --new; if this one will never be run, first retract entry {sheet.entry}."
             )
     else:
-        issued = _issue(ledger, racing, size or ledger.settings.batch)
-    return sheet_frame(issued, ledger.catalog.probes, ledger.settings)
+        issued = issue(replay, size) or _nothing(replay)
+    return sheet_frame(issued, ledger.catalog.probes, ledger.settings, ledger.cases)
 
 
-def _checked_size(ledger: Ledger, size: int) -> int:
-    size, plate = as_count(size, "--size", least=1), ledger.settings.plate
+def issue(replay: Replay, size: int | None) -> Sheet | None:
+    """Store a new sheet, if there is anything to run."""
+    ledger, loop = replay.ledger, replay.loop
+    size = size or ledger.settings.batch
+    if ledger.by_totals:
+        limits.check(size or 0, MOST_IN_TOTALS, "measurements on a sheet")
+    else:
+        limits.check(size or 0, limits.ROWS, "runs on a sheet", "Start a search with --totals instead.")
+    blank, round = loop.overtaken, ledger.latest("round")
+    with working("Choosing runs"):
+        if loop.next_sheet(size, replay.keep) is None:
+            return None
+    if blank and ledger.latest("round") > round:
+        warn(
+            f"A new round has opened with {blank:,} of the last one's runs still blank. Record them when "
+            "they come: they will inform the estimates, though not the certificate."
+        )
+    for note in sheet_notes(loop.history[-1], ledger):
+        warn(note)
+    return ledger.sheets[-1].issued
+
+
+def _checked_size(size: int, plate: int | None) -> int:
+    size = as_count(size, "--size", least=1)
     if plate and size > plate:
         raise ArmwiseError(
             f"--size {size} does not fit on a plate of {plate}. For a second plate, use --new."
@@ -45,44 +64,17 @@ def _checked_size(ledger: Ledger, size: int) -> int:
     return size
 
 
-def _issue(ledger: Ledger, racing: Racing | None, size: int | None) -> Issued:
-    if ledger.by_totals:
-        limits.check(size or 0, MOST_IN_TOTALS, "measurements on a sheet")
-    else:
-        limits.check(size or 0, limits.ROWS, "runs on a sheet", "Start a search with --totals instead.")
-    with working("Choosing runs"):
-        chosen = racing.choose(ledger, size) if racing else (None, screening.choose(ledger, size))
-    if chosen is None or not chosen[1].any():
-        return _nothing(Ledger(ledger.journal))
-    if racing and ledger.settings.noise is None:
-        for note in noise_cautions(ledger, racing.replay(Timeline(ledger).steps)[-1].standings):
-            warn(note)
-    issued = _lay_out(ledger, *chosen)
-    ledger.journal.append("sheet", issued)
-    return issued
-
-
-def _lay_out(ledger: Ledger, round: int | None, counts: Counts) -> Issued:
-    probes, plate = np.flatnonzero(counts), ledger.settings.plate
-    if ledger.by_totals:
-        return Issued(round, ledger.next_run, probes, counts=counts[probes])
-    # A stream apart from the one that chose the counts, which had this entry's number too.
-    rng = generator(ledger.settings.seed, ledger.journal.next_number()).spawn(1)[0]
-    probes = rng.permutation(probes.repeat(counts[probes])).astype(np.int32)
-    return Issued(
-        round, ledger.next_run, probes, wells=choose_wells(plate, len(probes), rng) if plate else None
-    )
-
-
-def _nothing(ledger: Ledger) -> Issued:
+def _nothing(replay: Replay) -> Sheet:
     """An empty sheet, and the reason for it."""
+    ledger = replay.ledger
     pending = ledger.runs.numbers[ledger.pending]
-    if len(pending) and ledger.funds < ledger.catalog.costs.min():
+    if len(pending) and not replay.loop.done:
         warn(
-            f"There is nothing more to run: the rest of the budget is held by {len(pending):,} blank runs, "
-            f'from run {pending[0]}. Record them, or write "failed" for those that will not come.'
+            f"There is nothing more to run until {len(pending):,} blank runs are back, from run {pending[0]}"
+            f"{', which hold the rest of the budget' * bool(ledger.settings.budget)}. Record them, or write "
+            '"failed" for those that will not come.'
         )
     else:
         warn("There is nothing more to run: the search has ended. `status` gives the answer.")
     none = np.arange(0)
-    return Issued(None, ledger.next_run, none, counts=none if ledger.by_totals else None)
+    return Sheet(None, ledger.next_run, none, none if ledger.by_totals else None, cases=none)

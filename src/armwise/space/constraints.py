@@ -7,9 +7,11 @@ from typing import Literal
 
 import numpy as np
 
+from armwise.core import limits
 from armwise.core.arrays import Indices, Mask, Matrix, Vector
 
 Relation = Literal["<=", "<", "=", "!="]
+MOST_CONSTRAINTS = 200
 # Two sides are equal when they differ by less than this share of the terms in them.
 TOLERANCE = 1e-10
 # The share of a sum that rounding in a typed table may explain: 0.33 three times is 1.
@@ -49,6 +51,13 @@ class Rules:
 
     required: tuple[Constraint, ...] = ()
     avoided: tuple[tuple[Constraint, ...], ...] = ()
+
+    def __post_init__(self) -> None:
+        limits.check(
+            sum(map(len, self.avoided)) + len(self.required),
+            MOST_CONSTRAINTS,
+            "comparisons in --require and --avoid",
+        )
 
     def __bool__(self) -> bool:
         return bool(self.required or self.avoided)

@@ -16,6 +16,8 @@ from armwise.space.factors import Factor
 from armwise.space.polytope import Polytope, polytope
 from armwise.space.rounding import round_within, typed_rounding
 
+MOST_FACTORS = 200
+MOST_RULED = 50
 # A sample is drawn again, each time twice as large, while the rules leave less than this share of it.
 ENOUGH = 0.5
 SAMPLING_ROUNDS = 5
@@ -73,6 +75,8 @@ class Space:
     def of_factors(cls, factors: Iterable[Factor], rules: Rules | None = None, most: int = 0) -> Self:
         """Every combination that meets the rules: listed if there are at most `most`, or else left open."""
         factors = tuple(factors)
+        limits.check(len(factors), MOST_FACTORS, "factors", "List the candidates as rows instead.")
+        limits.check(len(rules.columns) if rules else 0, MOST_RULED, "factors in --require and --avoid")
         space = cls(
             factors, np.empty((0, len(factors))), np.empty(0, bool), np.empty(0), False, rules or Rules()
         )
@@ -96,9 +100,11 @@ class Space:
 
     def find(self, settings: Matrix) -> Indices:
         """The row of each of these points, or -1. Of equal rows it is the first that is allowed."""
-        order = np.argsort(~self.allowed, kind="stable")
-        firsts = _first_equal(np.vstack([self.points[order], settings]))[len(self) :]
-        return np.append(order, -1)[np.minimum(firsts, len(self))]
+        rows = np.concatenate([np.flatnonzero(self.allowed), np.flatnonzero(~self.allowed)])
+        for column, values in enumerate(settings.T if len(self) > 10 * len(settings) else ()):
+            rows = rows[np.isin(self.points[rows, column], values)]
+        firsts = _first_equal(np.vstack([self.points[rows], settings]))[len(rows) :]
+        return np.append(rows, -1)[np.minimum(firsts, len(rows))]
 
     def with_points(self, settings: Matrix) -> tuple[Self, Indices]:
         """The space that knows these points too, and their rows. New ones are allowed if `check` passes."""

@@ -117,7 +117,8 @@ def values_of(factors: Sequence[Factor], points: Matrix) -> dict[str, Any]:
         if factor.labels is not None:
             columns[factor.name] = np.array(factor.labels, dtype=object)[values.astype(int)]
         else:
-            whole = not (factor.continuous or (values % 1).any()) and np.abs(values).max(initial=0) < 1e15
+            marks = np.append(values, factor.levels or (factor.low, factor.step or 0.5))
+            whole = not (marks % 1).any() and np.abs(marks).max() < 1e15
             columns[factor.name] = values.astype(np.int64) if whole else values
     return columns
 

@@ -1,30 +1,22 @@
 """A certified search, kept in memory."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from armwise.bestarm.race import steps
-from armwise.bestarm.race.ending import Reason, verdict
-from armwise.bestarm.race.evidence import Evidence, amend, begin, gather, observe
+from armwise.bestarm.dealing import apportion, deal
+from armwise.bestarm.engine import Goal, Proposal, Task
+from armwise.bestarm.loop import Closed, Issued, Loop, Opened
+from armwise.bestarm.race.engine import RaceEngine, observations, outcome_of
+from armwise.bestarm.race.evidence import Evidence, amend, begin, gather
 from armwise.bestarm.race.noise import NoiseOption
 from armwise.bestarm.race.problem import Method, pose
-from armwise.bestarm.race.rounds import Round
-from armwise.bestarm.race.sheets import Sheet, apportion, deal
-from armwise.bestarm.race.standings import Standings, standings
+from armwise.bestarm.race.sheets import Sheet
+from armwise.bestarm.race.standings import Standings
 from armwise.core.arrays import Counts, as_count, as_generator
-
-
-@dataclass
-class _Open:
-    """A round under way: the runs it has left, the sheets that are back, and the one last asked for."""
-
-    round: Round
-    remaining: Counts
-    sheets: list[Sheet] = field(default_factory=list)
-    asked: tuple[int | None, Counts] | None = None
+from armwise.space import Space
 
 
 class Race:
@@ -63,9 +55,12 @@ class Race:
             minimize=minimize,
             check=check,
         )
-        self._rng = as_generator(seed)
-        self._open: _Open | None = None
-        self._adopt(begin(problem))
+        self._rng = rng = as_generator(seed)
+        evidence = begin(problem)
+        self._loop = Loop(_task(evidence), RaceEngine(_task(evidence), evidence), lambda _: rng)
+        # The round planned for the next sheet, and that sheet with its size. Asking commits to neither.
+        self._planned: Proposal | None = None
+        self._asked: tuple[int | None, Counts] | None = None
 
     def ask(self, size: int | None = None) -> Counts:
         """How often to measure each probe on the next sheet: `size` runs, or the rest of the round.
@@ -73,17 +68,15 @@ class Race:
         Asking again before telling gives the same sheet. A finished search asks for nothing.
         """
         if self.done:
-            return np.zeros(self.evidence.problem.geometry.size, dtype=np.int64)
+            return self._dense(None)
         size = None if size is None else as_count(size, "size", least=1)
-        if self._open and not self._open.sheets and self._open.asked and self._open.asked[0] != size:
-            self._open = None
-        current = self._round(size)
-        if current.asked is None or current.asked[0] != size:
-            counts = deal(current.remaining, size, self._rng)
+        if self._asked is None or self._asked[0] != size:
+            self._planned = None
+            counts = deal(self._dense(self._left(size)), size, self._rng)
             if size and counts.sum() < size and self.evidence.problem.budget is None:
-                counts += apportion(current.round.counts.astype(float), size - counts.sum(), self._rng)
-            current.asked = size, counts
-        return current.asked[1].copy()
+                counts += apportion(self._whole.astype(float), size - counts.sum(), self._rng)
+            self._asked = size, counts
+        return self._asked[1].copy()
 
     def tell(
         self,
@@ -99,20 +92,23 @@ class Race:
         Without `skews` the noise is taken as symmetric. `failed` counts runs that gave no outcome.
         """
         sheet = Sheet.of(counts, means, sds, skews, failed)
+        gather(self.evidence, [sheet])  # Refuse a bad sheet now, not when its round ends.
+        results, loop = observations(sheet), self._loop
         if self.done:
-            self._adopt(observe(self.evidence, [sheet]))
+            loop.observe(results.marked(sheets=loop.sheets + 1))
+            loop.sheets += 1
             return
-        current = self._round(max(int(sheet.counts.sum()), 1))
-        asked = current.remaining if current.asked is None else current.asked[1]
-        runs = int((sheet.counts + sheet.failed).sum())
-        if asked.sum() < current.remaining.sum() > runs:
-            gather(self.evidence, [sheet])  # Refuse a bad sheet now, not when its round ends.
-            taken = asked if runs <= asked.sum() else deal(current.remaining, runs, self._rng)
-            current.remaining = current.remaining - taken
-            current.sheets.append(sheet)
-            current.asked = None
-        else:
-            self._adopt(steps.settle(self.evidence, current.round, [*current.sheets, sheet]))
+        left, runs = self._dense(self._left(max(int(sheet.counts.sum()), 1))), int(results.counts.sum())
+        taken = left if self._asked is None else self._asked[1]
+        if not taken.sum() < left.sum() > runs:
+            taken = left
+        elif runs > taken.sum():
+            taken = deal(left, runs, self._rng)
+        if self._planned is not None:
+            loop.apply(Opened(self._planned, totals=False))
+        loop.apply(Issued(Proposal.of(taken), of_round=True))
+        loop.answer(results)
+        self._planned = self._asked = None
 
     def amend(
         self,
@@ -122,32 +118,36 @@ class Race:
         noise: NoiseOption = None,
     ) -> None:
         """Close the open round. Then raise the tolerance, change the budget, drop items or set the noise."""
-        evidence = self.evidence
-        if self._open:
-            evidence = steps.settle(evidence, self._open.round, self._open.sheets)
-        self._adopt(amend(evidence, tolerance, budget, drop, noise))
+        task = _task(amend(self.evidence, tolerance, budget, drop, noise))
+        self._loop.apply(Closed())
+        self._loop.amend(task)
+        self._planned = self._asked = None
 
     def standings(self) -> Standings:
         """Who leads and by how much, who is left, and about how many more measurements it will take."""
-        return standings(observe(self.evidence, self._open.sheets if self._open else []))
+        return self._loop.latest.summarise()
+
+    @property
+    def evidence(self) -> Evidence:
+        return self._loop.engine.evidence
 
     @property
     def done(self) -> bool:
-        return self._verdict.done
+        return self._loop.done
 
     @property
     def certified(self) -> bool:
-        return self._verdict.certified
+        return self._loop.engine.verdict.certified
 
     @property
     def best(self) -> int:
         """The row of the certified item, or else of the likeliest best."""
-        return self._verdict.best
+        return self._loop.engine.verdict.best
 
     @property
-    def reason(self) -> Reason | None:
+    def reason(self) -> str | None:
         """Why the search ended."""
-        return self._verdict.reason
+        return self._loop.engine.reason
 
     @property
     def rounds(self) -> int:
@@ -155,14 +155,30 @@ class Race:
 
     @property
     def measurements(self) -> int:
-        waiting = sum(int(sheet.counts.sum()) for sheet in self._open.sheets) if self._open else 0
-        return self.evidence.measurements + waiting
+        return self._loop.latest.evidence.measurements
 
-    def _round(self, size: int | None) -> _Open:
-        if self._open is None:
-            round = steps.next_round(self.evidence, self._rng, size, pending=0.0)
-            self._open = _Open(round, round.counts)
-        return self._open
+    def _left(self, size: int | None) -> Proposal:
+        if (left := self._planned or self._loop.left()) is None:
+            left = self._planned = self._loop.engine.propose(self._rng, size, self._loop.funds)
+            self._whole = self._dense(left)
+        return left
 
-    def _adopt(self, evidence: Evidence) -> None:
-        self.evidence, self._verdict, self._open = evidence, verdict(evidence), None
+    def _dense(self, runs: Proposal | None) -> Counts:
+        counts = np.zeros(len(self._loop.task.probes), dtype=np.int64)
+        if runs is not None:
+            counts[runs.points] = runs.counts
+        return counts
+
+
+def _task(evidence: Evidence) -> Task:
+    problem = evidence.problem
+    goal = Goal(
+        outcomes=(outcome_of(problem),),
+        confidence=1 - problem.delta,
+        tolerance=problem.tolerance,
+        budget=problem.budget,
+        method=problem.method,
+        trust_model=not problem.check,
+    )
+    items = replace(Space.plain(len(evidence.allowed)), allowed=evidence.allowed)
+    return Task(goal, items, Space.plain(len(problem.costs), problem.costs))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,9 @@ import pandas as pd
 from armwise.core.arrays import Indices, Mask, Matrix
 from armwise.core.errors import ArmwiseError, listing
 from armwise.search.setup.catalog import Listing
-from armwise.tables import Column, Labels, Table, match_labels
+from armwise.search.setup.levels import with_letters
+from armwise.tables import Labels, Table, match_labels
+from armwise.tables.spaces import read_points
 
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATE = re.compile(rf"\d+[-/.]\d+[-/.]\d+([ t][\d:]+)?|\d+[- ]{_MONTH}([- ]\d+)?|{_MONTH}[- ]\d+")
@@ -19,13 +22,13 @@ _READ_AS_DATE = re.compile(rf"\d+([-/.]\d+){{1,2}}|\d+[- ]?{_MONTH}([- ]?\d+)?|{
 
 def identifying(probes: Listing) -> list[str]:
     """The columns that say which probe a row is."""
-    return list(dict.fromkeys([*probes.id_names, *probes.feature_names]))
+    return list(dict.fromkeys([*probes.id_names, *probes.setting_names]))
 
 
 def locate(table: Table, probes: Listing) -> Indices:
     """Each row's probe, or -1. It is found by its id, or by its settings if those say otherwise."""
     found, unnamed = np.full(len(table), -1), np.ones(len(table), dtype=bool)
-    names = probes.feature_names or list(probes.cells)
+    names = probes.setting_names or list(probes.cells)
     has_id, has_settings = (
         bool(part) and all(map(table.__contains__, part)) for part in (probes.id_names, names)
     )
@@ -65,15 +68,20 @@ def require(table: Table, probes: Listing) -> Indices:
     return found
 
 
-def read_settings(table: Table, features: tuple[Column, ...]) -> Matrix:
-    """The rows' settings, coded like the items'. A level that no item has gets a code of its own."""
-    settings = np.empty((len(table), len(features)))
-    for place, column in enumerate(features):
-        values = column.read(table)
-        if column.levels is not None:
-            values = pd.factorize(np.concatenate([np.array(column.levels, dtype=object), values]))[0]
-        settings[:, place] = values[len(values) - len(table) :]
-    return settings
+def read_settings(table: Table, probes: Listing) -> tuple[Listing, Matrix]:
+    """The listing with any labels that only this table has, and the rows' settings."""
+    if probes.sequence is not None and probes.sequence in table:
+        table = with_letters(table, probes.sequence, probes.positions)
+    today = {
+        factor.name: np.full(len(table), factor.text(factor.low), dtype=object)
+        for factor in probes.space.factors
+        if factor.name in probes.context
+    }
+    read, settings = read_points(replace(table, cells=today | table.cells), probes.features)
+    factors = zip(probes.space.factors, read, strict=True)
+    return probes.with_factors(
+        [own.with_labels(new.labels) if new.labels else own for own, new in factors]
+    ), settings
 
 
 def verify(table: Table, probes: Listing, issued: Indices) -> None:
@@ -101,10 +109,9 @@ def _differences(table: Table, probes: Listing, rows: Indices) -> Iterator[tuple
 
 def _by_settings(table: Table, probes: Listing, names: list[str]) -> Indices:
     if probes.features:
-        known, given = probes.settings.T, read_settings(table, probes.features).T
-    else:
-        known = np.array([probes.cells[name].codes for name in names], dtype=np.int64)
-        given = np.array([match_labels(table.labels(name), probes.cells[name].labels) for name in names])
+        return probes.space.find(read_settings(table, probes)[1])
+    known = np.array([probes.cells[name].codes for name in names], dtype=np.int64)
+    given = np.array([match_labels(table.labels(name), probes.cells[name].labels) for name in names])
     index = pd.MultiIndex.from_arrays(list(known))
     first = np.flatnonzero(~index.duplicated())
     places = index[first].get_indexer(pd.MultiIndex.from_arrays(list(given)))

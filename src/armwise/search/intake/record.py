@@ -1,71 +1,83 @@
 """`record`: read a table of results, and pass it on as single runs or as totals."""
 
 from dataclasses import asdict, replace
-from typing import Unpack
+from functools import partial
 
 import numpy as np
 
 from armwise.core.errors import ArmwiseError
+from armwise.options.search import RecordOptions
 from armwise.results.search import Recorded
+from armwise.search.intake.changes import Changes
 from armwise.search.intake.matching import identifying
 from armwise.search.intake.runs import record_runs
 from armwise.search.intake.totals import record_totals
-from armwise.search.sheets import COUNT, RUN, SD, SHARE, N
-from armwise.search.state import screening
+from armwise.search.intake.values import remember_missing
+from armwise.search.sheets import COUNT, RUN, SD, SHARE, N, sd_columns
 from armwise.search.state.ledger import Ledger
-from armwise.search.state.racing import Racing
-from armwise.search.state.timeline import Timeline
-from armwise.tables import Reading, Source, Table, as_text, find_name, read_table
+from armwise.search.state.replay import Replay
+from armwise.tables import Reading, Table, as_text, find_name, read_table
 
 MEAN = "mean"  # What a table of totals may call its outcome.
 
 
-def record(
-    ledger: Ledger,
-    racing: Racing | None,
-    source: Source,
-    correct: bool,
-    period: str | None,
-    trials: str | None,
-    cumulative: bool | None,
-    **reading: Unpack[Reading],
-) -> Recorded:
-    period, trials = (None if name is None else as_text(name) for name in (period, trials))
-    table = _read(ledger, source, [name for name in (period, trials) if name is not None], reading)
+def record(replay: Replay, options: RecordOptions) -> Recorded:
+    ledger = replay.ledger
+    period, trials = (None if name is None else as_text(name) for name in (options.period, options.trials))
+    options, blank, held = (
+        replace(options, period=period, trials=trials),
+        ledger.runs.blank,
+        ledger.measurements,
+    )
+    reading = remember_missing(ledger, options.reading, options.correct)
+    reading["usual_decimal"] = ledger.settings.decimal
+    blanked = held - ledger.measurements
+    table = _read(ledger, options, reading)
     sized = N in table and RUN not in table and N not in ledger.catalog.probes.cells
     if ledger.by_totals or trials is not None or sized:
         entry, changes = record_totals(
-            ledger, racing, table, correct=correct, period=period, trials=trials, cumulative=cumulative
+            replay, table, options, partial(_read, ledger, options, reading, rest=True)
         )
-    elif cumulative:
+    elif options.cumulative:
         raise ArmwiseError(f'--cumulative is for totals. Give --trials, or the columns "{N}" and "{SD}".')
     else:
-        entry, changes = record_runs(ledger, table, correct, period)
-    after = Ledger(ledger.journal)
-    late = Timeline(after).late & ledger.runs.blank if racing else np.arange(0)
+        entry, changes = record_runs(ledger, table, options)
     return Recorded(
-        entry=entry,
-        **asdict(changes),
-        late=int(late.sum()),
-        measurements=after.measurements,
-        pending=int(after.pending.sum()),
-        done=racing.is_done(after) if racing else screening.is_done(after),
+        entry=entry or (ledger.latest("missing") if blanked else None),
+        **asdict(changes + Changes(corrected=blanked)),
+        late=int(np.count_nonzero(blank[replay.late])),
+        measurements=ledger.measurements,
+        pending=int(np.count_nonzero(ledger.pending)),
+        done=replay.loop.done,
     )
 
 
-def _read(ledger: Ledger, source: Source, named: list[str], reading: Reading) -> Table:
-    outcome, probes = ledger.settings.outcome, ledger.catalog.probes
-    needed = [outcome, *named]
-    if len({name.casefold() for name in needed}) < len(needed):
+def _read(ledger: Ledger, options: RecordOptions, reading: Reading, rest: bool = False) -> Table:
+    """Any one outcome is enough, since the others may be measured later."""
+    settings, outcome = ledger.settings, ledger.settings.outcome
+    named = [name for name in (options.period, options.trials) if name is not None]
+    measures = [*settings.outcome_names, *settings.covariates]
+    if any(find_name(name, [*measures, *named[:place]]) for place, name in enumerate(named)):
         raise ArmwiseError(f'--period, --trials and the outcome "{outcome}" must each be a different column.')
-    optional = identifying(probes)
-    optional += [name for name in (RUN, COUNT, SHARE, N, SD) if not find_name(name, [*optional, *needed])]
-    if ledger.by_totals and not find_name(MEAN, [*optional, *needed]):
-        table = read_table(
-            source, named, optional=[outcome, MEAN, *optional], what="the data frame", **reading
-        )
-        if MEAN in table and (outcome not in table or (table.texts(outcome) == "").all()):
-            return replace(table, cells=table.cells | {outcome: table.cells[MEAN]})
-        if outcome in table:
-            return table
-    return read_table(source, needed, optional=optional, what="the data frame", **reading)
+    optional = [
+        *measures,
+        *identifying(ledger.catalog.probes),
+        *([ledger.cases.name] if ledger.cases else []),
+    ]
+    own = [RUN, COUNT, SHARE, N, *sd_columns(settings), *([MEAN] if ledger.by_totals else [])]
+    own = [name for name in own if not find_name(name, [*optional, *named])]
+    read = partial(
+        read_table, options.table, optional=optional + own, rest=rest, what="the data frame", **reading
+    )
+    table = read(named)
+    if MEAN in own and MEAN in table and (outcome not in table or (table.texts(outcome) == "").all()):
+        return replace(table, cells=table.cells | {outcome: table.cells[MEAN]})
+    complete = outcome in table and all(name in table for name in settings.covariates)
+    if complete or (
+        outcome not in table
+        and not ledger.by_totals
+        and any(name in table for name in settings.outcome_names)
+    ):
+        return table
+    needed = [] if options.trials or N in table else settings.covariates
+    return read([outcome, *needed, *named])

@@ -1,84 +1,89 @@
 """`record` for single runs: what in a filled sheet is new, repeated, changed or extra."""
 
-from dataclasses import dataclass, fields
-
 import numpy as np
-import pandas as pd
 
 from armwise.core.arrays import Indices, Mask, Vector
-from armwise.core.errors import ArmwiseError, warn
-from armwise.journal.runs import Extras, Results
+from armwise.core.errors import ArmwiseError, listing
+from armwise.core.observations import Observations
+from armwise.journal.searches import Results
+from armwise.options.search import RecordOptions
+from armwise.search.intake.changes import Changes
+from armwise.search.intake.extras import match_extras, resent
 from armwise.search.intake.matching import require, verify
-from armwise.search.intake.outcomes import differs, read_single, spelled
-from armwise.search.intake.periods import read_periods
+from armwise.search.intake.values import read_single, spelled
 from armwise.search.sheets import RUN
 from armwise.search.state.ledger import Ledger
-from armwise.tables import Labels, Table
+from armwise.search.state.rows import stored
+from armwise.search.state.runs import differs
+from armwise.tables import Table, match_labels, read_periods
 
 # Larger numbers are barcodes or dates, which later sheets need not count on from.
 _HIGHEST_RUN = 1e9
 
 
-@dataclass(frozen=True)
-class Changes:
-    """The counts that `Recorded` reports."""
-
-    new: int = 0
-    corrected: int = 0
-    repeated: int = 0
-    blank: int = 0
-    failed: int = 0
-    extra: int = 0
-
-    @classmethod
-    def of(cls, new: Mask, changed: Mask, failed: Mask) -> "Changes":
-        repeated = ~new & ~changed
-        return cls(int(new.sum()), int(changed.sum()), int(repeated.sum()), failed=int(failed[new].sum()))
-
-    def __add__(self, other: "Changes") -> "Changes":
-        return Changes(*(getattr(self, part.name) + getattr(other, part.name) for part in fields(self)))
-
-
-def record_runs(
-    ledger: Ledger, table: Table, correct: bool, period: str | None
-) -> tuple[int | None, Changes]:
-    """Store what the table adds. Returns the new entry, if there is one."""
+def record_runs(ledger: Ledger, table: Table, options: RecordOptions) -> tuple[int | None, Changes]:
+    """Store the table if it adds anything. Returns the new entry, if there is one."""
+    period, correct, runs = options.period, options.correct, ledger.runs
     if RUN not in table and period is None and ledger.pending.any():
         raise ArmwiseError(
             f'{table.source} has no column "{RUN}", which ties each result to its sheet. Keep that column. '
             "For measurements that no sheet asked for, leave its cells empty. For totals, give --trials, or "
             'the columns "n" and "sd".'
         )
-    outcomes = read_single(ledger, table)
+    results = read_single(ledger, table, confirmed=correct)
     numbers, rows = find_runs(ledger, table)
-    asked, unasked = (
-        np.flatnonzero(outcomes.filled & (rows >= 0)),
-        np.flatnonzero(outcomes.filled & (rows < 0)),
-    )
-    stored, changes = _compare(ledger, table.take(asked), rows[asked], outcomes.means[asked], correct)
-    changes += Changes(blank=int((~outcomes.filled).sum()))
+    unasked = np.flatnonzero(~results.pending & (rows < 0))
+    others = located(ledger, table.take(unasked), results[unasked])
+    if len(unasked) and period is None and (rows < 0).all():
+        rows[unasked] = resent(ledger, others)
+        unasked, others = unasked[rows[unasked] < 0], others[rows[unasked] < 0]
+    asked = np.flatnonzero(~results.pending & (rows >= 0))
+    given = results[asked].marked(points=runs.points[rows[asked]], cases=runs.cases[rows[asked]])
+    once, changes = _compare(ledger, table.take(asked), rows[asked], given, correct)
+    changes += Changes(blank=int(results.pending.sum()))
     extras = None
     if len(unasked):
-        scope = None if period else ledger.sheet_names(rows)
-        groups = read_periods(table.take(unasked), period) if period else ledger.sheet_names(rows)[unasked]
-        extras, more = _extras(ledger, table.take(unasked), groups, scope, outcomes.means[unasked], correct)
+        scope, own = None if period else ledger.sheet_names(rows), table.take(unasked)
+        known = list(dict.fromkeys(ledger.extras.groups))
+        groups = read_periods(own, period, known) if period else ledger.sheet_names(rows)[unasked]
+        extras, more = match_extras(ledger, own, groups, scope, others, correct)
         changes += more
     if not changes.new + changes.corrected:
         return None, changes
+    # Repeated rows are stored too, so that they stand if the entry that first gave them is retracted.
     highest = int(numbers[numbers < _HIGHEST_RUN].max(initial=0))
-    rows, values = rows[asked[stored]], outcomes.means[asked[stored]]
-    results = Results(table.source, ledger.runs.numbers[rows], values, extras, highest)
-    return ledger.journal.append("results", results), changes
+    body = Results(table.source, runs.numbers[rows[asked[once]]], stored(given[once]), extras, highest)
+    return ledger.append("results", body), changes
+
+
+def store_runs(
+    ledger: Ledger, source: str, numbers: Indices, values: np.ndarray, messages: dict[int, str]
+) -> int:
+    """Store a (runs, outcomes) array that a program measured. A row without any value has failed."""
+    rows = ledger.runs.find(numbers)
+    results = Observations.of(ledger.runs.points[rows], values, cases=ledger.runs.cases[rows])
+    return ledger.append("results", Results(source, numbers, stored(results), messages=messages))
 
 
 def find_runs(ledger: Ledger, table: Table) -> tuple[Vector, Indices]:
     """Each row's run number, and its place among the ledger's runs or -1. Refuses another search's sheet."""
     numbers = table.numbers(RUN, words=("extra",)) if RUN in table else np.full(len(table), np.nan)
     valid = (numbers >= 1) & (numbers < 1e15) & (numbers % 1 == 0)
-    rows = ledger.find_runs(np.where(valid, numbers, 0).astype(np.int64))
+    rows = ledger.runs.find(np.where(valid, numbers, 0).astype(np.int64))
     known = np.flatnonzero(rows >= 0)
     if len(known):
-        verify(table.take(known), ledger.catalog.probes, ledger.runs.probes[rows[known]])
+        own = table.take(known)
+        verify(own, ledger.catalog.probes, ledger.runs.points[rows[known]])
+        if ledger.cases and ledger.cases.name in table:
+            wrong = (
+                match_labels(own.labels(ledger.cases.name), ledger.cases.ids)
+                != ledger.runs.cases[rows[known]]
+            )
+            own.refuse(
+                wrong,
+                ledger.cases.name,
+                "is not the case that this run was given. Was one column sorted alone?",
+            )
     elif not np.isnan(numbers).all():
         raise table.error(
             int(np.isnan(numbers).argmin()),
@@ -89,79 +94,52 @@ def find_runs(ledger: Ledger, table: Table) -> tuple[Vector, Indices]:
     return numbers, rows
 
 
+def located(ledger: Ledger, table: Table, results: Observations) -> Observations:
+    """With the probe, and any case, that each row names."""
+    if not len(table):
+        return results
+    results = results.marked(points=require(table, ledger.catalog.probes))
+    return results.marked(cases=read_cases(ledger, table))
+
+
+def read_cases(ledger: Ledger, table: Table) -> Indices:
+    if (cases := ledger.cases) is None:
+        return np.full(len(table), -1)
+    if cases.name not in table:
+        raise ArmwiseError(
+            f'{table.source} does not say which case each row is. It needs the column "{cases.name}".'
+        )
+    found = match_labels(table.labels(cases.name), cases.ids)
+    table.refuse(found < 0, cases.name, f"is none of the search's cases, which are {listing(cases.ids, 4)}.")
+    return found
+
+
 def _compare(
-    ledger: Ledger, table: Table, rows: Indices, values: Vector, correct: bool
+    ledger: Ledger, table: Table, rows: Indices, given: Observations, correct: bool
 ) -> tuple[Mask, Changes]:
-    """Which of these results to store."""
+    """Which rows are the first of their run, and what they change. A blank never erases a value."""
+    runs, values = ledger.runs, given.means
     _, first, which = np.unique(rows, return_index=True, return_inverse=True)
     table.refuse(
-        differs(values, values[first[which]]),
+        np.any(differs(values, values[first[which]]), axis=1),
         RUN,
         "is in the table twice, with different outcomes. Keep one. If both were measured, empty the run "
         "number of the second.",
     )
-    once = np.bincount(first, minlength=len(rows)) > 0
-    old, new = ledger.runs.values[rows], once & ledger.runs.blank[rows]
-    changed = once & ~new & differs(values, old)
+    once, old = np.bincount(first, minlength=len(rows)) > 0, runs.values[rows]
+    moved = differs(values, old) & (given.failed[:, None] | ~np.isnan(values))
+    clash = moved & (runs.failed[rows][:, None] | ~np.isnan(old))
+    changed = once & clash.any(axis=1)
     if changed.any() and not correct:
         row = int(changed.argmax())
+        place, more = int(clash[row].argmax()), changed.sum() - 1
         raise table.error(
             row,
-            ledger.settings.outcome,
-            f"run {ledger.runs.numbers[rows[row]]} is already recorded as {spelled(old[row])}, not "
-            f"{spelled(values[row])}{_others(changed)}. To replace what was recorded, give --correct.",
+            ledger.settings.outcome_names[place],
+            f"run {runs.numbers[rows[row]]} is already recorded as {spelled(old[row, place])}, not "
+            f"{spelled(values[row, place])}{f', and {more:,} more differ' if more else ''}. To replace what "
+            "was recorded, give --correct.",
         )
-    return new | changed, Changes.of(new, changed, failed=np.isnan(values))
-
-
-def _others(changed: Mask) -> str:
-    return f", and {changed.sum() - 1:,} more differ" if changed.sum() > 1 else ""
-
-
-def _extras(
-    ledger: Ledger, table: Table, groups: Labels, scope: Labels | None, values: Vector, correct: bool
-) -> tuple[Extras | None, Changes]:
-    """Match rows without a run to those in hand: within each period, or across the sheets in `scope`."""
-    held, probes = ledger.extras, require(table, ledger.catalog.probes)
-    given = _keyed(groups if scope is None else "", probes, values)
-    old = _keyed(held.groups if scope is None else "", held.probes, held.values)
-    old = old[pd.Index(held.groups).isin(pd.unique(groups if scope is None else scope))]
-    repeats, twins = _pair(given, old, ["group", "probe", "value"])
-    changed, replaced = _pair(given.drop(repeats), old.drop(twins), ["group", "probe"])
-    if len(changed) and not correct:
-        raise table.error(
-            int(changed[0]),
-            ledger.settings.outcome,
-            f"this extra row is already recorded as {spelled(held.values[replaced[0]])}. To replace that, "
-            "give --correct. If it is a further measurement, keep both rows in the table, or give --period.",
-        )
-    keys = ledger.next_extra + np.arange(len(table))
-    keys[changed] = held.keys[replaced]
-    stored = np.delete(np.arange(len(table)), repeats)
-    new = np.setdiff1d(stored, changed)
-    if len(new) and ledger.settings.kind != "factors":
-        warn(
-            f"No sheet asked for {len(new):,} of the rows in {table.source}. They inform the estimates, but "
-            "do not count toward the certificate."
-        )
-    changes = Changes(len(new), len(changed), len(repeats), 0, int(np.isnan(values[new]).sum()), len(new))
-    return Extras(keys[stored], groups[stored], probes[stored], values[stored]) if len(
-        stored
-    ) else None, changes
-
-
-def _keyed(groups: Labels | str, probes: Indices, values: Vector) -> pd.DataFrame:
-    mantissas, exponents = np.frexp(values)  # Nine digits survive any spreadsheet.
-    return pd.DataFrame({"group": groups, "probe": probes, "value": np.ldexp(mantissas.round(9), exponents)})
-
-
-def _pair(left: pd.DataFrame, right: pd.DataFrame, by: list[str]) -> tuple[Indices, Indices]:
-    """Match rows that agree in these columns, one to one."""
-    left, right = (
-        frame[by]
-        .assign(row=frame.index, nth=frame.groupby(by, dropna=False).cumcount())
-        .astype({"group": object})
-        for frame in (left, right)
-    )
-    pairs = left.merge(right, on=[*by, "nth"])
-    return pairs["row_x"].to_numpy(dtype=np.int64), pairs["row_y"].to_numpy(dtype=np.int64)
+    covariates = (differs(given.covariates, runs.covariates[rows]) & ~np.isnan(given.covariates)).any(axis=1)
+    new = once & ~changed & (moved.any(axis=1) | (given.failed & runs.blank[rows]))
+    return once, Changes.of(new, changed | (once & ~new & covariates & correct), given.failed)

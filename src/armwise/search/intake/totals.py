@@ -1,38 +1,64 @@
 """`record` for totals: a table's periods, each stored with the round that it settles."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from armwise import bestarm
 from armwise.core.arrays import Indices
 from armwise.core.errors import ArmwiseError, warn
-from armwise.journal.runs import Period, Totals
-from armwise.search.intake import cumulative as running
+from armwise.core.observations import Observations, groups
+from armwise.journal.searches import Totals
+from armwise.options.search import RecordOptions
+from armwise.search.intake import double_counting
+from armwise.search.intake.changes import Changes
 from armwise.search.intake.matching import require
-from armwise.search.intake.outcomes import Rows, differs, read_means, read_single, read_successes
-from armwise.search.intake.periods import check_dates, in_order, is_copy, read_periods, rows_of, title
-from armwise.search.intake.runs import Changes, find_runs
+from armwise.search.intake.runs import find_runs
+from armwise.search.intake.values import read_single, read_totals
 from armwise.search.sheets import COUNT, RUN, SHARE, N
 from armwise.search.state.ledger import Ledger
-from armwise.search.state.racing import Racing
-from armwise.search.state.timeline import Timeline
-from armwise.tables import Labels, Table
+from armwise.search.state.periods import Periods
+from armwise.search.state.replay import Replay
+from armwise.search.state.rows import stored, with_covariates_filled
+from armwise.tables import Labels, Table, period_order, read_periods
 
 
 def record_totals(
-    ledger: Ledger,
-    racing: Racing | None,
-    table: Table,
-    *,
-    correct: bool,
-    period: str | None,
-    trials: str | None,
-    cumulative: bool | None,
+    replay: Replay, table: Table, options: RecordOptions, whole: Callable[[], Table]
 ) -> tuple[int | None, Changes]:
-    """Store what the table adds. Returns the new entry, if there is one."""
-    if not ledger.runs.blank.all() or len(ledger.extras.keys):
+    """Store the table if it adds anything. `whole` reads it again, with all its columns."""
+    ledger, before = replay.ledger, replay.ledger.periods
+    _check_kind(ledger, table)
+    cumulative = _declared(before, options)
+    labels, rows, blank = _read(ledger, table, options, whole)
+    numbered = rows.marked(sheets=before.numbered(labels)[rows.sheets])
+    changes = _compare(ledger, table.source, numbered, options.correct) + Changes(blank=blank)
+    if not changes.new + changes.corrected and cumulative == before.cumulative:
+        return None, changes
+    # Repeated rows are stored too, so that they stand if the entry that first gave them is retracted.
+    known = dict(zip(before.labels, before.rounds, strict=True))
+    rounds, named = tuple(map(known.get, labels)), options.period is not None
+    totals = Totals(
+        table.source, labels, rounds, rows.sheets, stored(rows), changes.corrected, cumulative, named
+    )
+    after, sheet = before.including(totals, rows), ledger.open_sheet
+    double_counting.check_steps(after, ledger.outcomes[0], table.source)
+    double_counting.check_subtotals(after, len(before.labels), table.source)
+    ledger.periods = replace(before, cumulative=cumulative, named=after.named, begun=True)
+    known |= _assign_rounds(replay, after, first=len(before.labels) + 1)
+    entry = ledger.append("totals", replace(totals, rounds=tuple(map(known.get, labels))))
+    asked = sheet.issued.counts.sum() if sheet and sheet.issued.counts is not None else None
+    double_counting.check_undeclared(
+        before, after, asked, table.source, lambda: replay.loop.engine.verdict.certified
+    )
+    return entry, changes
+
+
+def _check_kind(ledger: Ledger, table: Table) -> None:
+    if ledger.cases:
+        raise ArmwiseError(f"{table.source} holds totals, but --cases needs a row for each item and case.")
+    if not ledger.runs.blank.all() or len(ledger.extras):
         raise ArmwiseError(
             f"{table.source} holds totals, but this search has single results, which they might repeat. "
             "Give one row for each run, or start a search with --totals."
@@ -42,60 +68,49 @@ def record_totals(
             f"{table.source} is a sheet of single runs, each of which is one measurement. Give a run's "
             "share of successes as its outcome, without --trials, or start a search with --totals."
         )
-    restated = _restated(ledger, cumulative, correct)
-    periods, blank = _read(ledger, table, period, trials)
-    check_dates(table.source, [period.label for period in periods], list(ledger.given))
-    periods, changes = _compare(ledger, table.source, periods, correct)
-    changes += Changes(blank=blank)
-    if not periods and not restated:
-        return None, changes
-    totals = Totals(table.source, (), changes.corrected, cumulative if restated else ledger.cumulative)
-    staged = Ledger(ledger.journal, replace(totals, periods=tuple(periods)))
-    running.check_declared(staged, table.source)
-    running.check_subtotals(staged, {new.label for new in periods}, table.source)
-    for new in periods:
-        staged = Ledger(ledger.journal, totals)
-        totals = replace(totals, periods=(*totals.periods, replace(new, round=_round(staged, racing, new))))
-    entry = ledger.journal.append("totals", totals)
-    after = Ledger(ledger.journal)
-    running.check_undeclared(ledger, after, table.source, decisive=bool(racing and racing.is_done(after)))
-    return entry, changes
 
 
-def _restated(ledger: Ledger, cumulative: bool | None, correct: bool) -> bool:
-    if cumulative is None or cumulative == ledger.cumulative:
-        return False
-    if ledger.cumulative is not None and not correct:
+def _declared(periods: Periods, options: RecordOptions) -> bool | None:
+    """Whether totals are running totals, from now on."""
+    if (
+        None not in (options.cumulative, periods.cumulative)
+        and options.cumulative != periods.cumulative
+        and not options.correct
+    ):
         raise ArmwiseError(
-            f"The totals so far were declared {'running' if ledger.cumulative else 'not to be running'} "
+            f"The totals so far were declared {'running' if periods.cumulative else 'not to be running'} "
             "totals. To read all of them the other way, give --correct as well."
         )
-    return True
+    return periods.cumulative if options.cumulative is None else options.cumulative
 
 
-def _read(ledger: Ledger, table: Table, period: str | None, trials: str | None) -> tuple[list[Period], int]:
-    """The table's periods in order, and the number of its blank rows."""
-    settings, single = ledger.settings, trials is None and N not in table
-    if trials is not None:
-        rows = read_successes(table, settings, trials)
-    elif single and COUNT in table and SHARE in table:
+def _read(
+    ledger: Ledger, table: Table, options: RecordOptions, whole: Callable[[], Table]
+) -> tuple[tuple[str, ...], Observations, int]:
+    """The table's periods in order; its totals, with their places among those; and its blank rows."""
+    single = options.trials is None and N not in table
+    if single and COUNT in table and SHARE in table:
         raise _no_sizes(table)
-    else:
-        rows = read_single(ledger, table) if single else read_means(table, settings)
-    filled = np.flatnonzero(rows.filled)
+    rows = (
+        read_single(ledger, table, options.correct) if single else read_totals(ledger, table, options.trials)
+    )
+    filled = np.flatnonzero(~rows.pending)
     if not len(filled):
-        return [], len(table)
-    labels, probes = _keys(ledger, table.take(filled), period)
-    groups = pd.Series(filled).groupby(labels).indices
-    if single and not pd.MultiIndex.from_arrays([labels, probes]).has_duplicates:
+        return (), rows[filled], len(table)
+    own = table if len(filled) == len(table) else table.take(filled)
+    names, points = _keys(ledger, own, options.period)
+    codes, distinct = pd.factorize(names)
+    labels = tuple(period_order(distinct.tolist()))
+    rows = rows[filled].marked(points=points, sheets=pd.Index(labels).get_indexer(pd.Index(distinct))[codes])
+    first, cells = groups(rows.sheets, rows.points)
+    if single and len(first) == len(rows):
         raise _no_sizes(table)
-    periods = []
-    for label in in_order([str(label) for label in groups]):
-        own, which = filled[groups[label]], probes[groups[label]]
-        periods.append(
-            _added_up(label, which, rows, own) if single else _as_given(table, label, which, rows, own)
-        )
-    return periods, len(table) - len(filled)
+    if not single and len(first) < len(rows):
+        rows = rows[
+            double_counting.segments(own, whole().take(filled), rows, cells, options.period is not None)
+        ]
+    rows = with_covariates_filled(rows)
+    return labels, rows.pooled(rows.sheets, rows.points), len(table) - len(filled)
 
 
 def _no_sizes(table: Table) -> ArmwiseError:
@@ -107,84 +122,55 @@ def _no_sizes(table: Table) -> ArmwiseError:
 
 def _keys(ledger: Ledger, table: Table, period: str | None) -> tuple[Labels, Indices]:
     """Each row's period and probe. Without --period, a filled sheet is a period of its own."""
-    probes = ledger.catalog.probes
+    probes, known = ledger.catalog.probes, ledger.periods.labels
     named = all(name in table for name in probes.id_names)
-    labels = np.full(len(table), "", dtype=object) if period is None else read_periods(table, period)
+    labels = np.full(len(table), "", dtype=object) if period is None else read_periods(table, period, known)
     if RUN not in table or (period is not None and named):
         return labels, require(table, probes)
     _, rows = find_runs(ledger, table)
-    found, strays = np.append(ledger.runs.probes, 0)[rows], np.flatnonzero(rows < 0)
+    found, strays = np.append(ledger.runs.points, 0)[rows], np.flatnonzero(rows < 0)
     if len(strays):
         found[strays] = require(table.take(strays), probes)
     return ledger.sheet_names(rows) if period is None else labels, found
 
 
-def _as_given(table: Table, label: str, probes: Indices, rows: Rows, own: Indices) -> Period:
-    distinct, first, which = np.unique(probes, return_index=True, return_inverse=True)
-    kept = own[first]
-    clash = differs(rows.means[own], rows.means[kept][which]) | (rows.counts[own] != rows.counts[kept][which])
-    if clash.any():
-        raise table.error(
-            int(own[clash.argmax()]),
-            None,
-            "this item has other totals for the same period higher up. If the rows are different days, name "
-            "that column with --period. If they are parts of one total, add them up.",
+def _compare(ledger: Ledger, source: str, rows: Observations, correct: bool) -> Changes:
+    new, changed, _ = ledger.periods.compare(rows)
+    if changed.any() and not correct:
+        row = int(changed.argmax())
+        raise ArmwiseError(
+            f'{source}: "{ledger.catalog.probes.ids[rows.points[row]]}" already has other totals for '
+            f"{ledger.periods.title(rows.sheets[row])}. To replace them, give --correct. If these are from a "
+            "later period, put its name or date in a column, and give --period."
         )
-    counts, lost = rows.counts[kept], rows.failed[kept]
-    means, sds = (np.where(lost, 0, values[kept]) for values in (rows.means, rows.sds))
-    return Period(
-        label, None, distinct, counts * ~lost, means, sds, np.full(len(kept), np.nan), counts * lost
-    )
+    first = groups(rows.sheets, rows.points)[0]
+    return Changes.of(new[first], changed[first], rows.failed[first])
 
 
-def _added_up(label: str, probes: Indices, rows: Rows, own: Indices) -> Period:
-    distinct, which = np.unique(probes, return_inverse=True)
-    order = np.argsort(rows.means[own])  # So that the same rows in another order give the same sums.
-    sums = bestarm.Sheet.from_runs(which[order], rows.means[own[order]], len(distinct))
-    sds = np.sqrt(sums.squares / np.maximum(sums.counts - 1, 1))
-    skews = sums.cubes * np.sqrt(sums.counts) / np.where(sums.squares > 0, sums.squares, np.inf) ** 1.5
-    return Period(label, None, distinct, sums.counts, sums.means, sds, skews, sums.failed)
-
-
-def _compare(
-    ledger: Ledger, source: str, periods: list[Period], correct: bool
-) -> tuple[list[Period], Changes]:
-    """The rows of each period that are new or changed."""
-    kept, changes = [], Changes()
-    for period in periods:
-        old = ledger.given.get(period.label, rows_of(period, np.arange(0)))
-        _, here, there = np.intersect1d(period.probes, old.probes, return_indices=True)
-        new, changed = ~np.isin(period.probes, old.probes), np.zeros(len(period.probes), dtype=bool)
-        for part in ("counts", "means", "sds", "failed"):
-            changed[here] |= differs(getattr(period, part)[here], getattr(old, part)[there])
-        if changed.any() and not correct:
-            raise ArmwiseError(
-                f'{source}: "{ledger.catalog.probes.ids[period.probes[changed.argmax()]]}" already has other '
-                f"totals for {title(period)}. To replace them, give --correct. If these are from a later "
-                "period, put its name or date in a column, and give --period."
+def _assign_rounds(replay: Replay, periods: Periods, first: int) -> dict[str, int | None]:
+    """The round that each new period settles: one whose bets were placed without its totals."""
+    ledger, loop, rounds = replay.ledger, replay.loop, dict[str, int | None]()
+    standing, stale = periods.standing, double_counting.stale_copies(periods, first)
+    places = pd.Series(periods.own.sheets).groupby(periods.own.sheets).indices
+    for rank, number in ((rank, number) for rank, number in enumerate(standing) if number >= first):
+        label, own = (
+            periods.labels[number - 1],
+            periods.own[np.asarray(places.get(number, []), dtype=np.int64)],
+        )
+        rounds[label] = None
+        if periods.cumulative and (later := [other for other in standing[rank:] if other < first]):
+            # It was part of a later period's running totals, and so of that one's round.
+            rounds[label] = periods.rounds[later[0] - 1]
+            continue
+        if number in stale:
+            warn(
+                f"The totals of {periods.title(number)} are exactly those of {periods.title(stale[number])}, "
+                "so they do not count toward a certificate. If they are the same data, retract this entry."
             )
-        changes += Changes.of(new, changed, failed=period.counts == 0)
-        kept += [rows_of(period, new | changed)] if (new | changed).any() else []
-    return kept, changes
-
-
-def _round(ledger: Ledger, racing: Racing | None, period: Period) -> int | None:
-    """The round that a period settles: one whose bets were placed without its totals."""
-    if period.label in ledger.period_rounds:
-        return ledger.period_rounds[period.label]
-    if not ledger.cumulative and (twin := next((p for p in ledger.periods if is_copy(period, p)), None)):
-        warn(
-            f"The totals of {title(period)} are exactly those of {title(twin)}, so they do not count toward "
-            "a certificate. If they are the same data, retract this entry."
-        )
-        return None
-    if racing is None:
-        return None
-    timeline = Timeline(ledger)
-    if timeline.current is not None:
-        return timeline.current
-    size = period.counts.sum()
-    if ledger.cumulative:
-        size -= ledger.tallies[0][period.probes].sum()
-    opened = racing.open_round(timeline, max(int(size), 1), totals=True)
-    return opened and opened[0]
+        elif ledger.settings.kind != "factors":
+            size = max(int(own.counts @ own.measured), 1)
+            if loop.left() is not None or loop.open_round(size, True, replay.keep) is not None:
+                rounds[label] = ledger.latest("round")
+        if len(own):
+            replay.deliver(own, rounds[label])
+    return rounds

@@ -1,54 +1,67 @@
 """`amend` and `retract`: the changes that a search allows once it has begun."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from armwise.core.arrays import as_amount, as_positive
+from armwise.core.arrays import as_amount, as_count, as_positive
 from armwise.core.errors import ArmwiseError, listing, warn
-from armwise.journal.runs import Amendment, Noise
-from armwise.search.intake.outcomes import spelled
-from armwise.search.setup.settings import check_tolerance
+from armwise.core.observations import Observations
+from armwise.core.outcomes import Outcome
+from armwise.journal import columns
+from armwise.journal.columns import recast
+from armwise.journal.searches import Amendment
+from armwise.options.search import AmendOptions
+from armwise.search.intake.values import spelled
+from armwise.search.setup.engines import check_support
+from armwise.search.setup.objectives import vouched
+from armwise.search.setup.settings import check_settings, read_shares
 from armwise.search.state.ledger import Ledger
-from armwise.tables import match_labels
+from armwise.tables import as_names, match_labels
 
-RETRACTABLE = ("results", "totals", "earlier", "sheet", "amend")
+RETRACTABLE = ("results", "totals", "earlier", "missing", "sheet", "amend")
 
 
-def amend(
-    ledger: Ledger, tolerance: float | None, budget: float | None, drop: Sequence[str], noise: Noise
-) -> None:
+def amend(ledger: Ledger, options: AmendOptions) -> None:
     """Store what changes, so that the same amendment given twice is stored once."""
     settings = ledger.settings
-    if tolerance is None and budget is None and not drop and noise is None:
+    if all(
+        value is None or value is False or (isinstance(value, list | tuple) and not value)
+        for value in vars(options).values()
+    ):
         raise ArmwiseError(
-            "There is nothing to amend. Give --tolerance, --budget, --drop, --noise or --range."
+            "There is nothing to amend. Give an option such as --tolerance, --budget or --drop."
         )
-    if settings.kind == "factors" and (tolerance is not None or noise is not None):
-        raise ArmwiseError(
-            "A search with --factors gives no certificate, so it has no tolerance or noise to amend. "
-            "You can change --budget, or --drop items."
-        )
-    change = Amendment(
-        None if tolerance in (None, settings.tolerance) else as_amount(tolerance, "--tolerance"),
-        None if budget in (None, settings.budget) else as_positive(budget, "--budget"),
-        _to_drop(ledger, drop),
-        None if noise == settings.noise else noise,
-    )
+    first, *others = recast(settings.outcomes, tuple[Outcome, ...])
+    asked = {
+        "tolerance": None if options.tolerance is None else as_amount(options.tolerance, "--tolerance"),
+        "budget": None if options.budget is None else as_positive(options.budget, "--budget"),
+        "outcomes": recast((vouched(first, options), *others), tuple[columns.Outcome, ...]),
+        "shares": read_shares(options.shares, ledger.catalog.probes),
+        "min_periods": None
+        if options.min_periods is None
+        else as_count(options.min_periods, "--min-periods"),
+        "trust_model": options.trust_model or None,
+    }
+    changed: dict[str, Any] = {name: new for name, new in asked.items() if new != getattr(settings, name)}
+    change = Amendment(**changed, drop=_to_drop(ledger, as_names(options.drop)))
     if change == Amendment():
         return
-    check_tolerance(settings.amended(change))
-    _check_results(ledger, change)
-    if settings.restarted_by(change) and (sheet := ledger.open_sheet) and not ledger.by_totals:
+    stage = ledger.stage.amended(change)
+    check_settings(stage.settings)
+    check_support(stage.settings, ledger.cases is not None, before=settings)
+    _check_results(ledger, recast(stage.settings.outcomes[0], Outcome))
+    if stage.voids and (sheet := ledger.open_sheet) and not ledger.by_totals:
         warn(
             f"The open {sheet.name} was planned before this change, so `next` will issue another. If it "
             f"will never be run, retract entry {sheet.entry}."
         )
-    ledger.journal.append("amend", change)
+    ledger.append("amend", change)
 
 
 def retract(ledger: Ledger, number: int) -> None:
-    if number in ledger.amendments and ledger.latest("round") > number:
+    if number in ledger.live("amend") and ledger.latest("round") > number:
         raise ArmwiseError(
             f"Entry {number} is an amendment on which later rounds were planned, so it has to stand. "
             "Use `amend` to change the budget again, or start a new search with --earlier."
@@ -60,6 +73,7 @@ def retract(ledger: Ledger, number: int) -> None:
                 f'{results[0]}. To close its blank runs, record them as "failed".'
             )
     ledger.journal.retract(number, RETRACTABLE)
+    ledger.refreshed()
 
 
 def _to_drop(ledger: Ledger, names: Sequence[str]) -> tuple[int, ...]:
@@ -75,20 +89,18 @@ def _to_drop(ledger: Ledger, names: Sequence[str]) -> tuple[int, ...]:
             f"--drop names {listing(labels[rows < 0])}, but the items are {listing(ids, 4)}. Give their ids."
         )
     dropped = set(rows.tolist()) - set(ledger.dropped)
-    if len(dropped) + len(ledger.dropped) == len(ids):
+    if ledger.settings.control in dropped:
+        raise ArmwiseError("That would drop the control, with which the others are compared. Keep it.")
+    if dropped and not ledger.catalog.item_space.without([*dropped, *ledger.dropped]).allowed.any():
         raise ArmwiseError("That would drop every item. Keep at least one.")
     return tuple(sorted(dropped))
 
 
-def _check_results(ledger: Ledger, change: Amendment) -> None:
+def _check_results(ledger: Ledger, outcome: Outcome) -> None:
     """A range declared now must hold of the results in hand."""
-    settings = ledger.settings.amended(change)
-    if change.noise is None or settings.bounds is None:
-        return
-    (low, high), single = settings.bounds, np.r_[ledger.runs.values, ledger.extras.values]
-    means = [period.means[period.counts > 0] for period in ledger.periods]
-    values = np.concatenate([single, *means, ledger.earlier.means if ledger.earlier else []])
-    wrong = np.r_[values[(values < low) | (values > high)], single[(single % 1 > 0) & settings.binary]]
+    single = Observations.joined([ledger.runs.observations(slice(None)), ledger.extras.rows]).means[:, 0]
+    means = Observations.joined([ledger.periods.given, ledger.earlier]).means[:, 0]
+    wrong = np.r_[single[outcome.impossible(single)], means[outcome.impossible(means, single=False)]]
     if len(wrong):
         raise ArmwiseError(
             f"An outcome of {spelled(wrong[0])} is already recorded, which that --noise or --range rules "

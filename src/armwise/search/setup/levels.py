@@ -1,43 +1,35 @@
-"""The levels of factors: a grid from their list, the letters of a sequence, and descriptors."""
+"""What gives a factor its levels besides a list: the letters of a sequence, and descriptors."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from math import prod
 
 import numpy as np
 import pandas as pd
 
 from armwise.core import limits
-from armwise.core.arrays import Matrix
 from armwise.core.errors import ArmwiseError, listing
-from armwise.tables import Column, Labels, Table, find_name, free_name, match_labels
+from armwise.space import Factor
+from armwise.tables import Table, find_name, free_name, match_labels
+
+# With more positions than this, a sheet shows the sequence alone.
+MOST_POSITIONS_SHOWN = 6
+_MUTATION = r"(?:p\.)?(?:[A-Za-z]|[A-Z][a-z]{2})\d+(?:[A-Za-z*]|[A-Z][a-z]{2})"
+_MUTATIONS = re.compile(rf"{_MUTATION}(?:[\s:;,/+_-]+{_MUTATION})*")
 
 
-def as_frame(levels: Mapping[str, Sequence[object]]) -> pd.DataFrame:
-    return pd.DataFrame({name: pd.Series(list(values), dtype=object) for name, values in levels.items()})
-
-
-def grid(table: Table, skip: str) -> pd.DataFrame:
-    """Every combination of the levels. The table has a column per factor, or the columns factor and level."""
-    factor, level = find_name("factor", table.names), find_name("level", table.names)
-    if factor and level:
-        owners, cells = table.labels(factor), table.labels(level)
-        table.refuse(owners == "", factor, "is empty. Name the factor on every row.")
-        rows = {name: np.flatnonzero(owners == name) for name in pd.unique(owners)}
-        levels = {name: _levels(table.take(own), level, cells[own]) for name, own in rows.items()}
-    else:
-        names = [name for name in table.names if find_name(skip, [name]) is None]
-        levels = {name: _levels(table, name, table.labels(name)) for name in names}
-    sizes = [len(values) for values in levels.values()]
-    limits.check(prod(sizes), limits.ITEMS, "combinations of levels", "List fewer levels, or give --items.")
-    places = np.indices(sizes).reshape(len(sizes), -1)
-    columns = zip(levels.items(), places, strict=True)
-    return pd.DataFrame({name: values[place] for (name, values), place in columns})
-
-
-def with_positions(table: Table, name: str) -> tuple[Table, tuple[str, ...]]:
-    """The table with a category for each position at which the sequences differ, and those columns' names."""
-    sequences = table.labels(name).astype(str)
+def find_positions(table: Table, name: str) -> dict[str, int]:
+    """The places at which the sequences differ, each under the name of its factor."""
+    cells = table.labels(name)
+    mutations = np.array([_MUTATIONS.fullmatch(cell) is not None for cell in cells[:100]])
+    if mutations.mean() >= 0.5:
+        raise table.error(
+            int(mutations.argmax()),
+            name,
+            f'"{cells[mutations.argmax()]}" names a mutation, and is no sequence. Give the whole sequence of '
+            "each variant, or give --factors a column of letters for each site.",
+        )
+    sequences = cells.astype(str)
     length = len(sequences[0])
     table.refuse(
         np.strings.str_len(sequences) != length, name, f"is not {length} long, as the first is. Align them."
@@ -49,16 +41,21 @@ def with_positions(table: Table, name: str) -> tuple[Table, tuple[str, ...]]:
             f'{table.source}: every "{name}" is the same. Give --sequence a column that varies.'
         )
     limits.check(len(varying), limits.TERMS, "positions that vary")
-    cells = {
-        free_name(f"{name} {place + 1}", table.names): letters[:, place].astype(object) for place in varying
-    }
-    return replace(table, cells=table.cells | cells, declared=table.declared.union(cells)), tuple(cells)
+    return {free_name(f"{name} {place + 1}", table.names): place for place in varying.tolist()}
 
 
-def read_descriptors(tables: Sequence[Table], factors: Sequence[Column]) -> dict[str, Matrix]:
-    """For each table, the numbers that describe the levels of the factor in its first column."""
-    categories = {column.name: column for column in factors if column.levels is not None}
-    described: dict[str, Matrix] = {}
+def with_letters(table: Table, name: str, positions: Mapping[str, int]) -> Table:
+    """The table with a category for each of these positions in its sequences."""
+    width = max(positions.values()) + 1
+    letters = table.labels(name).astype(f"U{width}").view("U1").reshape(len(table), width)
+    cells = {factor: letters[:, place].astype(object) for factor, place in positions.items()}
+    return replace(table, cells=table.cells | cells, declared=table.declared.union(cells))
+
+
+def with_descriptors(factors: Sequence[Factor], tables: Sequence[Table]) -> tuple[Factor, ...]:
+    """Each table has the levels of a factor in its first column, and numbers that describe them."""
+    categories = {factor.name: factor for factor in factors if factor.categorical}
+    described: dict[str, Factor] = {}
     for table in tables:
         key, *others = table.names
         name = find_name(key, list(categories))
@@ -68,7 +65,7 @@ def read_descriptors(tables: Sequence[Table], factors: Sequence[Column]) -> dict
                 "one factor in its first column, and numbers in the others. Give one table for each of "
                 f"{listing(categories)} at most."
             )
-        levels = np.array(categories[name].levels, dtype=object)
+        levels = np.array(categories[name].labels, dtype=object)
         labels = table.labels(key)
         table.refuse(pd.Index(labels).duplicated(), key, "is described twice. Keep one row.")
         rows = match_labels(levels, labels)
@@ -78,18 +75,6 @@ def read_descriptors(tables: Sequence[Table], factors: Sequence[Column]) -> dict
                 f'"{name}".'
             )
         used = table.take(rows)
-        described[name] = np.column_stack([used.numbers(other, blank=False) for other in others])
-    return described
-
-
-def _levels(table: Table, name: str, cells: Labels) -> np.ndarray:
-    rows = np.flatnonzero(cells != "")
-    if not len(rows):
-        raise ArmwiseError(
-            f'{table.source}, column "{name}": a factor has no levels. List them, or delete it.'
-        )
-    table = table.take(rows)
-    table.refuse(pd.Index(cells[rows]).duplicated(), name, "is listed twice. Give each level once.")
-    if any("," in cell for cell in cells) and Column.learn(name, [table]).levels is None:
-        return table.numbers(name)  # Only this table knows that its commas are decimal points.
-    return cells[rows]
+        numbers = np.column_stack([used.numbers(other, blank=False) for other in others])
+        described[name] = replace(categories[name], descriptors=numbers)
+    return tuple(described.get(factor.name, factor) for factor in factors)

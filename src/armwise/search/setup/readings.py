@@ -26,11 +26,26 @@ def readings(ledger: Ledger) -> list[ColumnReading]:
         rows.append(
             ColumnReading(settings.cost, "cost", f"{catalog.costs.min():g} to {catalog.costs.max():g} a run")
         )
-    kind = "number"
-    if settings.binary:
-        kind = "0 or 1" if settings.event is None else f'"{settings.event}" counts as 1'
-    elif settings.bounds:
-        kind = "number, {:g} to {:g}".format(*settings.bounds)
-    earlier = f"; {ledger.earlier_results:,} earlier results" if ledger.earlier else ""
-    direction = "lower" if settings.minimize else "higher"
-    return [*rows, ColumnReading(settings.outcome, "outcome", f"{kind}; {direction} is better{earlier}")]
+    if ledger.cases:
+        rows.append(ColumnReading(ledger.cases.name, "case", f"{len(ledger.cases.ids):,} cases"))
+    rows += [ColumnReading(name, "covariate", "number, known before the run") for name in settings.covariates]
+    earlier = f"; {ledger.earlier.counts.sum():,.0f} earlier results" if len(ledger.earlier) else ""
+    for outcome in ledger.outcomes:
+        kind = "number" if outcome.limits is None else "number, {:g} to {:g}".format(*outcome.limits)
+        if outcome.binary and outcome.declared:
+            kind = "0 or 1" if outcome.event is None else f'"{outcome.event}" counts as 1'
+        aim = {"max": "higher is better", "min": "lower is better"}.get(
+            str(outcome.aim)
+        ) or f"aiming at {outcome.aim:g}"
+        limits = [
+            rule.text
+            for rule in settings.requirements
+            if settings.outcome_names[rule.outcome] == outcome.name
+        ]
+        notes = [kind, *([aim + earlier] if outcome.role == "objective" else []), *limits]
+        rows.append(
+            ColumnReading(
+                outcome.name, "outcome" if outcome.role == "objective" else "also", "; ".join(notes)
+            )
+        )
+    return rows

@@ -1,134 +1,124 @@
 """The options that a search starts with, checked once."""
 
-from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
-from typing import Literal
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
 
 from armwise.core.arrays import as_amount, as_count, as_fraction, as_positive
-from armwise.core.errors import ArmwiseError, warn
-from armwise.journal.runs import Amendment, Noise
+from armwise.core.errors import ArmwiseError, listing
+from armwise.core.outcomes import Outcome
+from armwise.journal import columns, new_seed
+from armwise.journal.columns import recast
+from armwise.journal.searches import Settings
+from armwise.options.search import StartOptions
+from armwise.options.types import PairsOrWord
 from armwise.results.search import Kind
 from armwise.search.plates import SHAPES
+from armwise.search.setup.catalog import Catalog, Listing
+from armwise.search.setup.objectives import declared_outcomes
+from armwise.tables import as_names, as_text, match_labels
 
 _CHOICES = (
     "Give neither --model nor --factors to treat each item on its own and get a certificate; --model for a "
-    "certificate that holds if the outcome is linear in its terms; or --factors with --budget for the best "
-    "pick that the budget can find."
+    "certificate from fewer runs, if the outcome is close to linear in its terms; or --factors with --budget "
+    "for the best pick that the budget can find."
 )
 
 
-@dataclass(frozen=True, kw_only=True)
-class Settings:
-    """The "start" entry."""
-
-    kind: Kind
-    outcome: str
-    minimize: bool
-    event: str | None
-    confidence: float
-    tolerance: float
-    budget: float | None
-    batch: int | None
-    noise: Noise
-    cost: str | None
-    totals: bool
-    plate: int | None
-    per_sheet: tuple[str, ...]
-    method: Literal["betting", "rage"]
-    seed: int
-
-    @property
-    def binary(self) -> bool:
-        return self.noise == "binary"
-
-    @property
-    def bounds(self) -> tuple[float, float] | None:
-        return self.noise if isinstance(self.noise, tuple) else (0.0, 1.0) if self.binary else None
-
-    def restarted_by(self, change: Amendment) -> bool:
-        """Whether it takes away an item, or an assumption, that the evidence so far may rest on."""
-        return bool(change.drop or (change.noise and self.noise))
-
-    def amended(self, change: Amendment) -> "Settings":
-        return replace(
-            self,
-            tolerance=self.tolerance if change.tolerance is None else change.tolerance,
-            budget=change.budget or self.budget,
-            noise=change.noise or self.noise,
-        )
-
-
-def choose_kind(model: str | None, factors: Sequence[str], budget: float | None) -> Kind:
-    if factors and model is not None:
-        raise ArmwiseError(f"--model and --factors cannot be combined. {_CHOICES}")
-    if factors and budget is None:
-        raise ArmwiseError(f"--factors needs --budget. {_CHOICES}")
-    return "factors" if factors else "plain" if model is None else "model"
-
-
-def checked(settings: Settings) -> Settings:
-    """The same settings as plain numbers, with the defaults that depend on other options filled in."""
-    if not settings.outcome:
-        raise ArmwiseError("--outcome is empty. Give the name of what you will measure.")
-    if settings.method not in ("betting", "rage"):
-        raise ArmwiseError(f'--method is "{settings.method}". Choose "betting" or "rage".')
-    settings = replace(
-        settings,
-        confidence=as_fraction(settings.confidence, "--confidence"),
-        tolerance=as_amount(settings.tolerance, "--tolerance"),
-        budget=None if settings.budget is None else as_positive(settings.budget, "--budget"),
-        batch=None if settings.batch is None else as_count(settings.batch, "--batch", least=1),
-        noise=settings.noise if settings.event is None else "binary",
+def settings_of(options: StartOptions) -> Settings:
+    """The settings that do not refer to the items, as plain numbers and with their defaults."""
+    if options.method not in ("betting", "rage"):
+        raise ArmwiseError(f'--method is "{options.method}". Choose "betting" or "rage".')
+    kind, confidence = _kind(options), options.confidence
+    usual = 0.9 if kind == "factors" else 0.95
+    settings = Settings(
+        kind=kind,
+        outcomes=recast(declared_outcomes(options), tuple[columns.Outcome, ...]),
+        confidence=as_fraction(usual if confidence is None else confidence, "--confidence"),
+        tolerance=as_amount(options.tolerance or 0.0, "--tolerance"),
+        budget=None if options.budget is None else as_positive(options.budget, "--budget"),
+        batch=None if options.batch is None else as_count(options.batch, "--batch", least=1),
+        cost=None if options.cost is None else as_text(options.cost),
+        totals=bool(options.totals),
+        plate=options.plate,
+        per_sheet=as_names(options.per_sheet),
+        method=options.method,
+        seed=new_seed(options.seed),
+        top=as_count(options.top, "--top", least=1),
+        covariates=as_names(options.covariates),
+        min_periods=None if options.min_periods is None else as_count(options.min_periods, "--min-periods"),
+        trust_model=bool(options.trust_model),
+        decimal=options.decimal,
     )
-    check_tolerance(settings)
-    if settings.kind == "factors":
-        _warn_of_unused(settings)
+    check_settings(settings)
     return _with_plate(settings)
 
 
-def check_noise(noise: float | str | None, bounds: str | Sequence[float] | None) -> Noise:
-    """The noise that --noise or --range declares."""
-    if noise is not None and bounds is not None:
-        raise ArmwiseError("--noise and --range each say what the noise is. Give one of them.")
-    if bounds is not None:
-        return _check_range(bounds)
-    if not isinstance(noise, str):
-        return None if noise is None else as_positive(noise, "--noise")
-    if noise.lower() == "binary":
-        return "binary"
-    try:
-        return as_positive(float(noise), "--noise")
-    except ValueError:
-        raise ArmwiseError(
-            f'--noise is "{noise}". Give the standard deviation of one measurement, or "binary".'
-        ) from None
+def with_items(settings: Settings, options: StartOptions, catalog: Catalog) -> Settings:
+    """With the settings that name items."""
+    ids, control = catalog.items.ids, None
+    if options.control is not None:
+        control = int(match_labels(np.array([as_text(options.control)], dtype=object), ids)[0])
+        if control < 0:
+            raise ArmwiseError(
+                f'--control is "{options.control}", but the items are {listing(ids, 4)}. Give an id.'
+            )
+    if settings.top > 1 and settings.top >= len(ids):
+        raise ArmwiseError(f"--top is {settings.top}, but there are only {len(ids):,} items. Ask for fewer.")
+    return replace(settings, control=control, shares=read_shares(options.shares, catalog.probes))
 
 
-def check_tolerance(settings: Settings) -> None:
-    if settings.bounds and settings.tolerance >= settings.bounds[1] - settings.bounds[0]:
-        low, high = settings.bounds
+def read_shares(given: PairsOrWord | None, probes: Listing) -> tuple[float, ...] | None:
+    """Each probe's share. They may be given as percentages or in any proportion, such as 9 to 1."""
+    if given is None:
+        return None
+    if isinstance(given, str) and given.strip().lower() == "equal":
+        return (1 / len(probes),) * len(probes)
+    if not isinstance(given, Mapping):
+        given = dict(part.strip().rpartition("=")[::2] for part in str(given).split(","))
+    labels = np.array([as_text(name) for name in given], dtype=object)
+    rows, shares = match_labels(labels, probes.ids), np.zeros(len(probes))
+    if sorted(rows) != list(range(len(probes))):
         raise ArmwiseError(
-            f"--tolerance is {settings.tolerance:g}, but outcomes lie from {low:g} to {high:g}, so any item "
-            "would do. Give it in the outcome's units: one percentage point of a rate is 0.01."
+            f'--shares must be "equal", or give ID=SHARE once for each of {listing(probes.ids, 4)}.'
         )
+    try:
+        shares[rows] = [as_positive(float(str(share).rstrip("% ")), "A share") for share in given.values()]
+    except ValueError:
+        raise ArmwiseError(f"--shares gives {listing(given.values())}. Give numbers above 0.") from None
+    return tuple((shares / shares.sum()).tolist())
 
 
-def _check_range(bounds: str | Sequence[float]) -> tuple[float, float]:
-    with suppress(TypeError, ValueError):
-        low, high = map(float, bounds.split(",") if isinstance(bounds, str) else bounds)
-        if 0 < high - low < float("inf"):
-            return low, high
-    raise ArmwiseError(
-        f"--range is {bounds!r}. Give the lowest and the highest possible outcome, as in 0,100."
-    )
+def check_settings(settings: Settings) -> None:
+    """Refuse settings that contradict each other."""
+    bounds = recast(settings.outcomes[0], Outcome).bounds
+    if bounds and settings.tolerance >= bounds[1] - bounds[0]:
+        raise ArmwiseError(
+            f"--tolerance is {settings.tolerance:g}, but outcomes lie from {bounds[0]:g} to {bounds[1]:g}, "
+            "so any item would do. Give it in the outcome's units: one percentage point of a rate is 0.01."
+        )
+    if settings.trust_model and settings.kind != "model":
+        raise ArmwiseError("--trust-model vouches for a --model, and this search has none. Leave it out.")
+
+
+def _kind(options: StartOptions) -> Kind:
+    factors = as_names(options.factors) + as_names(options.sequence)
+    if factors and options.model is not None:
+        raise ArmwiseError(f"--model and --factors cannot be combined. {_CHOICES}")
+    if factors and options.budget is None:
+        raise ArmwiseError(f"--factors needs --budget. {_CHOICES}")
+    return "factors" if factors else "plain" if options.model is None else "model"
 
 
 def _with_plate(settings: Settings) -> Settings:
     if settings.plate is None:
         return settings
     if settings.plate not in SHAPES:
-        raise ArmwiseError(f"--plate is {settings.plate!r}. Choose 24, 96 or 384 wells.")
+        *small, largest = SHAPES
+        raise ArmwiseError(
+            f"--plate is {settings.plate!r}. Choose {', '.join(map(str, small))} or {largest} wells."
+        )
     if settings.totals:
         raise ArmwiseError("--plate gives each run a well, but --totals has no single runs. Leave one out.")
     plate = int(settings.plate)
@@ -138,16 +128,3 @@ def _with_plate(settings: Settings) -> Settings:
             "lower --batch, and use `next --new` for a second plate."
         )
     return replace(settings, plate=plate, batch=settings.batch or plate)
-
-
-def _warn_of_unused(settings: Settings) -> None:
-    given = {
-        "--tolerance": settings.tolerance > 0,
-        "--method": settings.method != "betting",
-        "--noise": isinstance(settings.noise, float),
-    }
-    if unused := [option for option, present in given.items() if present]:
-        warn(
-            f"A search with --factors makes no use of {' or '.join(unused)}: "
-            "it gives no certificate, and estimates the noise itself."
-        )

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from armwise.core.observations import Observations, groups
 from armwise.journal import Entry
-from armwise.journal.runs import Amendment, Issued, Results, Totals
-from armwise.search.export import states
+from armwise.search.export import STATES
 from armwise.search.plates import positions, well_names
 from armwise.search.setup.amending import RETRACTABLE
 from armwise.search.state.ledger import Ledger
@@ -13,14 +13,10 @@ from armwise.search.state.ledger import Ledger
 MOST_PROBES, MOST_SHEETS, MOST_PLATES, MOST_ENTRIES = 200, 50, 8, 10
 
 
-def measured(ledger: Ledger) -> pd.DataFrame:
-    (counts, failed), runs, extras = ledger.tallies, ledger.runs, ledger.extras
-    sums = np.zeros(len(counts))
-    for part in (runs, extras):
-        sums += np.bincount(part.probes, np.nan_to_num(part.values), len(counts))
-    for period in ledger.periods:
-        sums[period.probes] += period.counts * period.means
-    used = np.flatnonzero(counts + failed)
+def measured(ledger: Ledger, results: Observations) -> pd.DataFrame:
+    size, own = len(ledger.catalog.probes), results.outcome(0)
+    counts, failed = own.per_point(size, own.measured), results.per_point(size, results.failed)
+    sums, used = np.bincount(own.points, own.counts * own.means[:, 0], size), np.flatnonzero(counts + failed)
     top = used[np.argsort(-counts[used], kind="stable")[:MOST_PROBES]]
     return pd.DataFrame(
         {
@@ -33,24 +29,20 @@ def measured(ledger: Ledger) -> pd.DataFrame:
 
 
 def sheets(ledger: Ledger) -> pd.DataFrame:
-    runs, best = ledger.runs, np.min if ledger.settings.minimize else np.max
+    best, periods = np.min if ledger.outcomes[0].minimize else np.max, ledger.periods
 
-    def row(
-        name: str, values: np.ndarray, counts: np.ndarray, failed: float, pending: float
-    ) -> tuple[object, ...]:
-        values, counts = values[counts > 0], counts[counts > 0]
+    def line(name: str, rows: Observations) -> tuple[object, ...]:
+        valued = ~np.isnan(rows.means[:, 0])
+        values, counts = rows.means[valued, 0], rows.counts[valued]
         summary = (np.average(values, weights=counts), best(values)) if len(values) else (np.nan, np.nan)
-        return name, int(counts.sum()), int(failed), int(pending), *summary
+        return name, int(counts.sum()), int(rows.counts @ rows.failed), int(rows.pending.sum()), *summary
 
     if ledger.by_totals:
-        rows = [row(p.label, p.means, p.counts, p.failed.sum(), 0) for p in ledger.periods[-MOST_SHEETS:]]
+        latest = periods.standing[-MOST_SHEETS:]
+        lines = [line(periods.labels[n - 1], periods.own[periods.own.sheets == n]) for n in latest]
     else:
-        parts = [(str(sheet.number), sheet.rows) for sheet in ledger.sheets[-MOST_SHEETS:]]
-        rows = [
-            row(name, runs.values[at], runs.measured[at] * 1, runs.failed[at].sum(), runs.blank[at].sum())
-            for name, at in parts
-        ]
-    return pd.DataFrame(rows, columns=["sheet", "measurements", "failed", "pending", "mean", "best"])
+        lines = [line(str(s.number), ledger.runs.observations(s.rows)) for s in ledger.sheets[-MOST_SHEETS:]]
+    return pd.DataFrame(lines, columns=["sheet", "measurements", "failed", "pending", "mean", "best"])
 
 
 def plate(ledger: Ledger) -> pd.DataFrame:
@@ -69,9 +61,9 @@ def plate(ledger: Ledger) -> pd.DataFrame:
             "row": rows,
             "column": columns,
             "run": runs.numbers[at],
-            "probe": ledger.catalog.probes.ids[runs.probes[at]],
-            "outcome": runs.values[at],
-            "state": states(runs.failed[at], runs.blank[at]),
+            "probe": ledger.catalog.probes.ids[runs.points[at]],
+            "outcome": runs.values[at, 0],
+            "state": STATES[runs.states[at]],
         }
     )
 
@@ -85,20 +77,30 @@ def entries(ledger: Ledger) -> pd.DataFrame:
 
 def summary(ledger: Ledger, entry: Entry) -> str:
     """What an entry did, in a few words."""
-    journal = ledger.journal
-    if entry.kind == "sheet":
-        issued = journal.body(entry.number, Issued)
-        last = issued.first_run + len(issued.probes) - 1
-        return f"sheet {ledger.every('sheet').index(entry) + 1}, runs {issued.first_run} to {last}"
-    if entry.kind == "results":
-        results = journal.body(entry.number, Results)
-        extra = len(results.extras.keys) if results.extras else 0
-        return f"{len(results.runs) + extra:,} rows of {results.source}"
-    if entry.kind == "totals":
-        totals = journal.body(entry.number, Totals)
-        return f"{sum(len(period.probes) for period in totals.periods):,} totals of {totals.source}"
-    if entry.kind == "amend":
-        change = vars(journal.body(entry.number, Amendment))
-        change = change | {"drop": ", ".join(ledger.catalog.items.ids[list(change["drop"][:5])])}
-        return "amend " + ", ".join(f"{name} {value}" for name, value in change.items() if value)
+    body = ledger.bodies[entry.number]
+    match entry.kind:
+        case "sheet":
+            last = body.first_run + len(body.points) - 1
+            return f"sheet {ledger.every('sheet').index(entry) + 1}, runs {body.first_run} to {last}"
+        case "results":
+            return f"{len(body.runs) + (len(body.extras.keys) if body.extras else 0):,} rows of {body.source}"
+        case "totals":
+            return f"{len(groups(body.periods, body.rows.points)[0]):,} totals of {body.source}"
+        case "missing":
+            return "; ".join(f"missing {name}={','.join(codes)}" for name, codes in body.codes.items())
+        case "amend":
+            changes = {
+                "tolerance": body.tolerance,
+                "budget": body.budget,
+                "min-periods": body.min_periods,
+                "drop": ", ".join(ledger.catalog.items.ids[list(body.drop[:5])]) or None,
+            }
+            others = {
+                "noise": body.outcomes,
+                "shares": body.shares,
+                "trust-model": body.trust_model,
+                "items": body.catalog,
+            }
+            said = [f"{name} {value}" for name, value in changes.items() if value is not None]
+            return "amend " + ", ".join(said + [name for name, value in others.items() if value])
     return "earlier results"

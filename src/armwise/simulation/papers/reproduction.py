@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import Unpack
 
 import numpy as np
 import pandas as pd
 
 from armwise.core import limits
 from armwise.core.errors import ArmwiseError, listing
+from armwise.options import function_of
+from armwise.options.simulation import ReproduceOptions
 from armwise.results.simulation import Reproduction
 from armwise.simulation.papers import figure_one, poster
 from armwise.simulation.papers.clicks import ClickModel
@@ -25,40 +26,33 @@ _KEYS = {
 }
 
 
-def reproduce(
-    name: str | None = None,
-    *,
-    full: bool = False,
-    out: str | Path | None = "reproduction",
-    runs: int = 20,
-    clicks: Source | None = None,
-    outcome: str = "click",
-    features: str | Sequence[str] | None = None,
-    seed: int = 0,
-    jobs: int | None = None,
-    scheduler: str | None = None,
-    **reading: Unpack[Reading],
-) -> Reproduction:
+@function_of(ReproduceOptions)
+def reproduce(options: ReproduceOptions) -> Reproduction:
     """Run one experiment, or all, and write NAME.csv and NAME.png in the folder `out` (None: no files).
 
     `full` uses the papers' sizes and writes NAME-full. `clicks` replaces the click-through stand-in with a
     log of one row per impression: a 0/1 `outcome`, and numeric `features` (default: every other column).
     """
+    name, full, out, runs, clicks = options.name, options.full, options.out, options.runs, options.clicks
     if name is not None and name not in _KEYS:
         raise ArmwiseError(f'There is no experiment "{name}". Choose from {listing(_KEYS)}, or name none.')
     names = list(_KEYS) if name is None else [name]
     if clicks is not None and "click-through" not in names:
         raise ArmwiseError(f'--clicks is for the experiment "click-through", not "{name}". Leave it out.')
     if clicks is None:
-        check_reading([], reading)
+        check_reading([], options.reading)
     log, model = (
-        (None, ClickModel.stand_in()) if clicks is None else _read_log(clicks, outcome, features, reading)
+        (None, ClickModel.stand_in())
+        if clicks is None
+        else _read_log(clicks, options.outcome, options.features, options.reading)
     )
     stems = {} if out is None else {name: _claim(Path(out), name, full) for name in names}
     tables, files = {}, []
-    with cluster(scheduler):
+    with cluster(options.scheduler):
         for name in names:
-            results = repeat_each(_tasks(name, full, model), runs, seed=seed, jobs=jobs, label=name)
+            results = repeat_each(
+                _tasks(name, full, model), runs, seed=options.seed, jobs=options.jobs, label=name
+            )
             tables[name] = average([run for task in results for run in task], _KEYS[name])
             if stems:
                 files += _write(name, tables[name], stems[name], log)

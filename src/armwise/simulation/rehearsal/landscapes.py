@@ -10,7 +10,7 @@ from scipy.sparse.linalg import lsqr
 
 from armwise.core.arrays import Indices, Matrix, Vector
 from armwise.optimal import span
-from armwise.search import Arrays
+from armwise.simulation.rehearsal.search_copy import SearchCopy
 
 # How a made-up landscape's variance divides among main effects, pairs of factors, and each item's own.
 SHARES = (0.5, 0.35, 0.15)
@@ -30,7 +30,7 @@ class Landscape:
     errors: Vector
 
     @classmethod
-    def of(cls, view: Arrays, baseline: float, spread: float, sd: float, informed: bool) -> Self:
+    def of(cls, view: SearchCopy, baseline: float, spread: float, sd: float, informed: bool) -> Self:
         """Items differ from `baseline` with an sd of `spread`. If `informed`, results in hand count too."""
         level, basis = _linear(view) if view.settings.kind == "model" else _free(view)
         seen = np.flatnonzero(informed & (view.counts > 0))
@@ -47,7 +47,7 @@ class Landscape:
         return np.asarray(means)
 
 
-def _linear(view: Arrays) -> tuple[Vector, sparse.csr_array]:
+def _linear(view: SearchCopy) -> tuple[Vector, sparse.csr_array]:
     """The nearest that the model comes to a constant, and its terms scaled to count alike."""
     assert view.items is not None and view.probes is not None
     rows = np.vstack([view.items, view.probes])
@@ -56,7 +56,7 @@ def _linear(view: Arrays) -> tuple[Vector, sparse.csr_array]:
     return white @ white.sum(axis=0), sparse.csr_array(white / np.sqrt(variance or 1.0))
 
 
-def _free(view: Arrays) -> tuple[Vector, sparse.csr_array]:
+def _free(view: SearchCopy) -> tuple[Vector, sparse.csr_array]:
     """Without a model the probes are the items."""
     basis = own = sparse.eye_array(len(view.catalog.items), format="csr")
     if view.settings.kind == "factors":

@@ -7,9 +7,10 @@ import numpy as np
 
 from armwise.core.arrays import Vector
 from armwise.core.errors import ArmwiseError, listing
-from armwise.search import Arrays
+from armwise.options.simulation import SearchSimulationOptions
 from armwise.simulation.rehearsal import guesses
 from armwise.simulation.rehearsal.landscapes import Landscape
+from armwise.simulation.rehearsal.search_copy import SearchCopy
 from armwise.tables import Reading, Source, match_labels, read_table
 
 
@@ -29,30 +30,22 @@ class Scenario:
     effect: float = 0.0
 
     @classmethod
-    def of(
-        cls,
-        view: Arrays,
-        truth: Source | None,
-        effect: float | None,
-        spread: float | None,
-        baseline: float | None,
-        sd: float | None,
-        reading: Reading,
-    ) -> Self:
+    def of(cls, view: SearchCopy, options: SearchSimulationOptions) -> Self:
+        truth, effect, spread, baseline = options.truth, options.effect, options.spread, options.baseline
         stated = sum(option is not None for option in (truth, effect, spread))
         if stated > 1:
             raise ArmwiseError("--truth, --effect and --spread each say how the items differ. Give one.")
         binary = guesses.is_binary(view)
-        fixed = None if truth is None else _read_truth(view, truth, binary, reading)
+        fixed = None if truth is None else _read_truth(view, truth, binary, options.reading)
         baseline = guesses.level(view, binary) if baseline is None else baseline
-        sd, noise = guesses.noise(view, binary, baseline, sd, must_know=bool(stated))
+        sd, noise = guesses.noise(view, binary, baseline, options.sd, must_know=bool(stated))
         _check_range(view, binary, baseline, f"--baseline is {baseline:g}")
         if fixed is not None:
             return cls(binary, sd, baseline, ("The items' true means are those in your table.", noise), fixed)
         if effect is not None:
             if view.settings.kind != "plain":
                 raise ArmwiseError("--effect is for unrelated items. Under a model or factors give --spread.")
-            lead = -effect if view.settings.minimize else effect
+            lead = -effect if view.outcome.minimize else effect
             _check_range(view, binary, baseline + lead, f"--effect puts the best item at {baseline + lead:g}")
             told = f"One item's true mean is {baseline + lead:.4g}, and every other item's is {baseline:.4g}."
             return cls(binary, sd, baseline, (told, noise), effect=lead)
@@ -67,7 +60,7 @@ class Scenario:
             landscape=landscape,
         )
 
-    def means(self, view: Arrays, rng: np.random.Generator) -> Vector:
+    def means(self, view: SearchCopy, rng: np.random.Generator) -> Vector:
         """One run's truth."""
         if self.fixed is not None:
             return self.fixed
@@ -78,13 +71,13 @@ class Scenario:
         return np.tile(means, 2)
 
 
-def _check_range(view: Arrays, binary: bool, mean: float, what: str) -> None:
+def _check_range(view: SearchCopy, binary: bool, mean: float, what: str) -> None:
     low, high = guesses.bounds(view, binary)
     if not low < mean < high:
         raise ArmwiseError(f"{what}, but a true mean must lie between {low:g} and {high:g}. Change it.")
 
 
-def _landscape_text(view: Arrays, baseline: float, spread: float, informed: bool, stated: int) -> str:
+def _landscape_text(view: SearchCopy, baseline: float, spread: float, informed: bool, stated: int) -> str:
     shape = {
         "plain": "",
         "model": ", exactly linear in the model's terms",
@@ -100,7 +93,7 @@ def _landscape_text(view: Arrays, baseline: float, spread: float, informed: bool
     )
 
 
-def _read_truth(view: Arrays, source: Source, binary: bool, reading: Reading) -> Vector:
+def _read_truth(view: SearchCopy, source: Source, binary: bool, reading: Reading) -> Vector:
     table = read_table(
         source, (*view.catalog.items.id_names, view.settings.outcome), what="the truth", **reading
     )

@@ -1,82 +1,80 @@
 """A user's search, played from its start against simulated measurements."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
-from armwise.bestarm import Race
+from armwise.bestarm.engine import Engine, Proposal
+from armwise.bestarm.loop import Loop
 from armwise.core.arrays import Vector
+from armwise.core.observations import Observations
 from armwise.results.simulation import SearchSimulation
-from armwise.search import Arrays
-from armwise.simulation.papers.instances import Moments, binary_moments, bounded_moments, gaussian_moments
-from armwise.simulation.papers.races import run_search
+from armwise.simulation.papers.instances import binary_moments, bounded_moments, gaussian_moments
 from armwise.simulation.parallel import Row
 from armwise.simulation.rehearsal.scenario import Scenario
+from armwise.simulation.rehearsal.search_copy import SearchCopy
 from armwise.simulation.summaries import summarise
 
 # A tie never ends, so a search without a budget is cut off after this many sheets, or measurements.
 SHEETS, MEASUREMENTS = 500, 10**7
 
 
-@dataclass(frozen=True)
-class _World:
-    """One run's truth: the probes' means as the searcher takes them, and each item's shortfall."""
-
-    view: Arrays
-    scenario: Scenario
-    means: Vector
-    shortfalls: Vector
-
-    def measure(self, counts: ArrayLike, rng: np.random.Generator) -> Moments:
-        if self.scenario.binary:
-            moments = binary_moments(self.means, counts, rng)
-        elif isinstance(self.view.settings.noise, tuple):
-            moments = bounded_moments(self.means, self.scenario.sd, self.view.settings.noise, counts, rng)
-        else:
-            moments = gaussian_moments(self.means, self.scenario.sd, counts, rng)
-        if self.view.settings.kind == "factors" and self.view.settings.minimize:
-            return moments._replace(means=self.view.settings.binary - moments.means)
-        return moments
-
-    def regret(self, item: int) -> float:
-        return float(self.shortfalls[item])
-
-
-def default_limit(view: Arrays) -> int:
+def default_limit(view: SearchCopy) -> int:
     if view.settings.budget is not None:
         return int(np.ceil(view.settings.budget / view.catalog.costs.min()))
     return SHEETS * view.batch if view.batch else MEASUREMENTS
 
 
-def play(view: Arrays, scenario: Scenario, limit: int, rng: np.random.Generator) -> Row:
+def sheets(view: SearchCopy, loop: Loop[Engine], limit: int) -> Iterator[Proposal]:
+    """The search's sheets until it ends or is cut off. Each is to be answered before the next is taken."""
+    while limit > 0 and not loop.done and (sheet := loop.next_sheet(view.batch)):
+        limit -= sheet.size
+        yield sheet
+
+
+def play(view: SearchCopy, scenario: Scenario, limit: int, rng: np.random.Generator) -> Row:
     """Draw a truth and run the search on it."""
     values, means = np.split(scenario.means(view, rng), [len(view.catalog.items)])
-    values = -values if view.settings.minimize else values
-    world = _World(view, scenario, means, np.delete(values, view.dropped).max() - values)
-    searcher = view.searcher(int(rng.integers(2**63)))
-    finish = run_search(searcher, world, rng, size=view.batch, limit=limit, costs=view.catalog.costs)
+    loop, measurements = view.loop(int(rng.integers(2**63))), 0
+    for sheet in sheets(view, loop, limit):
+        loop.answer(_measure(view, scenario, means[sheet.points], sheet, rng))
+        measurements += sheet.size
+    verdict, values = loop.engine.verdict, view.outcome.sign * values
+    regret = float(values[loop.task.items.allowed].max() - values[verdict.best])
     row: Row = {
-        "cost": finish.cost,
-        "measurements": finish.measurements,
-        "sheets": finish.sheets,
-        "regret": finish.regret,
+        "cost": loop.spent,
+        "measurements": measurements,
+        "sheets": loop.sheets,
+        "regret": regret,
         # Equal features give equal means only up to rounding.
-        "wrong": finish.regret > view.settings.tolerance + 1e-9 * np.abs(values).max(),
-        "unfinished": not finish.done,
+        "wrong": regret > view.settings.tolerance + 1e-9 * np.abs(values).max(),
+        "unfinished": not verdict.done,
     }
-    if isinstance(searcher, Race):
-        row |= {"certified": searcher.certified, "false_certificate": searcher.certified and row["wrong"]}
+    if view.settings.kind != "factors":
+        row |= {"certified": verdict.certified, "false_certificate": verdict.certified and row["wrong"]}
     return row
 
 
-def conclude(view: Arrays, scenario: Scenario, limit: int, rows: list[Row]) -> SearchSimulation:
+def _measure(
+    view: SearchCopy, scenario: Scenario, means: Vector, sheet: Proposal, rng: np.random.Generator
+) -> Observations:
+    counts = sheet.counts
+    if scenario.binary:
+        moments = binary_moments(means, counts, rng)
+    elif view.outcome.limits:
+        moments = bounded_moments(means, scenario.sd, view.outcome.limits, counts, rng)
+    else:
+        moments = gaussian_moments(means, scenario.sd, counts, rng)
+    squares = np.nan_to_num(moments.sds**2) * (counts - 1)
+    cubes = np.nan_to_num(moments.skews) * squares**1.5 / np.sqrt(counts)
+    return Observations.of(sheet.points, moments.means, counts=counts, squares=squares, cubes=cubes)
+
+
+def conclude(view: SearchCopy, scenario: Scenario, limit: int, rows: list[Row]) -> SearchSimulation:
     table = pd.DataFrame(rows)
     means = {str(name): float(mean) for name, mean in table.mean().items()}
     whole = "Each run plays the whole search from its start; no run fails, and no sheet drifts."
-    if view.batch is None:
-        whole += " Without --batch, a whole round counts as one sheet."
     return SearchSimulation(
         runs=len(table),
         outcome=view.settings.outcome,

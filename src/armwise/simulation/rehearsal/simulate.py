@@ -1,67 +1,71 @@
 """Play a user's own study or search many times, before it costs anything."""
 
+from collections.abc import Callable
 from functools import partial
-from typing import Unpack
+from inspect import signature
+from typing import Any, overload
 
 from armwise.core.arrays import as_count, as_positive
 from armwise.core.errors import ArmwiseError
+from armwise.options import Options
+from armwise.options.simulation import SearchSimulationOptions, StudySimulationOptions
 from armwise.results.simulation import SearchSimulation, StudySimulation
 from armwise.search import Search
 from armwise.simulation.parallel import cluster, repeat
 from armwise.simulation.rehearsal import search_runs
 from armwise.simulation.rehearsal.scenario import Scenario
+from armwise.simulation.rehearsal.search_copy import SearchCopy
 from armwise.simulation.rehearsal.study_runs import Trial
 from armwise.study import Study
-from armwise.tables import Reading, Source, check_reading
+from armwise.tables import check_reading
 
 
+@overload
+def simulate(experiment: Study, runs: int = 200, **options: Any) -> StudySimulation: ...
+@overload
+def simulate(experiment: Search, runs: int = 200, **options: Any) -> SearchSimulation: ...
 def simulate(
-    experiment: Study | Search,
-    runs: int = 200,
-    *,
-    size: int | None = None,
-    truth: Source | None = None,
-    effect: float | None = None,
-    spread: float | None = None,
-    baseline: float | None = None,
-    sd: float | None = None,
-    limit: int | None = None,
-    seed: int = 0,
-    jobs: int | None = None,
-    scheduler: str | None = None,
-    **reading: Unpack[Reading],
+    experiment: Study | Search, runs: int = 200, **options: Any
 ) -> StudySimulation | SearchSimulation:
     """The cost, error and regret of `runs` simulated experiments. The experiment itself is only read.
 
-    A study enrols `size` people, by default what remains of its plan. A search's truth is a `truth` table,
-    one item that leads by `effect`, or items that differ from `baseline` with an sd of `spread`; with none
-    of these it is drawn to fit the results in hand. `sd` is the noise, and `limit` cuts a search off.
-    Results depend on `seed`, and not on the local `jobs` or the Dask `scheduler` that do the work.
+    The options are those of its own `simulate` method. A study enrols `size` people, by default what remains
+    of its plan. A search's truth is a `truth` table, one item that leads by `effect`, or items that differ
+    from `baseline` with an sd of `spread`; with none of these it is drawn to fit the results in hand. Results
+    depend on `seed`, and not on the local `jobs` or the Dask `scheduler` that do the work.
     """
-    effect, spread, sd = (
-        None if value is None else as_positive(value, option)
-        for value, option in ((effect, "--effect"), (spread, "--spread"), (sd, "--sd"))
-    )
-    if truth is None:
-        check_reading([], reading)
+    for name in ("effect", "spread", "sd"):
+        if options.get(name) is not None:
+            options[name] = as_positive(options[name], f"--{name}")
     if isinstance(experiment, Study):
-        _refuse("study", truth=truth, effect=effect, spread=spread, baseline=baseline, limit=limit)
-        trial = Trial.of(experiment.arrays(), size, sd)
-        with cluster(scheduler):
-            return trial.conclude(repeat(trial.play, runs, seed=seed, jobs=jobs))
-    if not isinstance(experiment, Search):
-        raise ArmwiseError(
-            f"simulate takes a Study or a Search, not {type(experiment).__name__}. Open one first."
-        )
-    _refuse("search", size=size)
-    view = experiment.arrays()
-    scenario = Scenario.of(view, truth, effect, spread, baseline, sd, reading)
-    limit = search_runs.default_limit(view) if limit is None else as_count(limit, "limit", 1)
-    with cluster(scheduler):
-        rows = repeat(partial(search_runs.play, view, scenario, limit), runs, seed=seed, jobs=jobs)
+        return _study(experiment, _options(StudySimulationOptions, "study", runs, options))
+    if isinstance(experiment, Search):
+        return _search(experiment, _options(SearchSimulationOptions, "search", runs, options))
+    raise ArmwiseError(
+        f"simulate takes a Study or a Search, not {type(experiment).__name__}. Open one first."
+    )
+
+
+def _options(kind: Callable[..., Options], job: str, runs: int, given: dict[str, Any]) -> Options:
+    given = {name: value for name, value in given.items() if value is not None}
+    if foreign := [f"--{name}" for name in given if name not in signature(kind).parameters]:
+        raise ArmwiseError(f"Simulating a {job} makes no use of {' or '.join(foreign)}. Leave that out.")
+    return kind(runs, **given)
+
+
+def _study(study: Study, options: StudySimulationOptions) -> StudySimulation:
+    trial = Trial.of(study.arrays(), options.size, options.sd)
+    with cluster(options.scheduler):
+        return trial.conclude(repeat(trial.play, options.runs, seed=options.seed, jobs=options.jobs))
+
+
+def _search(search: Search, options: SearchSimulationOptions) -> SearchSimulation:
+    if options.truth is None:
+        check_reading([], options.reading)
+    view = SearchCopy.of(search)
+    scenario = Scenario.of(view, options)
+    limit = search_runs.default_limit(view) if options.limit is None else as_count(options.limit, "limit", 1)
+    play = partial(search_runs.play, view, scenario, limit)
+    with cluster(options.scheduler):
+        rows = repeat(play, options.runs, seed=options.seed, jobs=options.jobs)
     return search_runs.conclude(view, scenario, limit, rows)
-
-
-def _refuse(job: str, **options: object) -> None:
-    if given := [f"--{name}" for name, value in options.items() if value is not None]:
-        raise ArmwiseError(f"Simulating a {job} makes no use of {' or '.join(given)}. Leave that out.")

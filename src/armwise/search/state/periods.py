@@ -1,0 +1,139 @@
+"""Every period's totals, as they stand after corrections and retractions."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from armwise.core.arrays import Indices, Mask, Matrix
+from armwise.core.errors import ArmwiseError
+from armwise.core.observations import SUPERSEDED, Observations, groups
+from armwise.core.outcomes import zero_or_one
+from armwise.journal.searches import Totals
+from armwise.search.state.runs import differs
+from armwise.tables import period_dates, period_order
+
+_SECONDS_A_DAY = 86_400
+
+
+@dataclass(frozen=True)
+class Periods:
+    """A row's `sheets` is its period's place in `labels`, from 1: the order of first recording."""
+
+    given: Observations
+    """As the tables gave them, which may be as running totals."""
+    superseded: Observations
+    labels: tuple[str, ...] = ()
+    rounds: tuple[int | None, ...] = ()
+    cumulative: bool | None = None
+    """None until the user has said."""
+    named: bool = False
+    begun: bool = False
+    """Whether any table of totals stands."""
+
+    def numbered(self, labels: tuple[str, ...]) -> Indices:
+        """Each label's number, counting on for new ones."""
+        numbers = {label: number for number, label in enumerate(dict.fromkeys(self.labels + labels), 1)}
+        return np.array([numbers[label] for label in labels], dtype=np.int64)
+
+    def including(self, totals: Totals, rows: Observations, stands: bool = True) -> "Periods":
+        """With an entry's rows. A period that was retracted keeps its number and its round."""
+        rounds = dict(zip(self.labels + totals.labels, self.rounds + totals.rounds, strict=True))
+        known = replace(self, labels=tuple(rounds), rounds=tuple(rounds.values()))
+        if not stands:
+            return known
+        rows = rows.marked(sheets=self.numbered(totals.labels)[totals.periods], as_of=len(rounds))
+        new, changed, replaced = self.compare(rows)
+        return replace(
+            known,
+            given=Observations.joined([self.given[~replaced], rows[new | changed]]),
+            superseded=Observations.joined([self.superseded, self.given[replaced].marked(states=SUPERSEDED)]),
+            cumulative=totals.cumulative,
+            named=self.named or totals.named,
+            begun=True,
+        )
+
+    def compare(self, rows: Observations) -> tuple[Mask, Mask, Mask]:
+        """Which rows are new and which changed, by period and point; and which given rows those replace."""
+        shared = np.flatnonzero(np.isin(self.given.sheets, rows.sheets))
+        old, replaced = self.given[shared], np.zeros(len(self.given), dtype=bool)
+        first, keys = groups(np.r_[rows.sheets, old.sheets], np.r_[rows.points, old.points])
+        here, there = keys[: len(rows)], keys[len(rows) :]
+        now, before = _sums(rows, here, len(first)), _sums(old, there, len(first))
+        changed = differs(now, before).any(axis=1) & (now[:, 0] > 0) & (before[:, 0] > 0)
+        replaced[shared] = changed[there]
+        return before[here, 0] == 0, changed[here], replaced
+
+    @cached_property
+    def standing(self) -> list[int]:
+        """The numbers of the periods that have totals: running ones in time order, others as they came."""
+        numbers = np.unique(self.given.sheets).tolist()
+        return self.in_time_order(numbers) if self.cumulative else numbers
+
+    def in_time_order(self, numbers: list[int]) -> list[int]:
+        """By their names; but running totals never fall, so their sizes decide where the names mislead."""
+        by_label = {self.labels[number - 1]: number for number in numbers}
+        ordered = [by_label[label] for label in period_order(list(by_label))]
+        if not self.cumulative or None not in period_dates(list(by_label)):
+            return ordered
+        sizes = np.bincount(self.given.sheets, self.given.counts)
+        return ordered if (np.diff(sizes[ordered]) >= 0).all() else numbers
+
+    @cached_property
+    def own(self) -> Observations:
+        """Each period's own totals, in the order of `standing` and then of the points."""
+        ranks = np.zeros(len(self.labels) + 1, dtype=np.int64)
+        ranks[self.standing] = np.arange(len(self.standing))
+        rows = self.given[np.lexsort((self.given.states, self.given.points, ranks[self.given.sheets]))]
+        return self.dated(self._increments(rows) if self.cumulative else rows)
+
+    def dated(self, rows: Observations) -> Observations:
+        dates = period_dates(self.labels)
+        start = min(filter(None, dates), default=None)
+        days = [
+            (date - start).total_seconds() / _SECONDS_A_DAY if date and start else np.nan for date in dates
+        ]
+        return rows.marked(days=np.array(days)[rows.sheets - 1])
+
+    def title(self, number: int) -> str:
+        label = self.labels[number - 1]
+        return f'period "{label}"' if label else "the period without a name"
+
+    def _increments(self, rows: Observations) -> Observations:
+        """A period that added no runs is passed over, so that what its totals gained goes to the next."""
+        rows = rows[rows.measured]
+        series = groups(rows.points, *np.isnan(rows.means).T)[1]
+        order = np.argsort(series, kind="stable")
+        follows = np.r_[False, np.diff(series[order]) == 0][: len(rows)]
+        added = np.diff(rows.counts[order], prepend=0)
+        if (fallen := follows & (added < 0)).any():
+            raise ArmwiseError(
+                f"Running totals cannot fall, but {self.title(rows.sheets[order[fallen].min()])} has fewer "
+                "measurements than the one before. Fix it, or say that each period stands alone with "
+                "--no-cumulative --correct."
+            )
+        kept = ~follows | (added > 0)
+        order, follows = order[kept], follows[kept]
+        whole, before = rows[order], rows[np.roll(order, 1)]
+        for column in (before.counts, before.squares, before.products):
+            column[~follows] = 0
+        step = whole.less(before)
+        # Rounded totals can imply a negative variance, which must not pass for none.
+        usual = whole.squares * ((step.counts - 1) / np.maximum(whole.counts - 1, 1))[:, None]
+        squares = np.where(step.squares < 0, usual, step.squares)
+        for place, (means, spread) in enumerate(zip(whole.means.T, whole.squares.T, strict=True)):
+            if zero_or_one(means, whole.counts, spread):
+                squares[:, place] = binary_squares(step.means[:, place], step.counts)
+        return replace(step, squares=squares)[np.argsort(order)]
+
+
+def binary_squares(rates: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    return np.asarray(counts * np.maximum(rates * (1 - rates), 0))
+
+
+def _sums(rows: Observations, keys: Indices, size: int) -> Matrix:
+    """Figures by which two versions of a total differ, the number of runs first."""
+    counts = rows.counts[:, None]
+    parts = np.hstack([counts, counts * ~np.isnan(rows.means), counts * rows.means, rows.squares])
+    parts = np.hstack([parts, counts * rows.covariates])
+    return np.column_stack([np.bincount(keys, np.nan_to_num(part), size) for part in parts.T])
