@@ -1,13 +1,14 @@
 """The `Study` class: each method is one command, and one transaction on the study's file."""
 
 from os import PathLike
-from typing import Any, Self, cast
+from typing import Self
 
 import pandas as pd
 
 import armwise
 from armwise.journal import Journal
 from armwise.options import analysis, method_of, study
+from armwise.options.simulation import StudySimulationOptions
 from armwise.report.progress import working
 from armwise.results.analysis import Findings
 from armwise.results.base import ColumnReading
@@ -88,9 +89,9 @@ class Study:
         with self.journal.reading():
             return export.export(Ledger(self.journal), options.retracted)
 
-    def simulate(self, runs: int = 200, **options: Any) -> StudySimulation:
-        """Run the planned study many times on simulated outcomes; see `armwise.simulate`."""
-        return cast(StudySimulation, armwise.simulate(self, runs, **options))
+    @method_of(StudySimulationOptions)
+    def simulate(self, options: StudySimulationOptions) -> StudySimulation:
+        return armwise.simulate(self, **vars(options))
 
     def readings(self) -> list[ColumnReading]:
         """How each column is read."""
