@@ -159,6 +159,12 @@ def test_a_lone_quote_swallows_no_rows(notes, text):
 def test_a_quoted_cell_may_span_lines(mark, text):
     table = text('id|y|note\n1|5|"12 High St\nLeeds, Yorks, UK\n"\n"2\nb"|6|\n3|7|\n'.replace("|", mark))
     assert table.numbers("y").tolist() == [5, 6, 7]
+    table = text('id|x|note|y|z\n1|2|"two\nlines"|5|0\n3|4||6|0\n'.replace("|", mark))
+    assert table.numbers("y").tolist() == [5, 6]
+
+
+def test_a_lone_quote_among_short_rows(text):
+    assert len(text('id\ty\tnote\n1\t5\t"\n2\t6\n\n3\t7\t"\n4\t8\n')) == 4
 
 
 @pytest.mark.parametrize(
@@ -211,7 +217,16 @@ def test_frames_of_other_libraries_and_dicts():
     for source in (person, pd.Series(person)):
         table = read_table(source, rest=True)
         assert (table.ids("id").tolist(), table.numbers("age").tolist()) == (["P1"], [40])
+    assert read_table({"a": pd.Series([1, 2], [7, 0]), "b": [3, 4]}, ["b"]).numbers("b").tolist() == [3, 4]
     with pytest.raises(ArmwiseError, match='"a" has 2, "b" has 1'):
         read_table({"a": [1, 2], "b": [1]})
     with pytest.raises(ArmwiseError, match="not a list"):
         read_table([1, 2])
+
+
+def test_a_second_header_row_does_not_become_levels(text):
+    levels = "ligand,base,temp\n{}L1,K,60\nL2,Cs,90\nL3,,\n"
+    assert text("Reagents,,Settings\n" + levels.format("")).names == ("ligand", "base", "temp")
+    assert len(text(levels.format("L0,Na,room\n"))) == 4
+    with pytest.raises(ArmwiseError, match="row 2 looks like a row of units"):
+        text(levels.format(",,°C\n"))

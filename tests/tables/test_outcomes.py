@@ -148,6 +148,7 @@ def test_honest_values_are_not_taken_for_codes():
     revenues = (rng.lognormal(3.5, 1.3, (300, 200)) * (rng.random((300, 200)) < 0.3)).round()
     assert sum(likely_codes(np.array([999.0]), revenue).any() for revenue in revenues) == 0
     assert not likely_codes(np.r_[rng.choice([0, 9, 19, 29], 90), 999.0]).any()
+    assert not likely_codes(np.r_[rng.uniform(0, 25, 48), 99], nines_only=True).any()
     assert not likely_codes(np.r_[rng.normal(55, 8, 35), 5500, 99]).any()
 
 

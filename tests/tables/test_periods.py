@@ -58,6 +58,7 @@ def test_different_periods_stay_apart():
         ("2/3/2027", "2027-03-02"),
         ("13/3/2027", "3/14/2027"),
         ("2027-03-01", "1-Mar"),
+        ("2027-03-01", "46447"),
     ],
 )
 def test_dates_that_cannot_be_compared_are_refused(known, new):
@@ -75,6 +76,7 @@ def test_dates_that_cannot_be_compared_are_refused(known, new):
         ["day -1", "day 0", "day 1"],
         ["Jan", "February", "Apr"],
         ["31 Jan", "1 Feb"],
+        ["1 Mar 23:00", "2 Mar 09:00"],
     ],
 )
 def test_periods_come_in_time_order(labels):

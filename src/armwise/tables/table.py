@@ -122,6 +122,9 @@ class Table:
     def says(self, name: str, words: Iterable[str]) -> Mask:
         """Which cells are one of these words, or codes for one, whatever the case or number format."""
         words = list(words)
+        decoded = self.decoded.get(name, {})
+        meant = (decoded.get(word) for word in words if word not in decoded.values())
+        words = words + [label for label in meant if label and not numerals.is_number(label)]
         found = match_labels(self.texts(name), words) >= 0
         if name in self.value_labels:
             found |= match_labels(self.labels(name), words) >= 0

@@ -42,7 +42,10 @@ def likely_codes(values: Vector, known: ArrayLike = (), *, nines_only: bool = Fa
     heavy = max(high - median, median - low) > _HEAVY_REACH * (upper - lower)
     gap = max(_HEAVY_GAP if heavy else _GAP, _GAP_TIMES_COUNT / len(others)) * (high - low)
     far = (values > high + gap) | (values < low - gap)
-    if not nines_only:
+    if nines_only:
+        # A yield of 99% may be the very result that a search is for.
+        far &= (values < 0) | (values > 100) | (values > high + _HEAVY_GAP * (high - low))
+    else:
         enough = len(others) >= _ENOUGH
         far &= (values != 9) | (enough and high == 1)
         far |= (values <= -9) & (enough and low >= 0) & (low - values > (upper - lower) / 2)

@@ -74,6 +74,9 @@ def describe_outcome(outcome: Outcome) -> str:
     else:
         kinds = {None: "no values yet", "binary": "binary: 0 or 1", "time": "time to an event"}
         text = kinds.get(outcome.family, "number")
+    if outcome.event is None and not value_labels.arbitrary(outcome.codes):
+        scores = [f"{code} {label}" for code, label in value_labels.answers(outcome.codes).items()]
+        text += f", scored as {listing(scores)}" if scores else ""
     return text + (f"; {listing(outcome.missing)} read as blank" if outcome.missing else "")
 
 

@@ -26,11 +26,16 @@ _DATE = re.compile(
     r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[ ,]+)?(?P<date>"
     r"(?:(?P<first>\d\d?)(?P<mark>[/.-])(?P<second>\d\d?)(?P=mark)(?P<year>\d{4}|\d\d)"
     r"|\d{4}[/.-]\d\d?[/.-]\d\d?|20\d{6}|20\d\d[/-](?:0[1-9]|1[0-2])$"
-    rf"|(?:{_DAY}[ ./-]*{_MONTH}|{_MONTH}[ ./-]*{_DAY}(?!\d))[ .,/-]*(?:\d{{4}}|\d\d)"
+    rf"|(?:{_DAY}[ ./-]*{_MONTH}|{_MONTH}[ ./-]*{_DAY}(?!\d))[ .,/-]*\d{{4}}"
+    rf"|{_DAY}[ ./-]*{_MONTH}[ ./-]*\d\d(?=$| \d\d?:)"
     rf"|{_MONTH}[ ./-]*\d{{4}}|\d{{4}}[ /-]{_MONTH}[ /-]\d\d?)"
     r"(?P<time>[t ,]+\d\d?:\d\d(?::\d\d(?:\.\d+)?)? ?(?:[ap]m)? ?(?:z|utc|gmt|[+-]\d\d:?(?:\d\d)?)?)?)"
     r"(?P<rest>\D.*|)",
     re.IGNORECASE,
+)
+# What a spreadsheet makes of a date: a day without its year, or a count of days.
+_PART_OF_DATE = re.compile(
+    rf"{_DAY}[ ./-]*{_MONTH}|{_MONTH}[ ./-]*{_DAY}|\d\d?/\d\d?|[45]\d{{4}}", re.IGNORECASE
 )
 
 Words = tuple[tuple[int, int, str], ...]
@@ -88,14 +93,14 @@ def _clash(labels: Sequence[str], new: Sequence[str]) -> tuple[str, str] | None:
     dated = [label for label in labels if _key(label, True)[0] != _UNDATED]
     numeric = {label for label in dated if (found := _DATE.fullmatch(label)) and found["first"]}
     doubtful = [label for label in dated if _key(label, True) != _key(label, False)]
-    yearless = [label for label in labels if _is_day_without_year(label)]
-    pairs = [(day_first, month_first), (yearless, dated)]
+    partial = [label for label in labels if _PART_OF_DATE.fullmatch(label)]
+    pairs = [(day_first, month_first), (partial, dated)]
     if not day_first and not month_first:
         pairs.append((doubtful, [label for label in dated if label not in numeric]))
     for these, those in pairs:
         for ours, theirs in ((these, those), (those, these)):
-            if theirs and (fresh := [label for label in new if label in ours]):
-                return fresh[0], theirs[0]
+            if theirs and (fresh := set(new).intersection(ours)):
+                return min(fresh, key=new.index), theirs[0]
     return None
 
 
@@ -143,10 +148,6 @@ def _words(label: str) -> Words:
     ]
     # 1 Mar is Mar 1.
     return tuple(sorted(words) if len(words) == 2 and min(words) < (0, 12) else words)
-
-
-def _is_day_without_year(label: str) -> bool:
-    return bool(re.fullmatch(rf"{_DAY}[ ./-]*{_MONTH}|{_MONTH}[ ./-]*{_DAY}", label, re.IGNORECASE))
 
 
 def _tidy(label: str, key: Key) -> str:

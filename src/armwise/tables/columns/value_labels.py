@@ -8,7 +8,7 @@ from armwise.tables.columns.numerals import NO_VALUE, is_number
 
 _NO_ANSWER = re.compile(
     r"(system |user )?missing( data| values?)?|refus(ed|al)|(refused|declined|prefer not) to (answer|say)|"
-    r"declined|do(n't|nt| not|es not|esn't) know|dk|unknown|not sure|no (answer|response|data)|skipped|"
+    r"declined|do(n't|nt| not|es not|esn't) know|dk|unknown|no (answer|response|data)|skipped|"
     r"not (applicable|answered|asked|ascertained|assessed|available|done|known|measured|recorded|reported|"
     r"stated)|inapplicable|lost to follow.?up"
 )

@@ -87,6 +87,7 @@ def _rows(
 def _blocks(lines: list[str], file: IO[str], separator: str, source: str) -> Iterator[list[str]]:
     """The file's lines, of which none holds a zero byte, or a quote that would swallow the rows below."""
     number, inside = 1, False
+    full = max(map(len, islice(csv.reader(lines, delimiter=separator), HEAD_ROWS)), default=1) - 1
     while lines:
         following = file.readlines(_BLOCK_CHARACTERS)
         text = "".join(lines)
@@ -97,10 +98,11 @@ def _blocks(lines: list[str], file: IO[str], separator: str, source: str) -> Ite
         if separator == "\t" and '\t"\t"' in text:
             odd = sorted({*odd, *(at for at, line in enumerate(lines) if '\t"\t"' in line)})
         for at in odd:
-            line, below = lines[at], (lines[at + 1 : at + 2] or following[:1] or [""])[0]
+            line = lines[at]
+            below = next(filter(str.strip, chain(lines[at + 1 : at + HEAD_ROWS], following)), "")
             if inside or f'{separator}"' not in separator + line:
                 inside = False
-            elif not _is_stray(line, below, separator):
+            elif not _is_stray(line, below, separator, full):
                 inside = True
             elif separator == "\t":
                 # Programs that write tabs seldom quote, so there a quote is just a character.
@@ -112,14 +114,17 @@ def _blocks(lines: list[str], file: IO[str], separator: str, source: str) -> Ite
         number, lines = number + len(lines), following
 
 
-def _is_stray(line: str, below: str, separator: str) -> bool:
-    """Whether the quote that this line leaves open is followed by a whole row, not by more of a cell."""
+def _is_stray(line: str, below: str, separator: str, full: int) -> bool:
+    """Whether the quote that this line leaves open is followed by a row, not by more of its cell.
+
+    A row has `full` separators.
+    """
     if separator == "\t":
-        return not below or below.count("\t") == line.count("\t") > 0
+        return not below or line.count("\t") + below.count("\t") > full
     # In prose a space follows the comma.
     separators = below.count(separator) - below.count(separator + " ")
     lone = separator + '"' + separator in separator + line.rstrip() + separator
-    return separators == line.count(separator) and separators > (0 if lone else 1) and below[0] != '"'
+    return line.count(separator) >= full and separators >= (max(full - 1, 1) if lone else max(full, 2))
 
 
 def _unpaired(source: str, line: str) -> str:

@@ -1,12 +1,13 @@
 """Reading sources whose columns already have types: data frames of any library, dicts and Parquet."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_list_like
 
 from armwise.core import limits
 from armwise.core.errors import ArmwiseError
@@ -109,24 +110,20 @@ def table_from_frame(frame: pd.DataFrame, wanted: Wanted, source: str) -> Table:
 def _from_dict(source: Mapping[Any, Any], what: str) -> pd.DataFrame:
     """Single values fill their columns, so a dict of nothing else is one row."""
     columns = {name: _as_column(values) for name, values in source.items()}
-    lengths = {name: len(column) for name, column in columns.items() if isinstance(column, pd.Series)}
+    lengths = {name: len(column) for name, column in columns.items() if is_list_like(column)}
     if len(set(lengths.values())) > 1:
         sizes = ", ".join(f'"{name}" has {length:,}' for name, length in lengths.items())
         raise ArmwiseError(f"The columns of {what} need the same number of values, but {sizes}.")
-    several = any(isinstance(column, pd.Series) for column in columns.values())
-    return pd.DataFrame(columns, index=None if several else [0])
+    try:
+        return pd.DataFrame(columns, index=None if lengths else [0])
+    except ValueError as error:
+        raise ArmwiseError(f"The columns of {what} do not make a table: {error}.") from None
 
 
 def _as_column(values: Any) -> Any:
-    if isinstance(values, str | bytes) or not isinstance(values, Iterable):
-        return values
     # Left to itself, pandas would round long ids that stand beside a None.
-    typed = isinstance(values, np.ndarray | pd.Series | pd.Index | pd.api.extensions.ExtensionArray)
-    return (
-        pd.Series(values)
-        if typed
-        else pd.Series(values if isinstance(values, dict) else list(values), dtype=object)
-    )
+    kept = not is_list_like(values) or isinstance(values, np.ndarray | pd.Series | pd.Categorical | dict)
+    return values if kept else np.fromiter(values, dtype=object)
 
 
 def _cells(column: "pd.Series[Any]") -> Cells:

@@ -12,14 +12,14 @@ from armwise.core.errors import ArmwiseError
 from armwise.tables.columns.labels import as_labels, as_text
 from armwise.tables.columns.numerals import TEXT
 from armwise.tables.files.footer import without_footer
-from armwise.tables.files.header import HEAD_ROWS, Wanted, extra_header_rows, find_header
+from armwise.tables.files.header import HEAD_ROWS, Wanted, extra_header_rows, find_header, is_units
 from armwise.tables.table import Cells, Table
 
 Row = list[str]
 _BLOCK_CELLS = 20_000
 _RULE = re.compile(r"\s*[-=_`]{3,}\s*")
 _SIGNS = re.compile(r"\s*[-+]*\+[-+]*\s*")
-_ODD_START = re.compile(r"^(?:\s*$|# |\s*[-=_`]{3})", re.MULTILINE)
+_ODD_START = re.compile(r"\n(?:\s|# |[-=_`]{3})")
 
 
 def table_from_rows(rows: Iterator[list[Any]], wanted: Wanted, source: str, separator: str | None) -> Table:
@@ -39,6 +39,10 @@ def table_from_rows(rows: Iterator[list[Any]], wanted: Wanted, source: str, sepa
     header = [as_text(cell) for cell in head[top]]
     places = wanted.locate(header, source)
     start = top + 1 + extra_header_rows(header, head[top + 1 :])
+    if wanted.rest and head[start:] and is_units(head[start], head[start + 1 :]):
+        raise ArmwiseError(
+            f"{source}, row {start + 1} looks like a row of units. Delete it, or if it is data, move it down."
+        )
     shape = _Shape(source, head[top], head[start:], separator)
 
     kind = TEXT if separator else np.dtype(object)
@@ -72,7 +76,7 @@ class _Shape:
     """What a row of data looks like, going by the header and the first rows under it."""
 
     def __init__(self, source: str, header: Row, below: list[Row], separator: str | None) -> None:
-        self.source, self.header = source, header
+        self.source, self.header, self.separator = source, header, separator
         self.named = max((at + 1 for at, name in enumerate(header) if name.strip()), default=0)
         # A stray comma pushes a row's last cell into a column without a name.
         self.width = self.named if separator == "," else len(header)
@@ -85,8 +89,8 @@ class _Shape:
             return False
         if self.width < len(self.header) and any(any(row[self.width :]) for row in block):
             return False
-        firsts = [str(row[0]) for row in block]
-        return self.header[0] not in firsts and not _ODD_START.search("\n".join(firsts))
+        firsts = [row[0] if self.separator else str(row[0]) for row in block]
+        return self.header[0] not in firsts and not _ODD_START.search("\n".join(["", *firsts, ""]))
 
     def is_data(self, row: Row, line: int) -> bool:
         """False for an empty row, a rule, a comment, or the header again where files were joined."""
@@ -96,7 +100,7 @@ class _Shape:
         if self.named > 1 and len(filled) == 1 and row[0].startswith("# ") and not self.hashes:
             return False
         if not self.signs and all(_RULE.fullmatch(cell) for cell in filled):
-            if len(filled) > 1 or len(filled[0].strip()) > 4:
+            if len(filled) > 1 or len(filled[0].strip()) > 4 or "`" in filled[0]:
                 return False
             raise ArmwiseError(
                 f'{self.source}, row {line}: "{filled[0].strip()}" could be a label or a dividing line. '

@@ -1,6 +1,7 @@
 """Finding the header among a file's first rows, and the wanted columns in the header."""
 
 import difflib
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
@@ -10,6 +11,7 @@ from armwise.tables.columns.numerals import is_number
 from armwise.tables.files.sampling import Sample
 
 HEAD_ROWS = 60
+_NO_UNIT = re.compile(r"-?|[Uu]nits?:?|\(.*\)|\[.*\]")
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,34 @@ def find_header(head: Sequence[Sequence[str]], wanted: Wanted) -> int:
     usual = max(set(widths) - {0}, key=lambda width: (widths.count(width), width), default=0)
     titled = (at for at, row in enumerate(head) if widths[at] >= usual and not all(map(is_number, row)))
     top = next(titled, 0)
-    return _ragged_header(head, top) or top
+    return _ragged_header(head, top) or top + _groups_columns(head[top:])
+
+
+def _groups_columns(rows: Sequence[Sequence[str]]) -> bool:
+    """Whether the first row only spans groups of columns: it has gaps, and the next names the numbers too."""
+    if len(rows) < 3 or all(cell.strip() for cell in rows[0][1 : _width(rows[0])]):
+        return False
+    names = rows[1][: _width(rows[1])]
+    complete = len(names) >= _width(rows[0]) and all(name.strip() and not is_number(name) for name in names)
+    return complete and any(_holds_numbers(rows[2:], at) for at in range(len(names)))
+
+
+def is_units(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
+    """Whether a row has words only above columns of numbers, and gaps or brackets where labels belong."""
+    cells = [cell.strip() for cell in row]
+    if any(map(is_number, cells)):
+        return False
+    numeric = [_holds_numbers(below, at) for at in range(len(cells))]
+    units = [cell for cell, number in zip(cells, numeric, strict=True) if number and cell]
+    labels = [cell for cell, number in zip(cells, numeric, strict=True) if not number]
+    if not units or not all(_NO_UNIT.fullmatch(cell) for cell in labels):
+        return False
+    return bool(labels) or all(_NO_UNIT.fullmatch(cell) for cell in units)
+
+
+def _holds_numbers(rows: Sequence[Sequence[str]], at: int) -> bool:
+    cells = [row[at].strip() for row in rows if at < len(row) and row[at].strip()]
+    return len(cells) > 1 and all(map(is_number, cells))
 
 
 def _ragged_header(head: Sequence[Sequence[str]], top: int) -> int | None:
