@@ -1,124 +1,24 @@
 """The page of a search."""
 
-from collections.abc import Iterator
-from functools import partial
-
-import pandas as pd
-
-from armwise.report.pages import charts, search_charts
-from armwise.report.pages.layout import Page, Section, compose, estimates
+from armwise.report.pages import race_page, screen_page
+from armwise.report.pages import search_sections as shared
+from armwise.report.pages.layout import Page, Section, compose
+from armwise.report.text import race, screen
 from armwise.report.text.frame import number
-from armwise.report.text.search import DISCREDITED, about, chance_text, level, next_step
 from armwise.results.search import SearchStatus
-
-_MOST_ITEMS, _MOST_LEVELS, _MOST_FACTORS = 15, 8, 8
 
 
 @compose.register
 def _(result: SearchStatus) -> Page:
-    figures = {"measurements": f"{result.measurements:,}"}
-    if result.kind != "factors":
-        figures[f"of {result.items:,} items still standing"] = f"{len(result.standing):,}"
+    layout, wording = (screen_page, screen) if result.kind == "factors" else (race_page, race)
+    figures = {"measurements": f"{result.measurements:,}"} | layout.figures(result)
     if result.budget:
         figures[f"of the budget of {number(result.budget)} used"] = number(result.spent)
-    if result.gain is not None:
-        figures[f"likely gain from {result.batch} more runs"] = number(result.gain, 2)
-    if result.rounds > 1 and result.remaining and not (result.done or result.tied or result.certified):
-        figures["more measurements, if the estimates hold"] = about(result.remaining)
+    step = wording.next_step(result).replace("`", "")
+    sections = [
+        *([Section("What to do next", step)] if step else []),
+        *layout.sections(result),
+        *shared.measured(result),
+    ]
     title = f"Search for the {'lowest' if result.minimize else 'highest'} {result.outcome}"
-    return Page(
-        title, figures, result.cautions, list(_sections(result)), "", result.assumptions, result.left_out
-    )
-
-
-def _sections(result: SearchStatus) -> Iterator[Section]:
-    if step := next_step(result):
-        yield Section("What to do next", step.replace("`", ""))
-    if result.reason not in DISCREDITED:
-        yield from _estimated(result)
-    yield from _measured(result)
-
-
-def _estimated(result: SearchStatus) -> Iterator[Section]:
-    outcome = result.outcome
-    if result.best is not None and result.ranking["estimate"].notna().any():
-        yield _leaders(result)
-    if result.history["round"].nunique() > 1:
-        text = (
-            "After each round of measurements, clearly beaten items are ruled out. The chart follows "
-            "the leaders' estimates and intervals until then, above the number of items left."
-        )
-        yield Section("Round by round", text, partial(search_charts.rounds_chart, result.history, outcome))
-    elif result.sheets["mean"].count() > 1:
-        text = "The first sheet explores. Later ones concentrate on what looks promising."
-        yield Section(
-            "Sheet by sheet", text, partial(search_charts.sheets_chart, result.sheets.dropna(), outcome)
-        )
-    if len(result.effects):
-        text = (
-            f"How much each setting raises or lowers the estimated {outcome}, averaged over all items. "
-            "Settings can interact, so the best item need not combine the best of each."
-        )
-        effects = _strongest(result.effects)
-        if len(effects) < len(result.effects):
-            text += " Only the strongest are shown."
-        yield Section("Which settings matter", text, partial(search_charts.effects_chart, effects, outcome))
-
-
-def _measured(result: SearchStatus) -> Iterator[Section]:
-    measured = result.measured[result.measured["measurements"] > 0].head(_MOST_ITEMS)
-    if len(measured):
-        counts = measured["measurements"]
-        rest = result.measurements - int(counts.sum())
-        text = "Measurements go where they do most to settle the answer."
-        text += f" Another {rest:,} went to items not shown." if rest > 0 else ""
-        notes = [f"{count:,}" for count in counts]
-        yield Section(
-            "Where the measurements went",
-            text,
-            partial(charts.bars, measured["probe"], counts, notes, "Measurements"),
-        )
-    if result.plate_size:
-        scale = (result.plate["outcome"].min(), result.plate["outcome"].max())
-        for sheet, wells in list(result.plate.groupby("sheet"))[-4:]:
-            text = (
-                "Wells were filled in random order, so a pattern by row, column or edge points to the "
-                "plate and not to the items. A dot is pending and a cross failed."
-            )
-            draw = partial(search_charts.plate_chart, wells, result.plate_size, scale, result.outcome)
-            yield Section(
-                f"The plate of sheet {sheet}", text if sheet == result.plate["sheet"].min() else "", draw
-            )
-
-
-def _leaders(result: SearchStatus) -> Section:
-    top, interval = result.ranking.head(_MOST_ITEMS), f"{level(result)} interval"
-    looks = [
-        "lead" if item == result.best else "usual" if standing else "faint"
-        for item, standing in zip(top["item"], top["standing"], strict=True)
-    ]
-    text = f"Each item's estimated {result.outcome} with its {interval}. The diamond leads."
-    if result.kind == "factors":
-        text += " These are a model's estimates, and include items that were never run."
-    elif "faint" in looks:
-        text += " Hollow points are ruled out, by direct comparisons that are sharper than these intervals."
-    table = pd.DataFrame({"Item": top["item"], "Settings": top["settings"]})
-    table["Estimate"], table[interval] = estimates(top, "estimate", "lower", "upper")
-    table["Runs"] = top["measurements"]
-    table["Chance of being best"] = top["chance"].map(chance_text, na_action="ignore")
-    filled = [
-        name for name, column in table.items() if not column.isin(["", "–"]).all() and column.notna().any()
-    ]
-    names = [
-        f"{item}: {how}" if how else item for item, how in zip(top["item"], top["settings"], strict=True)
-    ]
-    draw = partial(charts.intervals, names, top[["estimate", "lower", "upper"]], looks, result.outcome)
-    return Section("The leading items", text, draw, table[filled])
-
-
-def _strongest(effects: pd.DataFrame) -> pd.DataFrame:
-    """The first factors, each with its levels or, if it has many, those furthest from the average."""
-    size = effects["effect"].abs().groupby(effects["factor"]).rank(ascending=False, method="first")
-    return effects[
-        (size <= _MOST_LEVELS) & effects["factor"].isin(effects["factor"].unique()[:_MOST_FACTORS])
-    ]
+    return Page(title, figures, result.cautions, sections, "", result.assumptions, result.left_out)

@@ -1,0 +1,94 @@
+"""The wording that every kind of search shares."""
+
+import shlex
+from math import isfinite
+
+import pandas as pd
+
+from armwise.core.errors import listing
+from armwise.report.text.frame import (
+    count,
+    estimate,
+    grid,
+    percent,
+)
+from armwise.results.search import SearchStatus
+
+MOST_ROWS = 8
+
+
+def named_best(result: SearchStatus) -> str:
+    settings = ", ".join(f"{name} {value or '(none)'}" for name, value in result.best_settings.items())
+    aliases = f"also listed as {listing(result.same_as_best, 4)}" if result.same_as_best else ""
+    note = "; ".join(filter(None, [settings, aliases]))
+    return f'"{result.best}" ({note})' if note else f'"{result.best}"'
+
+
+def ranking_grid(result: SearchStatus) -> str:
+    top = result.ranking.dropna(subset="estimate").head(MOST_ROWS)
+    if result.best is None or top.empty:
+        return ""
+    estimates, intervals = zip(*map(estimate, top["estimate"], top["lower"], top["upper"]), strict=True)
+    columns = {
+        "item": list(top["item"]),
+        "settings": list(top["settings"]),
+        f"estimated {result.outcome}": estimates,
+        f"{level(result)} interval": intervals,
+        "runs": [f"{runs:,.0f}" if isfinite(runs) else "" for runs in top["measurements"]],
+        "chance of being best": [chance_text(chance) if isfinite(chance) else "" for chance in top["chance"]],
+        "verdict": ["" if standing else "ruled out" for standing in top["standing"]],
+    }
+    return grid(pd.DataFrame({name: cells for name, cells in columns.items() if any(cells)}))
+
+
+def spending(result: SearchStatus) -> str:
+    said = []
+    if result.measurements or result.pending or result.failed:
+        others = tally({"failed": result.failed, "pending": result.pending})
+        said.append(f"So far: {count(result.measurements, 'measurement')}{others and ', '}{others}.")
+    if result.budget:
+        unit = "" if result.cost else " runs"
+        said.append(
+            f"The budget has {max(result.budget - result.spent, 0):,.10g} of {result.budget:,.10g}{unit} "
+            "left."
+        )
+    elif result.cost and result.spent:
+        said.append(f"Total {result.cost}: {result.spent:,.10g}.")
+    return sentences(*said)
+
+
+def command(result: SearchStatus, name: str, rest: str = "") -> str:
+    return f"`armwise search {name} {shlex.quote(result.file or 'FILE')}{rest}`"
+
+
+def usual_step(result: SearchStatus) -> str:
+    """What to do next, if nothing has gone wrong."""
+    if result.reason == "budget" and result.items > 1:
+        return f"To go on, raise the budget: {command(result, 'amend', ' --budget N')}."
+    if result.done:
+        return ""
+    if result.pending:
+        return f"Next: {command(result, 'record', ' TABLE')} with the filled sheet."
+    opening = "You can stop here, or make the pick surer still:" if result.certified else "Next:"
+    return f"{opening} {command(result, 'next')} gives the runs to take."
+
+
+def chance_text(share: float) -> str:
+    """An estimated chance, which never reads as certainty."""
+    return ">99%" if share > 0.99 else "<1%" if share < 0.01 else percent(share)
+
+
+def level(result: SearchStatus) -> str:
+    return f"{100 * result.confidence:.10g}%"
+
+
+def about(value: float) -> str:
+    return f"about {float(f'{value:.2g}'):,.10g}"
+
+
+def tally(amounts: dict[str, int]) -> str:
+    return ", ".join(f"{amount:,} {what}" for what, amount in amounts.items() if amount)
+
+
+def sentences(*parts: str) -> str:
+    return " ".join(filter(None, parts))
