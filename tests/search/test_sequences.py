@@ -18,7 +18,7 @@ SEEDS = st.integers(0, 1000)
 
 
 class Machine(RuleBasedStateMachine):
-    """`tables` maps each entry in force to the results that it added or changed."""
+    """`tables` maps each entry in force to the results that it gave."""
 
     def begin(self, means, **options):
         self.folder = tempfile.TemporaryDirectory()
@@ -48,7 +48,7 @@ class Machine(RuleBasedStateMachine):
             len(fresh.keys() & held.keys()),
         )
         if fresh:
-            self.tables[result.entry] = fresh
+            self.tables[result.entry] = given
 
     @precondition(lambda self: self.tables)
     @rule(choice=SEEDS)
@@ -135,11 +135,13 @@ class Totals(Machine):
         share=st.sampled_from([0.7, 1]),
         version=st.integers(0, 1),
         correct=st.booleans(),
+        spelling=st.sampled_from(["2027-03-0{}", "2027/03/0{}", "{} Mar 2027", "2027-03-0{}T00:00:00Z"]),
     )
-    def report(self, days, share, version, correct):
+    def report(self, days, share, version, correct, spelling):
         table = pd.concat(day(n, 300 + version, np.random.default_rng([n, version])) for n in days)
         table = table.sample(frac=share, random_state=0)
-        given = {(str(row.day), row.name): (row.visitors, row.y) for row in table.itertuples()}
+        given = {(f"2027-03-0{row.day}", row.name): (row.visitors, row.y) for row in table.itertuples()}
+        table = table.assign(day=table["day"].map(spelling.format))
         self.record(table, given, correct, period="day", trials="visitors", cumulative=False)
 
     @invariant()
