@@ -63,10 +63,13 @@ class Observations:
         def column(name: str, default: ArrayLike, dtype: type, *shape: int) -> Any:
             array: NDArray[Any] = np.asarray(given.pop(name, default), dtype=dtype)
             array = array[:, None] if array.ndim == len(shape) == 1 else array
-            return array if array.shape == (size, *shape) else np.full((size, *shape), array)
+            if array.shape == (size, *shape):
+                return array
+            # The system gives zeros for free, until they are written to.
+            return np.full((size, *shape), array) if array.any() else np.zeros((size, *shape), dtype)
 
         counts = column("counts", 1.0, float)
-        spread = np.where(counts > 1, np.nan, 0.0)
+        spread = np.where(counts > 1, np.nan, 0.0) if (counts > 1).any() else 0.0
         made = cls(
             rows,
             column("sheets", 0, np.int64),
@@ -74,7 +77,7 @@ class Observations:
             values,
             column("squares", spread, float, width),
             column("cubes", spread, float, width),
-            column("states", np.isnan(values).all(axis=1) * FAILED, np.int8),
+            column("states", 0 if "states" in given else np.isnan(values).all(axis=1) * FAILED, np.int8),
             column("sources", ASKED, np.int8),
             column("cases", -1, np.int64),
             column("covariates", 0.0, float, covariates),
@@ -101,6 +104,8 @@ class Observations:
         return len(self.points)
 
     def __getitem__(self, rows: Indices | Mask | slice) -> Self:
+        if isinstance(rows, np.ndarray) and rows.dtype == bool and rows.all():
+            return self
         return type(self)(*(column[rows] for column in vars(self).values()))
 
     def marked(self, **columns: Any) -> Self:
@@ -134,6 +139,8 @@ class Observations:
         """The measured rows that have this outcome, with it alone."""
         width = self.covariates.shape[1]
         own = self[self.measured & ~np.isnan(self.means[:, place])]
+        if own.means.shape[1] == 1:
+            return own
         return replace(
             own,
             means=own.means[:, [place]],
@@ -201,5 +208,10 @@ def groups(*keys: NDArray[Any]) -> tuple[Indices, Indices]:
             if int(combined.max()) * (high - low + 1) > 2**61:
                 combined = np.unique(combined, return_inverse=True)[1]
             combined = combined * (high - low + 1) + (key.astype(np.int64) - low)
-    _, first, group = np.unique(combined, return_index=True, return_inverse=True)
-    return first, group
+    if combined.max(initial=0) > 4 * len(combined):
+        _, first, group = np.unique(combined, return_index=True, return_inverse=True)
+        return first, group
+    # Few enough combinations to count, which is far quicker than sorting.
+    first = np.full(combined.max(initial=0) + 1, -1)
+    first[combined[::-1]] = np.arange(len(combined))[::-1]
+    return first[first >= 0], (np.cumsum(first >= 0) - 1)[combined]

@@ -34,7 +34,7 @@ def _single(ledger: Ledger, late: Indices) -> pd.DataFrame:
         before[WELL] = [name for part in wells for name in well_names(settings.plate, part)] + [""] * len(
             extras
         )
-    note = np.r_[np.where(runs.corrected, "corrected", ""), ["extra"] * len(extras)].astype(object)
+    note = np.array(["", "corrected", "extra"], dtype=object)[np.r_[runs.corrected, np.full(len(extras), 2)]]
     note[late] = "late"
     after = {
         "sheet": numbered(rows.sheets),

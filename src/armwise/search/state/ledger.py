@@ -129,7 +129,7 @@ class Ledger:
     @property
     def results(self) -> Observations:
         """Everything that this search has measured, or that failed."""
-        single = self.runs.observations(np.flatnonzero(~self.runs.blank))
+        single = self.runs.observations(slice(None))[~self.runs.blank]
         return Observations.joined([single, self.extras.rows, self.periods.own])
 
     @property

@@ -190,8 +190,12 @@ class Replay:
             case "sheet" if entry.retracted:
                 loop.sheets, loop.decisions = loop.sheets + 1, loop.decisions + 1
             case "sheet":
-                counts = np.ones(len(body.points), np.int64) if body.counts is None else body.counts
-                runs = Proposal(body.points.astype(np.int64), counts, body.cases)
+                if body.cases is None:
+                    runs = Proposal.of(np.bincount(body.points, body.counts).astype(np.int64))
+                else:
+                    runs = Proposal(
+                        body.points.astype(np.int64), np.ones(len(body.points), np.int64), body.cases
+                    )
                 loop.apply(Issued(runs, of_round=body.round is not None))
             case "results":
                 self._receive(entry.number, body)
@@ -204,7 +208,7 @@ class Replay:
         ledger, runs = self.ledger, self.ledger.runs
         rows = runs.find(results.runs)
         rows = rows[rows >= 0]
-        for number in np.unique(runs.sheets[rows[runs.arrived(rows) == entry]]).tolist():
+        for number in np.flatnonzero(np.bincount(runs.sheets[rows], runs.arrived(rows) == entry)).tolist():
             own = ledger.sheet(number).rows
             arrived, blank = runs.arrived(own), runs.states[own] == PENDING
             back, awaited = (
