@@ -10,6 +10,7 @@ be in the lab at once.
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -50,12 +51,29 @@ Decision = Opened | Issued | Closed
 class _Round:
     opened: Opened
     decision: int
-    sheets: dict[int, Proposal] = field(default_factory=dict)
     results: list[Observations] = field(default_factory=list)
-    issued: int = 0
+    taken: int = 0  # Runs on its sheets, or in its periods.
     begun: bool = False  # Some result has been seen, even if it was then retracted.
     sealed: bool = False  # It takes no more sheets or periods.
     step: int | None = None  # Where it was settled.
+    # Sheets are taken from the counts only when those are asked for, which a replay never does.
+    dealt: list[Proposal] = field(default_factory=list)
+
+    def left(self) -> Counts:
+        while self.dealt:
+            sheet, (keys, order) = self.dealt.pop(), self._index
+            np.subtract.at(self._counts, order[keys.searchsorted(_keys(sheet))], sheet.counts)
+        return self._counts.copy()
+
+    @cached_property
+    def _counts(self) -> Counts:
+        return self.opened.round.counts.copy()
+
+    @cached_property
+    def _index(self) -> tuple[Indices, Indices]:
+        keys = _keys(self.opened.round)
+        order = np.argsort(keys, kind="stable")
+        return keys[order], order
 
 
 class Loop(Generic[Judge]):
@@ -107,8 +125,12 @@ class Loop(Generic[Judge]):
     @property
     def overtaken(self) -> int:
         """The blank runs that a new round would make late."""
-        sheets = (sheet for round in self._open if round.results for sheet in round.sheets)
-        return int(sum(self._blank[sheet].counts.sum() for sheet in sheets if sheet in self._blank))
+        begun = [round for round in self._open if round.results]
+        return int(
+            sum(
+                rows.counts.sum() for sheet, rows in self._blank.items() if self._round_of.get(sheet) in begun
+            )
+        )
 
     def next_sheet(self, size: int | None, keep: Callable[[Decision], None] | None = None) -> Proposal | None:
         """Issue `size` runs, or as many as suit the round. None if there is nothing to run."""
@@ -143,14 +165,11 @@ class Loop(Generic[Judge]):
         """What the latest round has yet to ask for, if it is still taking sheets or periods."""
         if (round := self._current()) is None:
             return None
-        whole, totals = round.opened.round, round.opened.totals
-        if totals:
-            wanted = whole.size - int(sum(part.counts @ part.measured for part in round.results))
+        whole = round.opened.round
+        if round.opened.totals:
+            wanted = whole.size - round.taken
             return replace(whole, counts=deal(whole.counts, wanted, self.streams(round.decision)))
-        counts = whole.counts.copy()
-        for sheet in round.sheets.values():
-            np.subtract.at(counts, _find(self._keys(whole), self._keys(sheet)), sheet.counts)
-        return replace(whole, counts=counts)
+        return replace(whole, counts=round.left())
 
     def deal(self, left: Proposal, size: int | None) -> Proposal:
         """The next sheet of a round."""
@@ -194,7 +213,8 @@ class Loop(Generic[Judge]):
         """
         round = self._open[-1]
         self._add(round, results)
-        if sum(part.counts @ part.measured for part in round.results) + last / 2 >= round.opened.round.size:
+        round.taken += int(results.counts @ results.measured)
+        if round.taken + last / 2 >= round.opened.round.size:
             self._settle(round)
 
     def answer(self, results: Observations) -> None:
@@ -248,15 +268,15 @@ class Loop(Generic[Judge]):
         )
         if sheet.of_round:
             round = self._round_of[self.sheets] = self._open[-1]
-            round.sheets[self.sheets] = runs
-            round.issued += runs.size
+            round.dealt.append(runs)
+            round.taken += runs.size
         self._view = None
 
     def _current(self) -> _Round | None:
         round = self._open[-1] if self._open else None
         if round is None or round.sealed or round.opened.totals != self.task.goal.totals:
             return None
-        return round if round.issued < round.opened.round.size else None
+        return round if round.taken < round.opened.round.size else None
 
     def _add(self, round: _Round, results: Observations) -> None:
         round.begun = True
@@ -265,8 +285,8 @@ class Loop(Generic[Judge]):
         self._view = None
 
     def _is_complete(self, round: _Round) -> bool:
-        dealt = round.sealed or round.issued >= round.opened.round.size
-        return dealt and not any(sheet in self._blank for sheet in round.sheets)
+        dealt = round.sealed or round.taken >= round.opened.round.size
+        return dealt and not any(self._round_of.get(sheet) is round for sheet in self._blank)
 
     def _end_rounds(self, cut_off: Callable[[_Round], bool]) -> None:
         self.seal()
@@ -282,7 +302,11 @@ class Loop(Generic[Judge]):
     def _settlement(self, round: _Round) -> Callable[[Judge], Judge]:
         # Blanks among returned runs are shown to the engine, so that selective ones are noticed.
         returned = {int(part.sheets[0]) for part in round.results}
-        blank = [self._blank[sheet] for sheet in round.sheets if sheet in returned and sheet in self._blank]
+        blank = [
+            rows
+            for sheet, rows in sorted(self._blank.items())
+            if sheet in returned and not round.opened.totals
+        ]
         parts, proposal = [*round.results, *blank], round.opened.round
         return lambda engine: engine.settle(proposal, Observations.joined(parts))
 
@@ -298,9 +322,6 @@ class Loop(Generic[Judge]):
     def _cost(self, rows: Observations) -> float:
         return float(rows.counts @ self.task.probes.costs[rows.points])
 
-    def _keys(self, runs: Proposal) -> Indices:
-        return runs.points if runs.cases is None else runs.points * self.task.goal.cases + runs.cases
-
     def _one_setting(self, left: Proposal) -> Counts:
         """If some settings are held throughout a sheet, the runs that share the commonest."""
         if self.task.groups is None:
@@ -312,6 +333,5 @@ class Loop(Generic[Judge]):
         return None if self.task.goal.totals else even_size(self._one_setting(left))
 
 
-def _find(known: Indices, wanted: Indices) -> Indices:
-    order = np.argsort(known, kind="stable")
-    return order[np.searchsorted(known, wanted, sorter=order)]
+def _keys(runs: Proposal) -> Indices:
+    return runs.points if runs.cases is None else (runs.points.astype(np.int64) << 32) + runs.cases

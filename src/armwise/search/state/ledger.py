@@ -52,6 +52,7 @@ class Ledger:
         self.journal, self._until = journal, until
         self.revision = 0
         self.periods: Periods
+        self._appended: dict[int, object] = {}
         self._last: tuple[Any, ...] | None = None
         self.refreshed()
 
@@ -70,7 +71,9 @@ class Ledger:
 
     def append(self, kind: str, body: object) -> int:
         number = self.journal.append(kind, body)
+        self._appended = {number: body}  # Decoding it again would take as long as storing it.
         self.refreshed()
+        self._appended = {}
         return number
 
     @property
@@ -167,7 +170,8 @@ class Ledger:
 
     def _decoded(self, number: int, kind: str, time: str, retracted: int, text: str) -> tuple[Entry, Any]:
         try:
-            return Entry(number, kind, time, bool(retracted)), bodies.decode(text, searches.BODIES[kind])
+            body = self._appended.get(number) or bodies.decode(text, searches.BODIES[kind])
+            return Entry(number, kind, time, bool(retracted)), body
         except (ValueError, TypeError, KeyError) as error:
             raise ArmwiseError(
                 f"{self.journal.path and self.journal.path.name}, entry {number}, {DAMAGED}"
