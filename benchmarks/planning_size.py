@@ -1,9 +1,8 @@
-"""Whether the size forecast for a regret reaches that regret, and the size for an effect its power."""
+"""Whether the size forecast for a regret reaches that regret."""
 
 from functools import partial
 
 import numpy as np
-from scipy import stats
 
 from armwise.contextual import (
     Held,
@@ -11,15 +10,13 @@ from armwise.contextual import (
     Protocol,
     Setting,
     assign,
-    design_effect,
     forecast_regret,
     make_plan,
     posterior,
-    size_for_effect,
 )
 from armwise.simulation.parallel import repeat
 from benchmarks.common import mean_and_error, parser, print_table
-from tests.contextual.populations import cluster_trial_shows, covariates
+from tests.contextual.populations import covariates
 
 ARMS, COVARIATES, POOL, STUDIES = 3, 4, 400, 4
 # The sd of the arms' means, the sd of people's departures from them, how many covariates cause those, and the
@@ -33,8 +30,6 @@ TRUTHS = {
     "Weak, all moderate, no pilot": (0.15, 0.1, COVARIATES, 0),
     "Strong, all moderate, no pilot": (0.15, 0.4, COVARIATES, 0),
 }
-# Arms, people in a cluster, their correlation, and the effect.
-CLUSTERED = ((2, 50, 0.05, 0.5), (3, 25, 0.1, 0.6), (2, 8, 0.2, 0.3))
 
 
 def draw_trial(truth, rng):
@@ -88,45 +83,11 @@ def regret_rows(args):
     yield "All", None, mean_and_error(ratios)
 
 
-def alike(arms):
-    """A study with no pilot and no covariates."""
-    person = Product.per_arm(np.zeros((1, 0)), arms)
-    return Setting.of(Held(person.take(slice(0)), np.zeros(0, dtype=int)), person)
-
-
-def power_row(args):
-    """Three arms, of which the first can take only 55 people and is half a standard deviation better."""
-    setting, protocol = alike(ARMS), Protocol(capacity=np.array([55, np.inf, np.inf]))
-    size = size_for_effect(setting, protocol, 0.5, 1.0)
-    policy, people = make_plan(setting, protocol, size).policy, setting.given.take(np.zeros(size, dtype=int))
-
-    def rejected(rng):
-        arms = assign(policy, people, rng, room=protocol.capacity).arms
-        outcomes = rng.normal(0.5 * (arms == 0))
-        return stats.ttest_ind(outcomes[arms == 0], outcomes[arms == 1]).pvalue < 0.05
-
-    return size, 0.8, mean_and_error(repeat(rejected, 20 * args.runs, seed=args.seed, jobs=args.jobs))
-
-
-def cluster_rows(args):
-    for arms, people, correlation, effect in CLUSTERED:
-        setting = alike(arms)
-        inflation = design_effect(setting.held, people, correlation)
-        size = size_for_effect(setting, Protocol(), effect, 1.0, design_effect=inflation, cluster_size=people)
-        task = partial(cluster_trial_shows, arms, size, people, correlation, effect)
-        shown = repeat(task, 5 * args.runs, seed=args.seed, jobs=args.jobs)
-        yield arms, people, correlation, effect, size, mean_and_error(shown)
-
-
 def main():
     options = parser(__doc__)
     options.add_argument("--regret", type=float, default=0.01, help="the request (default: 0.01)")
     args = options.parse_args()
     print_table(["Truth", "Median size", "Regret reached / asked"], regret_rows(args))
-    print_table(["Size", "Power asked", "Power of the t test"], [power_row(args)])
-    print_table(
-        ["Arms", "Cluster size", "Correlation", "Effect", "Size", "Shown by `learn`"], cluster_rows(args)
-    )
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from armwise.contextual import Held, Product, Setting, learn
+from armwise.contextual import Held, Product, Setting
 
 
 def dense(features):
@@ -47,14 +47,3 @@ def study(rng, arms, count=2, kinds=3, pool=1000, effects=None):
     outcomes = rng.standard_normal(len(arms)) + (0 if effects is None else effects(values, arms))
     held = Held(Product.per_arm(values, kinds), arms, outcomes=outcomes)
     return Setting.of(held, Product.per_arm(rng.standard_normal((pool, count)), kinds) if pool else None)
-
-
-def cluster_trial_shows(arms, size, cluster_size, correlation, effect, rng):
-    """Whether `learn`'s interval shows that arm 1 beats arm 0, when whole clusters are randomised."""
-    clusters = np.arange(size) // cluster_size
-    given = rng.permutation(np.resize(rng.permutation(arms), clusters[-1] + 1))[clusters]
-    shared = rng.normal(0, np.sqrt(correlation), clusters[-1] + 1)[clusters]
-    outcomes = rng.normal(effect * (given == 1) + shared, np.sqrt(1 - correlation))
-    held = Held(Product.per_arm(np.zeros((size, 0)), arms), given, outcomes=outcomes, clusters=clusters)
-    found = learn(held, rng, probabilities=np.full((size, arms), 1 / arms), control=0)
-    return found.differences[1].low > 0

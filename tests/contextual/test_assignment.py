@@ -65,6 +65,27 @@ def test_singles_stay_level_within_strata_and_cannot_be_foreseen():
     assert min(chances.min() for _, chances in runs) >= 0.125
 
 
+def test_five_equal_arms_stay_within_two_and_are_hard_to_guess():
+    rng = np.random.default_rng(7)
+    runs = [one_by_one(equal_policy(5), 27, rng) for _ in range(40)]
+    given = np.array([np.eye(5)[arms] for arms, _ in runs])
+    totals = given.cumsum(axis=1)
+    assert np.ptp(totals, axis=2).max() == 2
+    assert all(np.allclose(chances, 0.2) for _, chances in runs)
+    # The best guess is an arm that has fewest. Under permuted blocks of five it is right 46% of the time.
+    guessed = np.take_along_axis(given, (totals - given).argmin(axis=2)[:, :, None], axis=2)
+    assert guessed.mean() < 0.35
+
+
+@given(st.integers(0, 2**32), st.integers(2, 6))
+def test_batches_of_any_size_stay_within_two(seed, arms):
+    rng, tally = np.random.default_rng(seed), None
+    for count in rng.integers(1, 14, size=4):
+        strata = rng.integers(2, size=count)
+        tally = assign(equal_policy(arms), people(count, arms), rng, strata=strata, tally=tally).tally
+        assert np.ptp(tally.given, axis=1).max() <= 2
+
+
 def test_logged_chances_are_the_ones_used():
     arms, chances = one_by_one(
         shares_of([0.1, 0.3, 0.6], floor=0.1), 2500, np.random.default_rng(2), np.arange(2500) % 100

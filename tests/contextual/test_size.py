@@ -12,49 +12,24 @@ from armwise.contextual import (
     Setting,
     design_effect,
     forecast_regret,
-    make_plan,
     outcome_sd,
     posterior,
-    power_at,
     size_for_effect,
     size_for_worth,
 )
-from tests.contextual.populations import cluster_trial_shows, study
+from armwise.contextual.planning.noise import adjusted
+from tests.contextual.populations import study
 
 
 def plain(arms):
     return study(np.random.default_rng(0), [], count=0, kinds=arms, pool=1)
 
 
-@pytest.mark.parametrize(("effect", "power"), [(0.5, 0.8), (0.2, 0.9), (1.0, 0.8)])
-def test_two_arms_need_what_the_t_test_needs(effect, power):
-    size = size_for_effect(plain(2), Protocol(), 3 * effect, sd=3, power=power)
-
-    def exact(n):
-        return stats.nct.sf(stats.t.ppf(0.975, n - 2), n - 2, effect * np.sqrt(n) / 2)
-
-    assert exact(size) >= power > exact(size - 2)
-    plan = make_plan(plain(2), Protocol(), size)
-    assert power_at(plain(2), plan, Protocol(), effect, sd=1) == pytest.approx(exact(size), abs=0.005)
-
-
-def test_attrition_clusters_and_capacities_raise_the_size():
-    # Twice a z test's 125.6 and five pairs more, over 0.8.
-    assert size_for_effect(plain(2), Protocol(attrition=0.2), 0.5, 1, design_effect=2) == 327
+def test_a_capacity_raises_the_size():
     # 1/50 + 1/n must be 2/64.
-    assert size_for_effect(plain(2), Protocol(capacity=np.array([50, np.inf])), 0.5, 1) == pytest.approx(
-        139, abs=4
-    )
-    with pytest.raises(ArmwiseError, match="No plan of up to"):
-        size_for_effect(plain(2), Protocol(capacity=np.array([30, np.inf])), 0.5, 1)
-
-
-def test_with_a_few_large_clusters_learn_shows_the_effect_as_often_as_promised():
-    size = size_for_effect(plain(2), Protocol(), 0.5, 1, design_effect=1 + 49 * 0.05, cluster_size=50)
-    rng = np.random.default_rng(0)
-    shown = [cluster_trial_shows(2, size, 50, 0.05, 0.5, rng) for _ in range(200)]
-    # The standard error is 0.03. The size for a t test on the clusters' means gives 0.66.
-    assert np.mean(shown) == pytest.approx(0.8, abs=0.08)
+    limited = size_for_effect(plain(2), Protocol(capacity=np.array([50, np.inf])), 0.5, 1)
+    assert limited == pytest.approx(139, abs=4)
+    assert size_for_effect(plain(2), Protocol(capacity=np.array([30, np.inf])), 0.5, 1) is None
 
 
 def test_the_size_for_a_worth_ignores_the_order_of_the_arms():
@@ -70,15 +45,26 @@ def test_the_size_for_a_worth_ignores_the_order_of_the_arms():
 def test_a_control_limits_the_comparisons():
     protocol = Protocol("equal", capacity=np.array([np.inf, 45, 45]))
     assert size_for_effect(plain(3), protocol, 0.5, 1, control=0) < 210
-    with pytest.raises(ArmwiseError, match="No plan of up to"):
-        size_for_effect(plain(3), protocol, 0.5, 1)
+    assert size_for_effect(plain(3), protocol, 0.5, 1) is None
 
 
 def test_sd_is_taken_within_arms():
     held = study(np.random.default_rng(1), np.arange(900) % 3, effects=lambda _, arms: 5.0 * arms).held
     assert outcome_sd(held) == pytest.approx(1, abs=0.07)
-    assert outcome_sd(replace(held, outcomes=1.0 * (np.arange(900) % 10 == 0)), 0.2) == pytest.approx(0.4)
+    assert outcome_sd(replace(held, outcomes=1.0 * (np.arange(900) % 10 == 0))) == pytest.approx(0.3)
     assert outcome_sd(replace(held, outcomes=np.full(900, np.nan))) is None
+
+
+def test_a_small_pilots_useless_covariates_get_little_credit():
+    rng = np.random.default_rng(0)
+    pilots = (
+        Held(
+            Product.per_arm(rng.standard_normal((40, 6)), 2), np.arange(40) % 2, outcomes=rng.normal(size=40)
+        )
+        for _ in range(400)
+    )
+    # Their R² averages 0.16, and the adjusted R², where it is positive, 0.04.
+    assert np.mean([adjusted(pilot).explained for pilot in pilots]) < 0.02
 
 
 def test_design_effect_comes_from_the_pilots_clusters():
@@ -102,18 +88,18 @@ def crossing():
 
 
 def test_the_forecast_matches_studies_run_person_by_person(crossing):
-    setting, belief = crossing
-    forecast = forecast_regret(setting, Protocol("equal"), belief, regret=0.01)
+    setting, fitted = crossing
+    forecast = forecast_regret(setting, Protocol("equal"), fitted, regret=0.01)
     assert 0.0095 < forecast.regret <= 0.01
     rng, pilot, regrets = np.random.default_rng(4), setting.held, []
-    for theta in belief.draw(rng, 300).T:
+    for theta in fitted.draw(rng, 300).T:
         rows, arms = rng.integers(300, size=forecast.size), np.arange(forecast.size) % 3
         means = setting.people.means(theta)
         held = Held(
             Product.per_arm(np.vstack([pilot.features.values, setting.people.values[rows]])[:, 1:], 3),
             np.r_[pilot.arms, arms],
             waves=np.repeat([0, 1], [len(pilot), len(rows)]),
-            outcomes=np.r_[pilot.outcomes, rng.normal(means[rows, arms], belief.noise_sd)],
+            outcomes=np.r_[pilot.outcomes, rng.normal(means[rows, arms], fitted.noise_sd)],
         )
         chosen = setting.people.means(posterior(held).mean).argmax(axis=1)
         regrets.append(np.mean(means.max(axis=1) - means[np.arange(300), chosen]))
@@ -128,16 +114,16 @@ def test_the_curve_falls_inside_its_band_and_below_the_bound(crossing):
 
 
 def test_attrition_and_clusters_thin_the_people(crossing):
-    setting, belief = crossing
-    thinned = forecast_regret(setting, Protocol("equal", attrition=0.5), belief, size=800, design_effect=2)
-    assert thinned.regret == forecast_regret(setting, Protocol("equal"), belief, size=200).regret
+    setting, fitted = crossing
+    thinned = forecast_regret(setting, Protocol("equal", attrition=0.5), fitted, size=800, design_effect=2)
+    assert thinned.regret == forecast_regret(setting, Protocol("equal"), fitted, size=200).regret
 
 
 def test_requests_that_are_met_already_or_never(crossing):
-    setting, belief = crossing
-    assert forecast_regret(setting, Protocol(), belief, regret=1.0).size == 0
+    setting, fitted = crossing
+    assert forecast_regret(setting, Protocol(), fitted, regret=1.0).size == 0
     for protocol, largest in (Protocol("equal"), 1_000_000), (Protocol(capacity=np.full(3, 40)), 120):
-        forecast = forecast_regret(setting, protocol, belief, regret=1e-9)
+        forecast = forecast_regret(setting, protocol, fitted, regret=1e-9)
         assert (forecast.size, forecast.regret, forecast.best_size) == (None, None, largest)
         assert 1e-9 < forecast.best_regret < forecast.mean[0]
 
@@ -156,8 +142,8 @@ def test_without_a_pilot_regret_scales_with_the_sd():
 @pytest.mark.parametrize("request_", [0.3, 0.15])
 def test_with_no_pilot_a_loose_regret_holds_even_if_the_arms_differ_a_lot(request_):
     setting, rng = plain(3), np.random.default_rng(0)
-    belief = posterior(setting.held, pool=setting.people, sd=1.0)
-    size = forecast_regret(setting, Protocol(), belief, regret=request_).size
+    fitted = posterior(setting.held, pool=setting.people, sd=1.0)
+    size = forecast_regret(setting, Protocol(), fitted, regret=request_).size
     assert size >= 3
     means = rng.normal(0, 1, (4000, 3))
     picked = rng.normal(means, np.sqrt(3 / size)).argmax(axis=1)
@@ -170,13 +156,9 @@ def test_a_study_is_never_worth_more_people_than_it_has():
         assert size_for_worth(setting, Protocol(), 200) >= 110
 
 
-def test_closed_arms_need_no_spare_clusters():
-    closed, options = (
-        Protocol(capacity=np.array([np.inf, np.inf, 0, 0])),
-        {"design_effect": 2, "cluster_size": 21},
-    )
-    size = size_for_effect(plain(2), Protocol(), 0.5, 1, **options)
-    assert size_for_effect(plain(4), closed, 0.5, 1, **options) == pytest.approx(size, abs=1)
+def test_closed_arms_are_in_no_comparison():
+    closed = Protocol(capacity=np.array([np.inf, np.inf, 0, 0]))
+    assert size_for_effect(plain(4), closed, 0.5, 1) == size_for_effect(plain(2), Protocol(), 0.5, 1) == 128
 
 
 def test_a_model_without_an_intercept_is_forecast_like_one_with_it():

@@ -3,7 +3,6 @@ import pandas as pd
 import pytest
 
 from armwise import ArmwiseWarning
-from armwise.report.text.plan_methods import plan_methods
 from tests.study.trials import people, planned, refused, start, trial, with_outcomes
 
 LOPSIDED = with_outcomes(people(21, "p").assign(arm=["A"] * 20 + ["B"]))
@@ -150,25 +149,6 @@ def test_awaited_outcomes_count_unless_given_up():
     assert study.assess().rows == 0
     assert study.plan(worth=150).size < 75
     assert study.plan(worth=150, without_pending=True).size == 150
-
-
-def test_effect_is_the_textbook_power_calculation():
-    study = start(arms=["A", "B"], covariates=None)
-    plan = study.plan(effect=0.5, sd=1)
-    assert plan.size == 128
-    assert plan.power == pytest.approx(0.8, abs=0.005)
-    assert study.plan(effect=0.5, sd=1, attrition=0.2).size == 160
-    assert "128 participants" in plan_methods(plan)
-    assert "80% power" in plan_methods(plan)
-
-
-def test_clusters_enlarge_the_size(path):
-    study = start(path, arms=["A", "B"], covariates=None, cluster="school")
-    assert study.plan(100, sd=1).curve is None
-    with refused(study, "--cluster-size and --correlation"):
-        study.plan(effect=0.5, sd=1)
-    # Twice the 128 of a trial of individuals, and two or three clusters more on each arm, since they are few.
-    assert 256 + 4 * 21 < study.plan(effect=0.5, sd=1, cluster_size=21, correlation=0.05).size < 256 + 6 * 21
 
 
 def test_a_preview_stores_nothing(path):

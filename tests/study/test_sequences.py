@@ -25,6 +25,7 @@ class Commands(RuleBasedStateMachine):
         self.path = Path(self.folder.name) / "trial.study"
         self.study = planned(self.path, size=12, covariates=["age"], plan={"capacity": {"A": PLACES}})
         self.arms, self.gone, self.tables = {}, set(), {}
+        self.pooled = False
 
     def teardown(self):
         self.folder.cleanup()
@@ -63,7 +64,7 @@ class Commands(RuleBasedStateMachine):
             entry = self.study.record(frame, correct=correct).entry
             assert (entry is not None) == bool(news)
             if news:
-                self.tables[entry] = news
+                self.tables[entry] = {id: y for id, y in table.items() if y is not None}
 
     @precondition(lambda self: self.tables)
     @rule(data=st.data())
@@ -74,9 +75,16 @@ class Commands(RuleBasedStateMachine):
 
     @rule(id=IDS)
     def withdraw(self, id):
-        with self.allowed_if(id in self.arms):
-            assert self.study.withdraw(id).arm == self.arms[id]
+        with self.allowed_if(id in self.arms or self.pooled):
+            assert self.study.withdraw(id).arm == self.arms.get(id)
             self.gone.add(id)
+
+    @precondition(lambda self: self.arms)
+    @rule(data=st.data())
+    def assign_under_another_spelling(self, data):
+        id = data.draw(st.sampled_from(list(self.arms)))
+        with refused(self.study, "probably the same|withdrew"):
+            self.study.assign(CROWD.loc[[id]].assign(id=id.replace("n", "N0")))
 
     @rule()
     def learn(self):
@@ -86,16 +94,18 @@ class Commands(RuleBasedStateMachine):
     @rule()
     def reopen_and_plan(self):
         self.study = Study.open(self.path)
-        self.study.plan(6, method="equal")
+        self.study.plan(6, method="equal", pool=CROWD)
+        self.pooled = True
+        assert len(self.study.arrays().pool) == len(CROWD) - len(self.gone)
 
     @invariant()
     def the_log_is_the_model(self):
         log, status = self.study.export(), self.study.status()
         assert list(zip(log.id, log.arm, strict=True)) == list(self.arms.items())
         assert log.set_index("id").y.dropna().to_dict() == self.outcomes
-        assert set(log.id[log.age.isna()]) == self.gone
+        assert set(log.id[log.age.isna()]) == self.gone & self.arms.keys()
         assert Counter(self.arms.values())["A"] <= PLACES
-        assert status.pending == len(self.arms) - len(self.outcomes) - len(self.gone)
+        assert status.pending == len(self.arms) - len(self.outcomes) - len(self.gone & self.arms.keys())
 
 
 TestCommands = Commands.TestCase

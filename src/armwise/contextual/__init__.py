@@ -18,12 +18,13 @@ from armwise.contextual.learning import (
     ridge_estimate,
 )
 from armwise.contextual.planning.index import Index, equivalent_index, sampler_planner
+from armwise.contextual.planning.noise import design_effect, outcome_sd
 from armwise.contextual.planning.optimum import optimal_policy
 from armwise.contextual.planning.plan import Plan, Protocol, make_plan
 from armwise.contextual.planning.policy import Policy, equal_policy
-from armwise.contextual.planning.power import design_effect, outcome_sd, power_at, size_for_effect
 from armwise.contextual.planning.regret_forecast import Forecast, forecast_regret
 from armwise.contextual.planning.setting import Held, Setting
+from armwise.contextual.planning.trial import size_for_effect
 from armwise.contextual.planning.uncertainty import mean_uncertainty
 from armwise.contextual.planning.whitening import Whitening, whiten
 from armwise.contextual.planning.worth import Assessment, assess, size_for_worth
@@ -68,7 +69,6 @@ __all__ = [
     "optimal_policy",
     "outcome_sd",
     "posterior",
-    "power_at",
     "recruit",
     "ridge_estimate",
     "sampler_planner",

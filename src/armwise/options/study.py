@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal
 from armwise.options.reading import ReadsTables
 
 if TYPE_CHECKING:
-    from armwise.options.types import File, Label, Names, NamesOrSource, Pairs, Source, Text
+    from armwise.options.types import CodesByColumn, File, Label, Names, NamesOrSource, Pairs, Source, Text
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,12 +90,18 @@ class AssessOptions:
 
 @dataclass(frozen=True, kw_only=True)
 class _Test:
-    """The test, with --effect"""
+    """The test"""
 
-    power: float = 0.8
-    """The chance of detecting the effect."""
+    power: float | None = None
+    """The chance of showing the effect; 0.8 unless given. With --size alone: find the effect that has it."""
     control: Label | None = None
     """Count only comparisons with this arm."""
+    terms: Names | None = None
+    """Test these terms, as in a,b,a:b or a dose's slope per unit. In a factorial, by default its factors."""
+    alpha: float = 0.05
+    """The two-sided level of each test."""
+    margin: float | None = None
+    """Non-inferiority: show that an arm is not worse than the control by this much."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -104,6 +110,10 @@ class _Assumed:
 
     sd: float | None = None
     """The outcome's standard deviation. Estimated from the outcomes in hand, unless given."""
+    rate: float | None = None
+    """The control's rate, for a yes/no outcome. Taken from the outcomes in hand, unless given."""
+    explained: float | None = None
+    """The share of the variance that covariates and strata remove. Estimated from the pilot, unless given."""
     attrition: float = 0.0
     """The share of new people who will have no outcome."""
     cluster_size: float | None = None
@@ -122,6 +132,8 @@ class _Chances:
 
     method: Literal["optimal", "planner", "equal"] = "optimal"
     """Use planner for the method of Jörke et al., as published, and equal for equal randomisation."""
+    shares: Pairs | None = None
+    """ARM=P: fixed shares, or a ratio such as A=2,B=1. Arms not named split what is left."""
     floor: float | None = None
     """Everyone's least chance of each arm. A fifth of the equal share, unless given."""
     capacity: Pairs | None = None
@@ -138,7 +150,7 @@ class PlanOptions(_Test, _Assumed, _Chances, ReadsTables):
     """Enrol this many new people."""
     _: KW_ONLY
     effect: float | None = None
-    """Enrol enough to detect this difference between two arms."""
+    """Enrol enough to detect this improvement; or give a fall with its minus sign. With --size: the power."""
     regret: float | None = None
     """Enrol enough to bring the learned rule within this of the best rule, in the outcome's units."""
     worth: int | None = None
@@ -163,6 +175,19 @@ class AssignOptions(ReadsTables):
 
     table: Source
     """The people: their ids, covariates and strata."""
+
+
+@dataclass(frozen=True)
+class ScheduleOptions:
+    """Draw an allocation list to upload to REDCap, in permuted blocks of random lengths."""
+
+    size: int
+    """The rows for each stratum."""
+    _: KW_ONLY
+    levels: CodesByColumn | None = None
+    """COLUMN=VALUE,VALUE: a stratum column's values. Those that the study has seen, unless given."""
+    preview: bool = False
+    """Draw a list for testing, and store nothing."""
 
 
 @dataclass(frozen=True)

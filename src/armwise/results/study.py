@@ -7,6 +7,8 @@ import pandas as pd
 
 from armwise.results.base import Result
 
+Goal = Literal["size", "worth", "regret", "effect", "power", "detectable"]
+
 
 @dataclass(frozen=True)
 class About:
@@ -63,28 +65,42 @@ class Plan(Result):
     `audit` (covariate, group, share_of_pool, arm, share) is each arm's share by subgroup.
     `regret` is the forecast shortfall of the learned rule from the best rule, and `curve` (people, regret,
     low, high, equal, bound) the same by size, with an 80% band, the forecast under equal randomisation and a
-    ceiling that needs no guess at the effects. Both are None when the outcome's `sd` is unknown.
+    ceiling that needs no guess at the effects. Both are None for a test, or without an `sd`.
     For the `guessed` arms, which have few outcomes, the forecast rests mostly on a prior.
-    Equal randomisation needs `equal_needs` people to do as well.
+    Equal randomisation needs `equal_needs` people to do as well, or None if no number would.
+
+    A plan for a test has this `power` for this `effect` on its weakest comparison of arms, or of `terms`. An
+    effect is `per_unit` of a number among the terms. The goal "effect" finds the size, "power" the power, and
+    "detectable" the effect. Covariates and strata are taken to remove the `explained` share of the variance.
     """
 
     size: int
     shares: dict[str, float]
-    goal: Literal["size", "worth", "regret", "effect"]
+    goal: Goal
     target: float
     method: str
     entry: int | None
     arms: pd.DataFrame
     audit: pd.DataFrame
     personal: bool
-    equal_needs: int
+    equal_needs: int | None
     equal_suffices: bool
     regret: float | None
     curve: pd.DataFrame | None
     guessed: tuple[str, ...]
+    effect: float | None
     power: float | None
+    alpha: float
+    margin: float | None
     control: str | None
+    terms: tuple[str, ...]
+    per_unit: bool
     sd: float | None
+    rate: float | None
+    explained: float
+    clusters: int | None
+    cluster_size: float | None
+    correlation: float | None
     attrition: float
     design_effect: float
     floor: float | None

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from armwise.contextual import Held, Policy, Posterior, Product, Setting, outcome_sd, posterior
+from armwise.contextual.inference.survival import pseudo_values
 from armwise.core.arrays import Indices, Mask, Vector
 from armwise.journal.columns import recast
 from armwise.journal.study.entries import Intake
@@ -73,6 +74,7 @@ class Evidence:
             for column in self.model.columns
         }
         nameless = np.array([""], dtype=object)
+        values = dict.fromkeys(self.ledger.settings.strata, nameless) | values
         return own or Roster(nameless, values, np.ones((1, len(self.ledger.arms)), dtype=bool), nameless)
 
     @property
@@ -85,7 +87,10 @@ class Evidence:
     def held(self, people: Members) -> Held:
         settings = self.ledger.settings
         clusters = pd.factorize(people.roster.clusters, sort=True)[0] if settings.cluster else None
-        outcomes = self.ledger.outcome.oriented(people.outcomes)
+        outcomes = people.outcomes
+        if settings.censored:
+            outcomes = pseudo_values(outcomes, people.censored, settings.horizon, people.arms)
+        outcomes = self.ledger.outcome.oriented(outcomes)
         return Held(self.features(people.roster), people.arms, people.waves, outcomes, clusters)
 
     def setting(self, rows: Mask, pool: Roster | None = None) -> tuple[Setting, Roster]:

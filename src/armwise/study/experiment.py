@@ -17,7 +17,7 @@ from armwise.results.study import Assessment, Plan, Recorded, StudyStatus, Withd
 from armwise.study import evidence, status
 from armwise.study.analysis import learning, recommending
 from armwise.study.ledger import LAYOUT, Ledger
-from armwise.study.people import assigning, erasing, export, recording, recruiting, retracting
+from armwise.study.people import assigning, erasing, export, recording, recruiting, retracting, scheduling
 from armwise.study.planning import assessing, planning
 from armwise.study.setup import starting
 
@@ -62,6 +62,11 @@ class Study:
         """Each person's arm and the "probability" of it. Someone assigned before keeps their arm."""
         with self.journal.writing():
             return assigning.assign(Ledger(self.journal), options)
+
+    @method_of(study.ScheduleOptions)
+    def schedule(self, options: study.ScheduleOptions) -> pd.DataFrame:
+        with self.journal.reading() if options.preview else self.journal.writing():
+            return scheduling.schedule(Ledger(self.journal), options)
 
     @method_of(study.RecordOptions)
     def record(self, options: study.RecordOptions) -> Recorded:

@@ -128,7 +128,7 @@ class Ledger:
 
     def reading(self, options: ReadsTables) -> Reading:
         """How to read a table: as this command says, and otherwise as `start` did."""
-        return {**options.reading, "decimal": options.decimal or self.settings.decimal}
+        return {**options.reading, "usual_decimal": self.settings.decimal}
 
     def number(self, kind: str) -> int:
         """The latest entry of this kind that stands, or 0."""

@@ -6,7 +6,7 @@ import pandas as pd
 from armwise.core.errors import listing
 from armwise.journal import Journal
 from armwise.journal.study import people
-from armwise.journal.study.entries import Assigned, Intake, Planned, Recruited, Withdrawal
+from armwise.journal.study.entries import Assigned, Intake, Planned, Recruited, Scheduled, Withdrawal
 from armwise.journal.study.findings import Learned
 from armwise.results.base import ColumnReading
 from armwise.results.study import StudyStatus
@@ -117,6 +117,9 @@ def _what(journal: Journal, number: int, kind: str) -> str:
         case "recruit":
             recruited = journal.body(number, Recruited)
             return f"{recruited.size:,} of {recruited.candidates:,}, from {recruited.source}"
+        case "schedule":
+            scheduled = journal.body(number, Scheduled)
+            return f"a list of {scheduled.arms.size:,}"
         case "assign":
             assigned = journal.body(number, Assigned)
             return f"{assigned.people:,} in wave {assigned.wave}, from {assigned.source}"

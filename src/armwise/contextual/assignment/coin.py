@@ -20,6 +20,8 @@ from armwise.core.threads import one_thread
 # reweighted, so past SETTLED people in a stratum the coin eases off.
 PATIENCE = 1.5
 SETTLED = 40
+# Arms with equal chances are drawn evenly, except that none may lead another by more than this many.
+LEAD = 2
 # The coin leaves an arm at least this share of its planned chance, so no draw can be foreseen.
 KEPT = 0.25
 # An open arm that the policy never chooses is still better than a full one.
@@ -127,13 +129,18 @@ def _draw(
         return None
     expected, lowest = sums_by(units.strata, fitting, count), np.clip(floors, KEPT * fitting, fitting)
     tilted = _tilted(fitting, units.strata, lowest, tally, expected)
-    probabilities = _rationed(tilted, lowest, units.available, places)
+    alike = _alike(fitting, units.strata, tally, expected)[units.strata, None]
+    tilted = np.where(alike, _within_lead(tally, expected)[units.strata], tilted)
+    probabilities = _rationed(tilted, np.where(alike, 0.0, lowest), units.available, places)
     if probabilities is None:
         return None
     arms = draw_arms(probabilities, units.strata, rng)
     # An expected total may pass a limit by a rounding error, and then once in a great while so does the draw.
     while (np.bincount(arms, minlength=len(room)) > places).any():
         arms = draw_arms(probabilities, units.strata, rng)
+    if probabilities is tilted:
+        # The rule treats these arms alike, so over all possible histories the chances are as planned.
+        probabilities = np.where(alike, fitting, probabilities)
     given = np.bincount(units.strata * len(room) + arms, minlength=expected.size).reshape(expected.shape)
     return Assignment(arms, probabilities, fitting, Tally(tally.planned + expected, tally.given + given))
 
@@ -154,6 +161,34 @@ def _draw_in_turn(
     return Assignment(arms, probabilities, planned, tally)
 
 
+def _alike(planned: Matrix, strata: Indices, tally: Tally, expected: Matrix) -> Mask:
+    """The strata in which everyone, now and before, has had equal chances of the arms now open."""
+    used = expected > 0
+    uneven = np.abs(planned - equal_shares(used[strata])).max(axis=1) > 1e-9
+    before = np.where(used, tally.planned, tally.planned.max(axis=1, keepdims=True, where=used, initial=0))
+    alike: Mask = (np.bincount(strata, uneven, len(used)) == 0) & (np.ptp(before, axis=1) < 1e-6)
+    return alike
+
+
+def _within_lead(tally: Tally, expected: Matrix) -> Matrix:
+    """(strata, arms): the most even chances that keep totals within LEAD (Soares and Wu's big stick)."""
+    used, coming = expected > 0, np.rint(expected.sum(axis=1, keepdims=True))
+    given, arms = tally.given * used, np.maximum(used.sum(axis=1, keepdims=True), 1)
+    fewest = given.min(axis=1, keepdims=True, where=used, initial=given.max(initial=0))
+    room = np.maximum(
+        np.maximum(fewest + LEAD, (given.sum(axis=1, keepdims=True) + coming) / arms) - given, 0
+    )
+    # One person for each arm with room, and the rest in proportion to the room left.
+    first = np.minimum(room * used, 1)
+    rest, placed = room * used - first, np.minimum(coming, first.sum(axis=1, keepdims=True))
+    return _normalised(placed * _normalised(first) + (coming - placed) * _normalised(rest))
+
+
+def _normalised(odds: Matrix) -> Matrix:
+    shares: Matrix = odds / np.maximum(odds.sum(axis=1, keepdims=True), 1e-300)
+    return shares
+
+
 def _tilted(planned: Matrix, strata: Indices, lowest: Matrix, tally: Tally, expected: Matrix) -> Matrix:
     """Lean toward the arms that are behind in each stratum. A large batch makes up the whole shortfall."""
     behind = tally.planned - tally.given
@@ -161,8 +196,7 @@ def _tilted(planned: Matrix, strata: Indices, lowest: Matrix, tally: Tally, expe
         return planned
     patience = PATIENCE * np.sqrt(np.maximum(tally.given.sum(axis=1, keepdims=True) / SETTLED, 1.0))
     leaning = planned * np.exp(np.clip(behind / (patience + expected), -5, 5))[strata]
-    spare = np.maximum(leaning / leaning.sum(axis=1, keepdims=True) - lowest, 0.0)
-    return above(lowest, spare / np.maximum(spare.sum(axis=1, keepdims=True), 1e-300))
+    return above(lowest, _normalised(np.maximum(_normalised(leaning) - lowest, 0.0)))
 
 
 def _rationed(probabilities: Matrix, lowest: Matrix, available: Mask, places: Vector) -> Matrix | None:

@@ -47,6 +47,12 @@ def even_policy(
     return replace(policy, offsets=(closed - price)[None])
 
 
+def policy_of_shares(shares: Vector, base: Policy) -> Policy:
+    """These shares for anyone who is eligible for every arm, above the floors of `base`."""
+    spare = shares - base.lowest(np.ones((1, len(shares)), dtype=bool))[0]
+    return replace(base, offsets=np.where(shares > 0, np.log(np.maximum(spare, 1e-300)), CLOSED)[None])
+
+
 def within(policy: Policy, pool: Features, limits: Vector) -> Policy:
     """Raise the prices of a policy planned on a sample until its shares of the whole pool fit `limits`."""
     if np.isinf(limits).all():
@@ -54,7 +60,7 @@ def within(policy: Policy, pool: Features, limits: Vector) -> Policy:
     lowest, offsets = policy.lowest(pool.available), policy.offsets.copy()
     free = np.maximum(1 - lowest.sum(axis=1), 0.0) / len(pool)
     for forms, rule in zip(policy.forms, offsets, strict=True):
-        scores = np.where(pool.available, pool.scores(forms) + rule, -np.inf)
+        scores = np.where(pool.available, rule + (pool.scores(forms) if forms.any() else 0.0), -np.inf)
         price = prices(scores, free, limits - lowest.mean(axis=0))
         rule -= 0.0 if price is None else price
     return replace(policy, offsets=offsets)

@@ -7,12 +7,12 @@ from typing import Literal
 import numpy as np
 
 from armwise.contextual.learning import Posterior
-from armwise.contextual.planning.capacity import as_capacity, even_policy, within
+from armwise.contextual.planning.capacity import as_capacity, even_policy, policy_of_shares, within
 from armwise.contextual.planning.goal import Goal
 from armwise.contextual.planning.openness import study_goal
 from armwise.contextual.planning.optimum import TINY, WORTHWHILE, Candidates, first_best
 from armwise.contextual.planning.planner import planner_policy
-from armwise.contextual.planning.policy import Policy
+from armwise.contextual.planning.policy import Policy, equal_policy
 from armwise.contextual.planning.setting import Setting
 from armwise.contextual.planning.sizing import smallest
 from armwise.core.arrays import Vector, as_amount, as_count
@@ -41,6 +41,7 @@ class Protocol:
 
     Without a `floor`, the optimal method leaves each arm a fifth of its equal share, and the others nothing.
     With `focus`, arms that the outcomes in hand put clearly behind get fewer people, even if ū suffers.
+    Fixed `shares` take the place of a method.
     """
 
     method: Literal["optimal", "planner", "equal"] = "optimal"
@@ -49,6 +50,7 @@ class Protocol:
     attrition: float = 0.0
     names: Sequence[str] | None = None
     focus: bool = False
+    shares: Vector | None = None
 
     def __post_init__(self) -> None:
         if self.method not in ("optimal", "planner", "equal"):
@@ -57,9 +59,22 @@ class Protocol:
             raise ArmwiseError(f"attrition must be at least 0 and less than 1, not {self.attrition!r}.")
 
     def even(self, setting: Setting, size: int) -> Policy:
-        """Equal randomisation, as far as the capacities allow."""
+        """Equal randomisation, as far as the capacities allow; or the fixed shares."""
+        if self.shares is not None:
+            return self._fixed(setting, self.shares, size)
         floor = 0.0 if self.floor is None and self.method != "optimal" else self.floor
         return even_policy(setting.pool.available, size, floor, self.places(setting), self.names)
+
+    def _fixed(self, setting: Setting, shares: Vector, size: int) -> Policy:
+        policy, places = policy_of_shares(shares, equal_policy(len(shares))), self.places(setting)
+        if np.isfinite(places).any():
+            taken = size * policy.probabilities(setting.pool.take(slice(SKETCH))).mean(axis=0)
+            if taken[arm := int(np.argmax(taken - places))] > places[arm] + 1e-6:
+                raise ArmwiseError(
+                    f'These shares give arm "{self.names[arm] if self.names else arm}" {taken[arm]:,.0f} of '
+                    f"{size:,} people, but it has {places[arm]:,.0f} places. Change them, or its capacity."
+                )
+        return policy
 
     def places(self, setting: Setting) -> Vector:
         return as_capacity(self.capacity, setting.pool.arms)
@@ -101,8 +116,10 @@ def make_plan(setting: Setting, protocol: Protocol, size: int, posterior: Poster
     goal = study_goal(setting.sample(people), size * (1 - protocol.attrition), posterior, protocol.focus)
     even, limits = protocol.even(setting, size), protocol.places(setting) / size
     policy, value = _choose(setting, protocol, goal, even, size)
-    needs, suffices = size, policy is even and protocol.method == "optimal"
-    if policy is not even:
+    needs, suffices = size, policy is even and protocol.method == "optimal" and protocol.shares is None
+    if protocol.shares is not None:
+        needs = _equal_needs(goal, Protocol("equal").even(setting, size), value, size)
+    elif policy is not even:
         policy, needs = within(policy, setting.pool, limits), _equal_needs(goal, even, value, size)
     whole = Goal.uncertainty(setting.pool, setting.pooled, goal.size)
     probabilities = policy.probabilities(setting.pool)
@@ -136,6 +153,8 @@ def default_policy(goal: Goal, even: Policy, limits: Vector, focus: bool = False
 def _choose(
     setting: Setting, protocol: Protocol, goal: Goal, even: Policy, size: int
 ) -> tuple[Policy, float]:
+    if protocol.shares is not None:
+        protocol = replace(protocol, method="equal")
     if protocol.method == "optimal":
         return default_policy(goal, even, protocol.places(setting) / size, protocol.focus)
     policy = even if protocol.method == "equal" else _paper(setting, protocol, goal, even, size)

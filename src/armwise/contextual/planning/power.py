@@ -1,196 +1,155 @@
-"""The ordinary power calculation, under a plan's probabilities, and what it needs from a pilot."""
+"""The power of the primary analysis's tests, for a number of people with given chances of each arm."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from itertools import combinations
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+from scipy.special import nctdtr, ndtr, stdtrit
 
-from armwise.contextual.learning import Posterior
-from armwise.contextual.planning.plan import SKETCH, Plan, Protocol, sketch_policy
-from armwise.contextual.planning.policy import Policy
-from armwise.contextual.planning.setting import Held, Setting
-from armwise.contextual.planning.sizing import settle
-from armwise.core.arrays import Indices, Matrix, Vector, as_fraction
+from armwise.contextual.planning.noise import Clusters
+from armwise.core.arrays import Mask, Matrix, Vector
 from armwise.core.errors import ArmwiseError
-from armwise.core.outcomes import zero_or_one
-from armwise.core.threads import one_thread
 
-# Each comparison is two-sided at 5%.
-CRITICAL = float(ndtri(0.975))
-# Degrees of freedom below which a pilot says nothing useful about the noise.
-FREEDOM = 4
-# What `learn`'s interval needs on each arm beyond a z test. It allows for skew, so a t test needs fewer.
-SPARE_CLUSTERS = 2.5
+# A comparison needs this many people, or clusters, on each of its arms.
+LEAST_UNITS = 2
 
 
-@one_thread()
-def size_for_effect(
-    setting: Setting,
-    protocol: Protocol,
-    effect: float,
-    sd: float,
-    power: float = 0.8,
-    control: int | None = None,
-    design_effect: float = 1.0,
-    posterior: Posterior | None = None,
-    cluster_size: float | None = None,
-) -> int:
-    """How many to enrol so that they alone have this `power` for a difference of `effect` between arms.
+@dataclass(frozen=True, eq=False)
+class Hypothesis:
+    """What a trial is to show, for each row of `contrasts(shares)`: weights on the arms' means.
 
-    With a `control`, only comparisons with it count. `cluster_size` is by default that of the pilot.
+    Higher is better. A contrast passes if its two-sided 1 − `alpha` interval is above −`margin`. Unless
+    `ordered`, nobody knows which of its two sides is the control.
     """
-    if not as_fraction(power, "power") > 0.05:
-        raise ArmwiseError(
-            f"A power of {power:g} is no more than the test's 5% level. The usual choice is 0.8."
-        )
-    precision, largest = (
-        ((CRITICAL + ndtri(power)) / _standardised(effect, sd)) ** 2,
-        protocol.largest(setting),
-    )
 
-    allowance = _allowance(setting, protocol, design_effect, cluster_size)
+    contrasts: Callable[[Vector], Matrix]
+    ordered: bool = False
+    alpha: float = 0.05
+    margin: float = 0.0
 
-    def needed_under(policy: Policy) -> int | None:
-        variance = _variance(setting, policy, control)
-        size = (precision * variance * design_effect + allowance) / (1 - protocol.attrition)
-        return int(np.ceil(size)) if size < np.inf else None
+    @classmethod
+    def of_arms(
+        cls, arms: int, control: int | None = None, alpha: float = 0.05, margin: float = 0.0
+    ) -> "Hypothesis":
+        """Each arm against the control, or without one every pair. An arm with no share is in none."""
 
-    guess = needed_under(Protocol("equal").even(setting, 1)) or largest
-    size = settle(
-        lambda size: needed_under(sketch_policy(setting, protocol, size, posterior)), guess, largest
-    )
-    if size is None:
-        raise ArmwiseError(
-            f"No plan of up to {largest:,} people within these limits has power {power:g} for an effect of "
-            f"{effect:g}. Look for a larger effect, raise the capacities, or set a floor so that "
-            "everyone has a chance of every arm."
-        )
-    return size
+        @cache
+        def among(*used: int) -> Matrix:
+            pairs = combinations(used, 2) if control is None else ((a, control) for a in used if a != control)
+            one, other = np.array([*pairs], dtype=int).reshape(-1, 2).T
+            weights: Matrix = np.eye(arms)[one] - np.eye(arms)[other]
+            return weights
+
+        return cls(lambda shares: among(*np.flatnonzero(shares).tolist()), control is not None, alpha, margin)
 
 
-def power_at(
-    setting: Setting,
-    plan: Plan,
-    protocol: Protocol,
-    effect: float,
-    sd: float,
-    control: int | None = None,
-    design_effect: float = 1.0,
-    cluster_size: float | None = None,
-) -> float:
-    """The plan's power for its weakest comparison."""
-    allowance = _allowance(setting, protocol, design_effect, cluster_size)
-    people = max(plan.size * (1 - protocol.attrition) - allowance, 0.0) / design_effect
-    shift = _standardised(effect, sd) * np.sqrt(people / _variance(setting, plan.policy, control))
-    return float(ndtr(shift - CRITICAL) + ndtr(-shift - CRITICAL))
+@dataclass(frozen=True)
+class Variation:
+    """How outcomes vary: by `sd`, or as 0s and 1s at the control's `rate`.
 
-
-def outcome_sd(held: Held, effect: float = 0.0) -> float | None:
-    """The outcome's standard deviation within arms and waves, or None if the data cannot tell.
-
-    A binary outcome's is taken at the rate half of `effect` nearer to ½, since the effect may lie that way.
+    The analysis fits `columns` of covariates and the `strata`, or one for every `stratum_size` people. They
+    remove the `explained` share of the variance. The `clusters`' correlation is that of the rest.
     """
-    outcomes, residuals, cells = _residuals(held)
-    if len(outcomes) - cells < FREEDOM or not np.ptp(outcomes):
-        return None
-    if zero_or_one(outcomes):
-        lean = max(abs(outcomes.mean() - 0.5) - abs(effect) / 2, 0.0)
-        return float(np.sqrt(0.25 - lean**2))
-    return float(np.sqrt(residuals @ residuals / (len(outcomes) - cells))) or None
+
+    sd: float = 1.0
+    rate: float | None = None
+    explained: float = 0.0
+    columns: int = 0
+    strata: int = 1
+    stratum_size: float = np.inf
+    clusters: Clusters | None = None
 
 
-def design_effect(held: Held, cluster_size: float | None = None, correlation: float | None = None) -> float:
-    """How many people in clusters match one randomised alone: 1 + (m − 1)·ρ.
+@dataclass(frozen=True, eq=False)
+class Power:
+    """The weakest comparison's, under one policy.
 
-    The pilot supplies whichever is not given: m, the size of the average person's cluster, and the
-    correlation ρ.
+    Each comparison is scaled to a difference of two means, and `scales` times an effect is that difference.
+    `sides` (2, comparisons) is n·Var/σ² of each mean, and `thinness` the sum that gives Satterthwaite's
+    degrees of freedom. `rarest` is the least share of people on any arm compared.
     """
-    if held.clusters is None and cluster_size is None and correlation is None:
-        return 1.0
-    cluster_size = _cluster_size(held, cluster_size)
-    correlation = _correlation(held) if correlation is None else correlation
-    if cluster_size is None or correlation is None:
-        raise ArmwiseError(
-            "The size of a study in clusters depends on how large they are and how alike their outcomes "
-            "are, and there are too few clusters with outcomes to tell. Give the cluster size and the "
-            "correlation."
+
+    hypothesis: Hypothesis
+    variation: Variation
+    attrition: float
+    scales: Vector
+    sides: Matrix
+    thinness: Vector
+    rarest: float
+    arms: int
+
+    @classmethod
+    def of(
+        cls, hypothesis: Hypothesis, variation: Variation, attrition: float, chances: Matrix, available: Mask
+    ) -> "Power":
+        """Each comparison is made among the people eligible for all its arms, reweighted by their chances."""
+        shares = chances.mean(axis=0)
+        contrasts = hypothesis.contrasts(shares)
+        kinds, codes, counts = np.unique(available, axis=0, return_inverse=True, return_counts=True)
+        inverse = np.array([np.bincount(codes.ravel(), 1 / np.maximum(arm, 1e-30)) for arm in chances.T]).T
+        among = 1.0 * ((contrasts != 0) @ ~kinds.T == 0)
+        contrasts, among = contrasts[among.any(axis=1)], among[among.any(axis=1)]
+        if not len(contrasts):
+            raise ArmwiseError(
+                "Nobody in the pool can be given both of two arms to compare, so there is no effect to test."
+            )
+        scales = 1 / contrasts.clip(min=0).sum(axis=1)
+        inverse = among @ inverse * len(chances) / (among @ counts)[:, None] ** 2
+        parts = (contrasts * scales[:, None]) ** 2 * inverse
+        sides = [(parts * (side * contrasts > 0)).sum(axis=1) for side in (1, -1)]
+        thinness = (parts**2 * inverse).sum(axis=1) / parts.sum(axis=1) ** 2
+        rows = np.column_stack([scales, *sides, thinness])
+        if not hypothesis.ordered:
+            rows = np.vstack([rows, rows[:, [0, 2, 1, 3]]])
+        rows = np.unique(rows.astype(np.float32), axis=0).T.astype(float)
+        rarest = 1 / float(inverse[contrasts != 0].max())
+        return cls(
+            hypothesis, variation, attrition, rows[0], rows[1:3], rows[3], rarest, int((shares > 0).sum())
         )
-    if not (1 <= cluster_size < np.inf and 0 <= correlation <= 1):
-        raise ArmwiseError(
-            f"The cluster size must be at least 1 and the correlation from 0 to 1, not "
-            f"{cluster_size:g} and {correlation:g}."
-        )
-    return 1 + (cluster_size - 1) * correlation
 
+    def at(self, size: float, effect: float) -> float:
+        """With `size` people enrolled, if each contrast's true value is `effect`."""
+        variation, clusters = self.variation, self.variation.clusters
+        people = units = size * (1 - self.attrition)
+        inflation = 1 - variation.explained
+        if clusters is not None:
+            # People drop out, and their clusters stay.
+            units = min(size / clusters.size, people)
+            inflation *= 1 + (clusters.weighted - 1) * (1 - self.attrition) * clusters.correlation
+        arms, strata = self.arms, max(variation.strata, units / variation.stratum_size)
+        if units * self.rarest < LEAST_UNITS - 1e-6:
+            return 0.0
+        columns = min(variation.columns, max(people - arms - strata, 0) // 3)
+        inflation *= 1 + columns / max(people - arms - strata - columns, 1)
+        spare = 1 - (strata - 1 + columns * (clusters is None)) / max(units - arms, 1)
+        freedom = np.maximum((units * (1 - 1 / (units * self.rarest))) * spare / self.thinness, 1.0)
+        distance = np.abs(effect + self.hypothesis.margin) * self.scales * np.sqrt(people / inflation)
+        if variation.rate is None:
+            null = actual = variation.sd * np.sqrt(self.sides.sum(axis=0))
+        else:
+            null, actual = self._rate_errors(variation.rate, effect)
+            freedom = np.full(len(freedom), 1e9) if clusters is None else freedom
+        critical = stdtrit(freedom, 1 - self.hypothesis.alpha / 2) * null / actual
+        exact = 1 - nctdtr(freedom, distance / actual, critical)
+        # The noncentral t fails far out in its tails, where the normal does as well.
+        return float(np.where(np.isnan(exact), ndtr(distance / actual - critical), exact).min())
 
-def _cluster_size(held: Held, given: float | None) -> float | None:
-    """The size given, or else that of the average person's cluster."""
-    if given is not None or held.clusters is None or not len(held):
-        return given
-    sizes = np.unique(held.clusters, return_counts=True)[1]
-    return float(sizes @ sizes / sizes.sum())
+    @property
+    def variance(self) -> float:
+        """n·Var/σ² of the weakest contrast."""
+        return float((self.sides.sum(axis=0) / self.scales**2).max())
 
-
-def _allowance(
-    setting: Setting, protocol: Protocol, design_effect: float, cluster_size: float | None
-) -> float:
-    """The people added for estimating the sd: nearly two (Guenther, 1981), or some clusters for each arm."""
-    people = max(design_effect, _cluster_size(setting.held, cluster_size) or 1.0)
-    arms = int((setting.pool.available.any(axis=0) & (protocol.places(setting) > 0)).sum())
-    return CRITICAL**2 / 2 if people == 1 else SPARE_CLUSTERS * arms * people
-
-
-def _standardised(effect: float, sd: float) -> float:
-    if not (0 < abs(effect) < np.inf and 0 < sd < np.inf):
-        raise ArmwiseError(
-            f"effect must not be 0 and sd must be positive, but they are {effect!r} and {sd!r}."
-        )
-    return abs(effect) / sd
-
-
-def _variance(setting: Setting, policy: Policy, control: int | None) -> float:
-    """n·Var/σ² of the weakest reweighted comparison, made among the people eligible for both its arms."""
-    pool = setting.pool.take(slice(4 * SKETCH))
-    probabilities, available = policy.probabilities(pool), pool.available.astype(float)
-    both = available.T @ available
-    # An arm that the plan gives to nobody is in no comparison.
-    used = probabilities.any(axis=0)
-    compared = (both > 0) & np.outer(used, used) & ~np.eye(pool.arms, dtype=bool)
-    if control is not None:
-        compared[np.arange(pool.arms) != control] = False
-    if not compared.any():
-        raise ArmwiseError(
-            "Nobody in the pool can be given both of two arms to compare, so there is no effect to test."
-        )
-    inverse = (available / np.maximum(probabilities, 1e-100)).T @ available
-    return float(((inverse + inverse.T)[compared] * len(pool) / both[compared] ** 2).max())
-
-
-def _residuals(held: Held) -> tuple[Vector, Vector, int]:
-    """The outcomes seen, the same less the mean of their arm and wave, and the number of those means."""
-    if held.outcomes is None:
-        return np.empty(0), np.empty(0), 0
-    seen = ~np.isnan(held.outcomes)
-    cells = held.arms if held.waves is None else held.arms + held.features.arms * held.waves
-    means, codes = _means(held.outcomes[seen], cells[seen])
-    return held.outcomes[seen], held.outcomes[seen] - means[codes], len(means)
-
-
-def _correlation(held: Held) -> float | None:
-    """The correlation within clusters by analysis of variance, after the arms' means."""
-    if held.clusters is None or held.outcomes is None:
-        return None
-    _, residuals, cells = _residuals(held)
-    means, codes = _means(residuals, held.clusters[~np.isnan(held.outcomes)])
-    sizes, freedom = np.bincount(codes), len(means) - cells
-    if freedom < FREEDOM or not residuals.any():
-        return None
-    if len(codes) == len(means):
-        return 0.0
-    between = sizes @ means**2 / freedom
-    within = np.square(residuals - means[codes]).sum() / (len(codes) - len(means))
-    typical = (len(codes) - sizes @ sizes / len(codes)) / (len(means) - 1)
-    return float(np.clip((between - within) / (between + (typical - 1) * within), 0.0, 1.0))
-
-
-def _means(values: Matrix, groups: Indices) -> tuple[Vector, Indices]:
-    codes = np.unique(groups, return_inverse=True)[1]
-    return np.bincount(codes, values) / np.bincount(codes), codes
+    def _rate_errors(self, rate: float, effect: float) -> tuple[Vector, Vector]:
+        """√n times the standard error that the score test will use, and the true one."""
+        truth = np.array([rate + effect * self.scales, np.full(len(self.scales), rate)]).clip(1e-9, 1 - 1e-9)
+        gap = np.array([-self.hypothesis.margin * self.scales, 0 * self.scales])
+        low, high = -gap[0], np.ones(len(self.scales))
+        # The likeliest rates that differ by just the margin (Farrington and Manning), by bisection.
+        for _ in range(24):
+            null = (low + high) / 2 + gap
+            rising = ((truth - null) / (null * (1 - null) * self.sides)).sum(axis=0) > 0
+            low, high = np.where(rising, null[1], low), np.where(rising, high, null[1])
+        used, actual = (np.sqrt((rates * (1 - rates) * self.sides).sum(axis=0)) for rates in (null, truth))
+        return used, actual

@@ -77,6 +77,7 @@ def forecast_regret(
     largest = max(protocol.largest(setting), size or 0)
     planned_for = cache(lambda people: sketch_policy(setting, protocol, max(people, 1), posterior))
     limited = np.isfinite(protocol.places(setting)).any()
+    plain = replace(protocol, shares=None)
     points: dict[int, _Point] = {}
     equal: dict[int, _Point] = {}
 
@@ -86,7 +87,7 @@ def forecast_regret(
             policy = planned_for(people if limited else given or 3 ** round(np.log(people + 1) / np.log(3)))
             points[people] = studies.run(policy, people)
             same = policy.is_equal or not people
-            equal[people] = points[people] if same else studies.run(protocol.even(setting, people), people)
+            equal[people] = points[people] if same else studies.run(plain.even(setting, people), people)
         return points[people].mean
 
     guess = max(len(setting.held) // 4, setting.pool.dimension, 25)

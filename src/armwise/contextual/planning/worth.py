@@ -101,7 +101,7 @@ def size_for_worth(
         int(np.ceil(max(worth - len(setting.held), worth / 10) / staying)),
         protocol.largest(setting),
     )
-    as_reference = protocol.method == "optimal" and protocol.floor is None
+    as_reference = protocol.method == "optimal" and protocol.floor is None and protocol.shares is None
     if as_reference and not len(setting.held) and np.isinf(protocol.places(setting)).all():
         return guess
 

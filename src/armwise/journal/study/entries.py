@@ -107,6 +107,16 @@ class Assigned:
 
 
 @dataclass(frozen=True)
+class Scheduled:
+    """`arms` is (strata, size), drawn under the `plan` of that entry."""
+
+    plan: int
+    size: int
+    strata: tuple[tuple[str, ...], ...]
+    arms: np.ndarray
+
+
+@dataclass(frozen=True)
 class Intake:
     """A "pilot" or "record" entry. `measured` is how outcomes are read from here on."""
 

@@ -9,7 +9,7 @@ from armwise.report.pages import charts
 from armwise.report.pages.layout import Page, Section, compose
 from armwise.report.pages.study_charts import regret_chart, worth_chart
 from armwise.report.text.frame import number, percent
-from armwise.report.text.plan import guess
+from armwise.report.text.plan import against_equal, guess
 from armwise.report.text.plan_methods import plan_methods
 from armwise.results.study import Assessment, Plan, StudyStatus
 
@@ -69,6 +69,9 @@ def _(result: Plan) -> Page:
         )
     if result.power is not None:
         figures["power"] = percent(result.power)
+        figures["margin" if result.margin else "effect"] = number(result.margin or result.effect)
+    if result.clusters is not None:
+        figures["clusters"] = f"{result.clusters:,}"
     if result.size:
         sections += _shares(result)
     title, methods = f"Plan for a study of {result.about.outcome}", plan_methods(result)
@@ -100,8 +103,8 @@ def _shares(plan: Plan) -> Iterator[Section]:
         for share, people in zip(arms["share"], arms["people"], strict=True)
     ]
     text = "Each person's arm is drawn at random, with chances that are logged."
-    if plan.method != "equal":
-        text += f" {_against_equal(plan.equal_suffices, plan.equal_needs, plan.size)}"
+    if plan.method != "equal" and not plan.equal_suffices:
+        text += f" {against_equal(plan)}"
     draw = partial(charts.bars, arms["arm"], arms["share"], notes, "Share of people (and how many)")
     yield Section("Who gets which arm", text, draw)
     if plan.personal and len(plan.audit):

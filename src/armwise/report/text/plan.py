@@ -4,7 +4,15 @@ import pandas as pd
 
 from armwise.core.errors import listing
 from armwise.report.text.frame import assumed, count, describe, grid, number, paragraphs, percent
-from armwise.report.text.study_phrases import MOST_ARMS, MOST_GROUPS, aim, first_rows, people
+from armwise.report.text.study_phrases import (
+    MOST_ARMS,
+    MOST_GROUPS,
+    aim,
+    claim,
+    first_rows,
+    in_clusters,
+    people,
+)
 from armwise.results.study import Plan
 
 # A regret below this share of the outcome's sd is not worth a table.
@@ -27,6 +35,8 @@ def _(result: Plan) -> str:
             "people": result.arms.people,
         }
     )
+    if "clusters" in result.arms:
+        arms["clusters"] = result.arms.clusters
     if result.personal:
         spans = zip(result.arms.lowest, result.arms.highest, strict=True)
         arms["a person's chance"] = [f"{percent(low)} to {percent(high)}" for low, high in spans]
@@ -35,9 +45,8 @@ def _(result: Plan) -> str:
     stored = "This is a preview: nothing was stored."
     if result.entry is not None:
         stored = f"The plan is stored as entry {result.entry}. Next, `assign` people as they enrol."
-    goal = "" if result.goal == "size" else f" to {aim(result)}"
     return paragraphs(
-        f"Enrol {count(result.size, 'new person', 'new people')}{goal}. {_saving(result)}",
+        f"{_headline(result)} {_saving(result)}",
         guess(result),
         first_rows(arms if len(arms) <= MOST_ARMS else arms.sort_values("people", ascending=False)),
         _audit(result),
@@ -47,26 +56,39 @@ def _(result: Plan) -> str:
     )
 
 
+def _headline(plan: Plan) -> str:
+    enrolled = f"{count(plan.size, 'new person', 'new people') if plan.rows else people(plan.size)}"
+    enrolled += in_clusters(plan)
+    if plan.goal == "power":
+        return f"The power is {percent(plan.power)}, with {enrolled}, to {claim(plan).rstrip(',')}."
+    if plan.goal == "detectable":
+        return f"With {enrolled} you can {aim(plan)}."
+    return f"Enrol {enrolled}{'' if plan.goal == 'size' else f' to {aim(plan)}'}."
+
+
 def _saving(plan: Plan) -> str:
-    """People saved are claimed for what they are: precision where it was poorest, which is not regret."""
     if plan.method == "equal" or plan.equal_suffices:
         uneven = plan.personal or plan.arms.share.std() > 1e-6
-        limits = ", as far as eligibility and capacity allow" if uneven else ""
-        return f"Equal randomisation is {'all it takes' if plan.equal_suffices else 'used'}{limits}."
+        return f"Randomise them equally{', as far as eligibility and capacity allow' * bool(uneven)}."
+    return f"Give them the chances below.\n\n{against_equal(plan)}"
+
+
+def against_equal(plan: Plan) -> str:
+    """People saved are claimed for what they are: power, or precision where it was poorest."""
+    if plan.equal_needs is None:
+        return "Equal randomisation could not do as well within these limits."
     if plan.equal_needs <= plan.size:
-        return (
-            f"Give them the chances below.\n\nEqual randomisation would do as well with {plan.equal_needs:,}."
-        )
-    text = (
-        f"Give them the chances below.\n\nEqual randomisation would need {people(plan.equal_needs)} to make "
-        "the least certain predictions as precise."
-    )
+        return f"Equal randomisation would do as well with {plan.equal_needs:,}."
+    needs = f"Equal randomisation would need {people(plan.equal_needs)}"
+    if plan.effect is not None:
+        return f"{needs} for the same power."
+    text = f"{needs} to make the least certain predictions as precise."
     if plan.curve is None or plan.regret is None:
         return text
     equal = plan.curve.equal[plan.curve.people == plan.size].iloc[0]
     if not 0 < 1.03 * plan.regret < equal:
         return f"{text} The learned rule itself is forecast to be no better for it."
-    return f"{text} With {plan.size:,} its regret would be {percent(equal / plan.regret - 1)} higher."
+    return f"{text} With {plan.size:,} its rule would fall {percent(equal / plan.regret - 1)} further short."
 
 
 def guess(plan: Plan) -> str:
@@ -82,7 +104,7 @@ def guess(plan: Plan) -> str:
 
 def _audit(plan: Plan) -> str:
     if not plan.personal or plan.audit.empty:
-        return "Everyone has the same chances." if plan.about.covariates and not plan.personal else ""
+        return ""
     overall = plan.audit.arm.map(plan.shares)
     audit = plan.audit.assign(overall=overall, gap=(plan.audit.share - overall).abs()).nlargest(
         MOST_GROUPS, "gap"
@@ -95,8 +117,7 @@ def _audit(plan: Plan) -> str:
 
 def _regret(plan: Plan) -> str:
     if plan.curve is None or plan.regret is None:
-        needs = "--sd" if plan.sd is None else "--cluster-size and --correlation"
-        return f"For a forecast of how good the learned rule will be, give {needs}."
+        return "For the power that this size has, add --effect." if plan.goal == "size" else ""
     curve = plan.curve
     table = {
         "new people": curve.people,
@@ -112,8 +133,13 @@ def _regret(plan: Plan) -> str:
             f"rule, its regret, is forecast at {number(curve.regret[0], 2)} already. More people will "
             "sharpen the estimates, but are unlikely to change the rule."
         )
-    return (
+    text = (
         f"The rule learned then should fall short of the best rule by about {number(plan.regret, 2)} in "
-        f'"{plan.about.outcome}". That is its regret. Regret is not power: a rule can be nearly best while '
-        f"no difference between arms is significant.\n{grid(pd.DataFrame(table))}"
+        f'"{plan.about.outcome}".'
+    )
+    if plan.goal != "regret":
+        return f"{text} For the power that this size has, give --size with --effect."
+    return (
+        f"{text} That is its regret. It is not power: a rule can be nearly best while no difference between "
+        f"arms is significant.\n{grid(pd.DataFrame(table))}"
     )

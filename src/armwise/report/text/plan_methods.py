@@ -1,11 +1,19 @@
 """A paragraph with a plan's own numbers, to paste into a protocol or a preregistration."""
 
 from armwise.report.text.frame import count, number, percent
-from armwise.report.text.study_phrases import aim, methods_paragraph, outcome_phrase, people
+from armwise.report.text.study_phrases import (
+    aim,
+    in_clusters,
+    joined,
+    methods_paragraph,
+    outcome_phrase,
+    people,
+)
 from armwise.results.study import Plan
 
 _POLICIES = {
     "optimal": "chosen to minimise the uncertainty left about which arm is best for whom",
+    "shares": "fixed in advance",
     "planner": "given by the sampler-planner of Jörke et al.",
     "equal": "as near to equal as eligibility and capacity allow",
 }
@@ -21,27 +29,51 @@ def _sentences(plan: Plan) -> list[str]:
         return [f"We will enrol nobody else, since the {people(plan.rows)} so far are enough to {aim(plan)}."]
     earlier = f", in addition to the {plan.rows:,} so far" if plan.rows else ""
     unit = f"Whole clusters ({about.cluster})" if about.cluster else "Participants"
-    strata = f" within strata of {_and(about.strata)}" if about.strata else ""
+    strata = f" within strata of {joined(about.strata)}" if about.strata else ""
     return [
-        f"We will enrol {count(plan.size, 'participant')}{earlier}, to compare {len(about.arms)} arms on "
-        f"{outcome_phrase(about)}.",
+        f"We will enrol {count(plan.size, 'participant')}{in_clusters(plan)}{earlier}, to compare "
+        f"{len(about.arms)} arms on {outcome_phrase(about)}.",
         _justification(plan),
         f"It allows for {percent(plan.attrition)} attrition." if plan.attrition else "",
-        f"It allows for a design effect of {number(plan.design_effect)}." if plan.design_effect > 1 else "",
+        f"It allows for an intracluster correlation of {number(plan.correlation, 2)}, a design effect of "
+        f"{number(plan.design_effect)}."
+        if plan.design_effect > 1
+        else "",
         f"{unit} will be randomised with {_chances(plan)}.",
-        f"Dependent rounding and a biased coin will keep the arms near their planned totals{strata}, and the "
-        "probabilities used for each participant will be logged.",
+        f"Dependent rounding and {'a maximum imbalance of two' if _equal(plan) else 'a biased coin'} will "
+        f"keep the arms near their planned totals{strata}, and each person's probabilities will be logged.",
         f"The random seed has the SHA-256 digest {about.seed_sha256}.",
-        f"We will learn which arm is best for whom under the model {about.model}, and estimate the "
-        "rule's value and its gain over the best single arm from doubly robust scores on held-out "
-        "participants.",
+        _analysis(plan),
     ]
+
+
+def _analysis(plan: Plan) -> str:
+    about = plan.about
+    if plan.effect is None:
+        return (
+            f"We will learn which arm is best for whom under the model {about.model}, and estimate the "
+            "rule's value and its gain over the best single arm from doubly robust scores on held-out people."
+        )
+    return (
+        "The primary analysis, by intention to treat, will regress the outcome on "
+        f"{joined(tuple(dict.fromkeys(('the arm', *about.strata, *about.covariates))))}, with "
+        f"{'cluster-' * bool(about.cluster)}robust standard errors."
+    )
+
+
+def _equal(plan: Plan) -> bool:
+    return not plan.personal and bool(plan.arms.share.std() < 1e-6)
 
 
 def _justification(plan: Plan) -> str:
     sd = f", taking the outcome's standard deviation as {number(plan.sd)}"
-    if plan.goal == "effect":
-        return f"This size suffices to {aim(plan)} at two-sided 5%, with no correction for multiplicity{sd}."
+    if plan.effect is not None:
+        level = f"one-sided {50 * plan.alpha:g}%" if plan.margin else f"two-sided {100 * plan.alpha:g}%"
+        several = ", with no correction for multiplicity" * (len(plan.terms or plan.about.arms[1:]) > 1)
+        adjusted = f" Adjustment is assumed to remove {percent(plan.explained)} of the variance."
+        return f"This size suffices to {aim(plan)} at {level}{several}{sd * (plan.rate is None)}." + (
+            adjusted * (plan.explained >= 0.005)
+        )
     chosen = "" if plan.goal == "size" else f"This size was chosen to {aim(plan)}. "
     if plan.regret is None:
         return chosen.strip()
@@ -53,19 +85,18 @@ def _justification(plan: Plan) -> str:
 
 def _chances(plan: Plan) -> str:
     arms = plan.arms
-    if not plan.personal and arms.share.std() < 1e-6:
+    if _equal(plan):
         return "equal probabilities"
     shares = f"from {percent(arms.share.min())} to {percent(arms.share.max())} of participants"
     if len(arms) <= 6:
-        shares = _and(tuple(f"{arm} {percent(share)}" for arm, share in plan.shares.items()))
+        shares = joined(tuple(f"{arm} {percent(share)}" for arm, share in plan.shares.items()))
+    how = _POLICIES[plan.method]
+    if plan.method == "optimal" and plan.effect is not None:
+        how = "chosen to need the fewest participants for these tests"
     kind = (
         "that depend on baseline covariates or eligibility" if plan.personal else "that are the same for all"
     )
     return (
-        f"planned probabilities {kind}, {_POLICIES[plan.method]} (expected shares: {shares}; least planned "
+        f"planned probabilities {kind}, {how} (expected shares: {shares}; least planned "
         f"probability of an eligible arm: {percent(arms.lowest.min())})"
     )
-
-
-def _and(names: tuple[str, ...]) -> str:
-    return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}"

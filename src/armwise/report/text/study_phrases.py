@@ -16,15 +16,51 @@ def people(amount: float) -> str:
 
 def aim(plan: Plan) -> str:
     """What a plan's size was chosen to do."""
+    if plan.effect is not None:
+        return f"{claim(plan)} with {percent(plan.power)} power"
     target, outcome = number(plan.target), f'"{plan.about.outcome}"'
-    between = "any two arms" if plan.control is None else f'"{plan.control}" and each other arm'
-    return {
-        "size": "",
-        "worth": f"make the study worth {people(plan.target)} assigned optimally",
-        "regret": f"bring the learned rule within {target} of the best rule, on average, in {outcome}",
-        "effect": f"detect a difference of {target} in {outcome} between {between} "
-        f"with {percent(plan.power)} power",
-    }[plan.goal]
+    if plan.goal == "worth":
+        return f"make the study worth {people(plan.target)} assigned optimally"
+    return f"bring the learned rule within {target} of the best rule, on average, in {outcome}"
+
+
+def claim(plan: Plan) -> str:
+    """What a plan's test is to do."""
+    about, effect = plan.about, plan.effect or 0.0
+    outcome, change = f'"{about.outcome}"', -abs(effect) if about.minimize else effect
+    others = [arm for arm in about.arms if arm != plan.control]
+    if plan.terms:
+        where = f"for {'each of ' * (len(plan.terms) > 1)}{joined(plan.terms)}"
+    elif len(about.arms) == 2:
+        where = f'between "{about.arms[0]}" and "{about.arms[1]}"'
+    else:
+        where = (
+            "between any two arms" if plan.control is None else f'between "{plan.control}" and each other arm'
+        )
+    if plan.margin:
+        who = f'"{others[0]}"' if len(others) == 1 else "each arm"
+        than = "another" if plan.control is None else f'"{plan.control}"'
+        truth = f"{'better' if about.minimize == (change < 0) else 'worse'} by {number(abs(effect))}"
+        return (
+            f"show that {who if plan.control else 'one arm'} is not worse than {than} by "
+            f"{number(plan.margin)} in {outcome}, if it is really {truth if effect else 'as good'},"
+        )
+    if plan.per_unit:
+        return f"detect a change of {number(abs(effect))} in {outcome} per unit of {joined(plan.terms)}"
+    if plan.rate is not None:
+        rates = f"from {percent(plan.rate, 1)} to {percent(plan.rate + change, 1)}"
+        return f"detect a {'rise' if change > 0 else 'fall'} {rates} in {outcome} {where}"
+    return f"detect a difference of {number(abs(effect))} in {outcome} {where}"
+
+
+def in_clusters(plan: Plan) -> str:
+    if plan.clusters is None:
+        return ""
+    return f" in {count(plan.clusters, 'cluster')} of {number(plan.cluster_size)}"
+
+
+def joined(names: tuple[str, ...]) -> str:
+    return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}"
 
 
 def arm_table(arms: pd.DataFrame) -> str:

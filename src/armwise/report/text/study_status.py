@@ -65,7 +65,8 @@ def _(result: Withdrawn) -> str:
         return f'Id "{result.id}" had withdrawn already. Nothing changed.'
     kept = "" if result.arm is None else f' The record that they were given "{result.arm}" stays.'
     return paragraphs(
-        f'The covariates and any outcome of id "{result.id}" are erased.{kept}',
-        "Copies of the file, exports and your own tables still hold them. A rule learned earlier still "
-        "reflects them, until you `learn` again.",
+        f'The covariates and any outcomes of id "{result.id}" are erased.{kept} The id is kept, so that '
+        "they are never enrolled again.",
+        "This cannot erase backups or copies of the file, exports, reports, your own tables, or what the "
+        "disk keeps of deleted data. Earlier plans and rules still reflect them, in their averages.",
     )

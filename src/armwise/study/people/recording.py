@@ -14,6 +14,7 @@ from armwise.study.ledger import Ledger
 from armwise.study.people import identity, members, outcomes
 from armwise.study.people.members import Allocation
 from armwise.study.people.roster import distinct, first_rows, named, read_roster, refuse_conflict
+from armwise.study.people.scheduling import listed_chances
 from armwise.study.settings import Roster, Settings
 from armwise.study.setup import covariates
 from armwise.study.setup.arms import arm_codes, read_arms
@@ -86,6 +87,12 @@ def _record_external(ledger: Ledger, options: RecordOptions) -> Recorded:
     ids = table.ids(settings.id, unique=False)
     roster = read_roster(settings, covariates.settle(ledger, table), table, ids)
     allocation = _allocation(ledger, table, roster, arms, options.probability or settings.probability)
+    if np.isnan(allocation.chances).all() and (listed := listed_chances(ledger, roster)) is not None:
+        advice = (
+            "has no chance under the plan that the list was drawn from. Correct it, or give --probability."
+        )
+        table.refuse(listed[np.arange(len(arms)), arms] == 0, settings.arms.headers[0], advice)
+        allocation = Allocation(arms, listed, listed)
     once, places = distinct(table, roster)
     firsts = first_rows(places)
     refuse_conflict(table, ids, arms != arms[firsts][places], settings.arms.column.name)

@@ -24,7 +24,7 @@ from armwise.tables import read_table
 
 def recruit(ledger: Ledger, options: RecruitOptions) -> pd.DataFrame:
     settings, size = ledger.settings, as_count(options.size, "--size", least=1)
-    if ledger.plan and ledger.plan.goal == "effect":
+    if ledger.plan and ledger.plan.goal in ("effect", "power", "detectable"):
         raise ArmwiseError(
             "The plan was sized for power, which recruiting would lower: it favours unusual people, and "
             "reweighting them widens the intervals. Enrol people as they come, or plan again with --size "

@@ -8,7 +8,7 @@ from armwise.journal.study import people
 from armwise.study.ledger import Ledger
 from armwise.study.people import members
 
-KINDS = ("pool", "plan", "recruit", "assign", "record", "learn", "look")
+KINDS = ("pool", "plan", "recruit", "assign", "schedule", "record", "learn", "look")
 
 
 def retract(ledger: Ledger, entry: int) -> None:

@@ -1,223 +1,137 @@
 """How many more people, and with what chance of each arm."""
 
-from dataclasses import dataclass
-from typing import Literal, Unpack, get_args
-
 import numpy as np
 import pandas as pd
 
-from armwise import contextual
-from armwise.contextual import Forecast, Posterior, Protocol, Setting
-from armwise.core.arrays import Matrix, Vector, as_positive
+from armwise.contextual import Forecast, Protocol, Setting
+from armwise.contextual.planning.noise import Clusters, clusters_of
+from armwise.core.arrays import Matrix, Vector
 from armwise.core.errors import ArmwiseError
 from armwise.journal.columns import recast
 from armwise.journal.study.entries import Model, Planned, Policy, Pool
 from armwise.options.study import PlanOptions
-from armwise.results.study import Plan
+from armwise.results.study import Goal, Plan
 from armwise.study.evidence import Evidence, left_out
 from armwise.study.ledger import Ledger
 from armwise.study.people.identity import withdrew
+from armwise.study.planning import goals, hypotheses
 from armwise.study.planning.assessing import population
+from armwise.study.planning.goals import Problem, Solution
 from armwise.study.planning.subgroups import by_subgroup
-from armwise.study.setup.arms import arm_code, with_capacity
+from armwise.study.setup.arms import fixed_shares, with_capacity
 from armwise.study.setup.covariates import settle
 from armwise.study.setup.pools import read_pool, read_pool_table
-from armwise.tables import Reading, Source, check_reading
-
-Goal = Literal["size", "worth", "regret", "effect"]
-Method = Literal["optimal", "planner", "equal"]
+from armwise.tables import check_reading
 
 # With fewer outcomes than this, what a forecast assumes of an arm is mostly the prior.
 FEW = 10
-_NO_SD = (
-    "needs the outcome's standard deviation, and there are too few outcomes to estimate it. Give it with "
-    "--sd; for a yes/no outcome it is at most 0.5."
-)
 
 
-@dataclass(frozen=True)
-class _Problem:
-    """`inflation` is the design effect, or None if nothing says how alike a cluster's people are."""
-
-    setting: Setting
-    protocol: Protocol
-    posterior: Posterior | None
-    inflation: float | None
-    sd: float | None
-    control: int | None
-
-    def forecast(self, size: int | None = None, regret: float | None = None) -> Forecast | None:
-        if self.posterior is None or self.inflation is None:
-            return None
-        return contextual.forecast_regret(
-            self.setting,
-            self.protocol,
-            self.posterior,
-            size=size,
-            regret=regret,
-            design_effect=self.inflation,
-        )
-
-
-def plan(ledger: Ledger, request: PlanOptions) -> Plan:
-    (goal, target), reading = _goal(request), ledger.reading(request)
-    if request.pool is not None:
-        _replace_pool(ledger, request.pool, request.preview, **reading)
-    else:
-        check_reading([], reading)
+def plan(ledger: Ledger, options: PlanOptions) -> Plan:
+    goal, target = goals.goal_of(options)
+    _replace_pool(ledger, options)
     evidence = Evidence.of(ledger)
-    counted = evidence.everyone.observed if request.without_pending else evidence.expected
+    counted = evidence.everyone.observed if options.without_pending else evidence.expected
     setting, pool = evidence.setting(counted)
-    capacity = with_capacity(ledger.settings.arms, ledger.capacity, request.capacity)
+    capacity = with_capacity(ledger.settings.arms, ledger.capacity, options.capacity)
     room = ledger.room(capacity, ledger.count())
-    problem = _problem(evidence, setting, request, goal, target, room)
-    size, forecast = _size(problem, goal, target, request)
-    made = contextual.make_plan(setting, problem.protocol, max(size, 1), problem.posterior)
-    inflation, entry, power = problem.inflation or 1.0, None, None
-    if size and not request.preview:
-        options = request.method, request.floor, bool(request.focus), request.attrition, request.sd, inflation
-        body = Planned(
-            size,
-            goal,
-            target,
-            *options,
-            capacity,
-            made.shares,
-            recast(evidence.model, Model),
-            recast(made.policy, Policy),
+    protocol, question = _protocol(ledger, options, room), hypotheses.question(ledger, options)
+    # A floor or a capacity that cannot be met is refused before anything slow is done.
+    protocol.even(setting, int(options.size or 1))
+    clusters = _clusters(ledger, setting, options, goal)
+    problem = Problem(evidence, counted, setting, protocol, question, clusters, options)
+    found = (goals.for_test if goal in goals.TESTS else goals.for_rule)(problem, goal, target)
+    size, forecast, chances = found.size, found.forecast, found.policy.probabilities(setting.given)
+    shares = np.minimum(chances.mean(axis=0), room / max(size, 1))
+    arms = _arms(ledger, shares, size, np.where(pool.available, chances, np.nan), room)
+    groups = int(np.ceil((size - 0.5) / clusters.size)) if clusters else None
+    if groups:
+        arms = arms.assign(
+            clusters=_whole(shares, groups), people=_whole(_whole(shares, groups) / groups, size)
         )
-        entry = ledger.journal.append("plan", body)
-    if goal == "effect" and problem.sd:
-        power = contextual.power_at(
-            setting,
-            made,
-            problem.protocol,
-            target,
-            problem.sd,
-            problem.control,
-            inflation,
-            cluster_size=request.cluster_size,
-        )
-    chances = made.policy.probabilities(setting.given)
-    arms = _arms(ledger, made.shares, size, np.where(pool.available, chances, np.nan), room)
+    asked = {
+        "goal": goal,
+        "target": target,
+        "method": options.method if options.shares is None else "shares",
+        "floor": options.floor,
+        "attrition": options.attrition,
+        "design_effect": clusters.design_effect if clusters else 1.0,
+        "alpha": options.alpha,
+        "margin": options.margin,
+        "terms": question.terms if goal in goals.TESTS else (),
+    }
+    body = Planned(
+        size=size,
+        focus=bool(options.focus),
+        sd=found.sd if options.sd or options.rate else None,
+        capacity=capacity,
+        shares=shares,
+        model=recast(evidence.model, Model),
+        policy=recast(found.policy, Policy),
+        control=question.control,
+        **asked,  # type: ignore[arg-type]
+    )
     return Plan(
         size=size,
-        shares=dict(zip(ledger.arms, made.shares.tolist(), strict=True)),
-        goal=goal,
-        target=target,
-        method=request.method,
-        entry=entry,
+        shares=dict(zip(ledger.arms, shares.tolist(), strict=True)),
+        entry=ledger.journal.append("plan", body) if size and not options.preview else None,
         arms=arms,
         audit=by_subgroup(evidence.model.columns, pool, ledger.arms, chances, "share"),
         personal=bool((arms.highest - arms.lowest > 1e-6).any()),
-        equal_needs=made.equal_needs if size else 0,
-        equal_suffices=made.equal_suffices,
+        equal_needs=found.equal_needs,
+        equal_suffices=found.equal_suffices,
         regret=forecast.regret if forecast else None,
         curve=_curve(forecast) if forecast else None,
         guessed=_guessed(evidence) if forecast else (),
-        power=power,
-        control=None if problem.control is None else ledger.arms[problem.control],
-        sd=problem.sd,
-        attrition=request.attrition,
-        design_effect=inflation,
-        floor=request.floor,
+        effect=found.effect,
+        power=found.power,
+        per_unit=question.sloped,
+        control=None if question.control is None else ledger.arms[question.control],
+        sd=found.sd,
+        rate=found.rate,
+        explained=found.explained,
+        clusters=groups,
+        cluster_size=clusters.size if clusters else None,
+        correlation=clusters.correlation if clusters else None,
         rows=len(setting.held),
         left_out=left_out(ledger, evidence.everyone, counted),
-        assumptions=_assumptions(evidence, problem, goal, forecast is not None),
+        assumptions=_assumptions(problem, found, goal),
         about=ledger.about(),
+        **asked,  # type: ignore[arg-type]
     )
 
 
-def _goal(request: PlanOptions) -> tuple[Goal, float]:
-    given = [
-        (goal, target)
-        for goal, target in zip(
-            get_args(Goal), (request.size, request.worth, request.regret, request.effect), strict=True
-        )
-        if target is not None
-    ]
-    if len(given) != 1:
-        raise ArmwiseError(
-            "Give exactly one of --size (people to enrol), --worth (optimally assigned people to match), "
-            "--regret (shortfall from the best rule) and --effect (a difference to detect)."
-        )
-    (goal, target), whole = given[0], given[0][0] in ("size", "worth")
-    for option, value in ((goal, target), ("sd", request.sd)):
-        if value is not None:
-            as_positive(value, f"--{option}")
-    if whole and target != int(target):
-        raise ArmwiseError(f"--{goal} counts people, so it must be a whole number, not {target!r}.")
-    return goal, float(target)
-
-
-def _replace_pool(ledger: Ledger, source: Source, preview: bool, **reading: Unpack[Reading]) -> None:
-    table = read_pool_table(ledger.settings, source, False, **reading)
-    pool = read_pool(ledger.settings, settle(ledger, table, store=not preview), table)
+def _replace_pool(ledger: Ledger, options: PlanOptions) -> None:
+    if options.pool is None:
+        check_reading([], options.reading)
+        return
+    table = read_pool_table(ledger.settings, options.pool, False, **ledger.reading(options))
+    pool = read_pool(ledger.settings, settle(ledger, table, store=not options.preview), table)
     ledger.pool = pool.take(~withdrew(ledger, pool.ids))
-    if not preview:
+    if not options.preview:
         ledger.journal.append("pool", recast(ledger.pool, Pool))
 
 
-def _problem(
-    evidence: Evidence, setting: Setting, request: PlanOptions, goal: Goal, target: float, room: Vector
-) -> _Problem:
-    ledger = evidence.ledger
-    limited = room if np.isfinite(room).any() else None
-    protocol = Protocol(request.method, request.floor, limited, request.attrition, ledger.arms, request.focus)
-    # A floor or a capacity that cannot be met is refused before anything slow is done.
-    protocol.even(setting, int(target) if goal == "size" else 1)
-    if not ledger.settings.cluster and (request.cluster_size, request.correlation) != (None, None):
+def _protocol(ledger: Ledger, options: PlanOptions, room: Vector) -> Protocol:
+    shares = None if options.shares is None else fixed_shares(ledger.settings.arms, options.shares)
+    if shares is not None and (options.method != "optimal" or options.floor is not None or options.focus):
+        raise ArmwiseError("--shares fixes everyone's chances. Leave out --method, --floor and --focus.")
+    limited, focus = room if np.isfinite(room).any() else None, bool(options.focus)
+    return Protocol(options.method, options.floor, limited, options.attrition, ledger.arms, focus, shares)
+
+
+def _clusters(ledger: Ledger, setting: Setting, options: PlanOptions, goal: Goal) -> Clusters | None:
+    given = (options.cluster_size, options.correlation) != (None, None)
+    if given and not ledger.settings.cluster:
         raise ArmwiseError(
             "--cluster-size and --correlation are for a study that was started with --cluster."
         )
     try:
-        inflation = contextual.design_effect(setting.held, request.cluster_size, request.correlation)
-    except ArmwiseError as error:
-        if goal in ("regret", "effect") or (request.cluster_size, request.correlation) != (None, None):
-            raise ArmwiseError(f"{error} The options are --cluster-size and --correlation.") from None
-        inflation = None
-    sd = request.sd or contextual.outcome_sd(setting.held, target if goal == "effect" else 0.0)
-    if sd is None and goal in ("regret", "effect"):
-        raise ArmwiseError(f"--{goal} {_NO_SD}")
-    if goal == "effect" and ledger.outcome.binary and target >= 1:
-        raise ArmwiseError(
-            f"The outcome is yes or no, so --effect is a difference in rates: {target / 100:g}?"
-        )
-    control = (
-        None if request.control is None else arm_code(ledger.settings.arms, request.control, "--control")
-    )
-    return _Problem(setting, protocol, evidence.posterior(setting, request.sd), inflation, sd, control)
-
-
-def _size(problem: _Problem, goal: Goal, target: float, request: PlanOptions) -> tuple[int, Forecast | None]:
-    setting, protocol, posterior = problem.setting, problem.protocol, problem.posterior
-    if goal == "regret":
-        forecast = problem.forecast(regret=target)
-        assert forecast is not None
-        if forecast.size is None:
-            raise ArmwiseError(
-                f"No allowed size brings the regret down to {target:g}. The best that can be reached is "
-                f"about {forecast.best_regret:.2g}, with {forecast.best_size:,} people. "
-                "Ask for a larger regret."
-            )
-        return forecast.size, forecast
-    size = int(target)
-    if goal == "worth":
-        size = contextual.size_for_worth(setting, protocol, size, posterior)
-    elif goal == "effect":
-        assert problem.sd and problem.inflation
-        size = contextual.size_for_effect(
-            setting,
-            protocol,
-            target,
-            problem.sd,
-            request.power,
-            problem.control,
-            problem.inflation,
-            posterior,
-            cluster_size=request.cluster_size,
-        )
-    return size, problem.forecast(size=size)
+        return clusters_of(setting.held, options.cluster_size, options.correlation)
+    except ArmwiseError:
+        if given or goal not in ("size", "worth"):
+            raise
+        return None
 
 
 def _arms(ledger: Ledger, shares: Vector, size: int, chances: Matrix, room: Vector) -> pd.DataFrame:
@@ -226,12 +140,16 @@ def _arms(ledger: Ledger, shares: Vector, size: int, chances: Matrix, room: Vect
         {
             "arm": ledger.arms,
             "share": shares,
-            "people": np.diff(np.rint(np.cumsum(shares) * size), prepend=0).astype(int),
+            "people": _whole(shares, size),
             "lowest": spread.min(),
             "highest": spread.max(),
             "places": np.where(np.isfinite(room), room, np.nan),
         }
     )
+
+
+def _whole(shares: Vector, size: int) -> Vector:
+    return np.diff(np.rint(np.cumsum(shares) * size), prepend=0).astype(int)
 
 
 def _guessed(evidence: Evidence) -> tuple[str, ...]:
@@ -245,22 +163,49 @@ def _curve(forecast: Forecast) -> pd.DataFrame:
     return pd.DataFrame({"people": forecast.sizes, "regret": forecast.mean, **band})
 
 
-def _assumptions(evidence: Evidence, problem: _Problem, goal: Goal, forecast: bool) -> tuple[str, ...]:
-    ledger, observed = evidence.ledger, evidence.everyone.observed
-    awaited, attrition = len(problem.setting.held) - int(observed.sum()), problem.protocol.attrition
+def _assumptions(problem: Problem, found: Solution, goal: Goal) -> tuple[str, ...]:
+    evidence, options, clusters, test = (
+        problem.evidence,
+        problem.options,
+        problem.clusters,
+        goal in goals.TESTS,
+    )
+    settings, observed = evidence.ledger.settings, int(evidence.everyone.observed.sum())
+    awaited, attrition = len(problem.setting.held) - observed, problem.protocol.attrition
+    source = "as given" if options.sd or options.rate else f"as in the {observed:,} outcomes so far"
+    spread = f"The outcome's standard deviation is {found.sd or 0:.3g}"
+    if found.rate is not None:
+        spread = f"The control's rate is {found.rate:.1%}"
+    elif settings.censored:
+        spread = f"The time up to the horizon has a standard deviation of {found.sd or 0:.3g}"
+    adjusting = " and ".join(["covariates"] * bool(settings.covariates) + ["strata"] * bool(settings.strata))
+    removed = f"Adjusting for the {adjusting or 'covariates'} removes"
+    several = len(problem.question.terms or settings.arms.names[1:]) > 1
     lines = {
-        f"The outcome follows the model {ledger.settings.formula.text}.": True,
-        population(ledger): True,
-        f"All {awaited:,} outcomes still awaited will arrive; if not, add --without-pending.": awaited > 0,
+        f"{spread}, {source}.": test,
+        f"{removed} {found.explained:.0%} of the variance.": test and found.explained >= 0.005,
+        f"{removed} none of the variance; --explained says otherwise.": test
+        and bool(adjusting)
+        and found.explained < 0.005,
+        f"Each test is two-sided at {100 * options.alpha:g}%{', with no correction' * several}.": test
+        and not options.margin,
+        f"The whole {100 * (1 - options.alpha):g}% interval must clear the margin, which is a one-sided test "
+        f"at {50 * options.alpha:g}%.": test and bool(options.margin),
+        f"The power counts the new people alone; those of the {len(problem.setting.held):,} so far who were "
+        "randomised will add to it.": test and len(problem.setting.held) > 0,
+        f"The outcome follows the model {settings.formula.text}.": not test and bool(settings.covariates),
+        population(evidence.ledger): not test and bool(settings.covariates),
+        f"All {awaited:,} outcomes still awaited will arrive; if not, add --without-pending.": not test
+        and awaited > 0,
         f"{attrition:.0%} of the new people will have no outcome, whatever their arm.": attrition > 0,
-        "Every new person will have an outcome; --attrition allows for losses.": attrition == 0,
-        "Arms with few outcomes differ from the others by at most a few times the noise. The regret "
-        "forecast rests on that guess.": forecast and bool(_guessed(evidence)),
-        "The power counts the new people alone, and each comparison is tested at two-sided 5% with no "
-        "correction for their number.": goal == "effect",
-        f"Clustering makes {problem.inflation or 1:.3g} people count as one.": (problem.inflation or 1) > 1
-        and goal != "worth",
+        "Every new person will have an outcome; --attrition allows for losses.": not attrition
+        and goal != "size",
         "--worth counts people as independent, though they come in clusters.": goal == "worth"
-        and bool(ledger.settings.cluster),
+        and bool(settings.cluster),
     }
+    if clusters is not None:
+        lines[
+            f"Outcomes in a cluster have a correlation of {clusters.correlation:.2g}, so "
+            f"{clusters.design_effect:.3g} people count as one."
+        ] = goal != "worth"
     return tuple(line for line, holds in lines.items() if holds)

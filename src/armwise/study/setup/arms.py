@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from fractions import Fraction
 from itertools import product
 from os import PathLike
 from pathlib import Path
@@ -13,7 +14,7 @@ import pandas as pd
 from armwise.core import limits
 from armwise.core.arrays import Indices, Matrix, Vector
 from armwise.core.errors import ArmwiseError, listing
-from armwise.options.types import NamesOrSource
+from armwise.options.types import NamesOrSource, Pairs
 from armwise.study.people.roster import named
 from armwise.study.settings import Arms
 from armwise.tables import (
@@ -35,6 +36,8 @@ from armwise.tables.columns.labels import join_ids
 
 Capacity = Mapping[str, object] | Mapping[int, object] | None
 
+# Shares typed to two decimals may miss 1 by this much.
+ROUNDING = 0.021
 _SUFFIXES = (".csv", ".tsv", ".txt", ".gz", ".xlsx", ".xls", ".ods", ".dta", ".sav", ".sas7bdat", ".parquet")
 
 
@@ -197,6 +200,34 @@ def with_capacity(arms: Arms, standing: Matrix, asked: Capacity) -> Vector:
             )
         capacity[arm_code(arms, label, "--capacity")] = places
     return capacity
+
+
+def fixed_shares(arms: Arms, asked: Pairs) -> Vector:
+    """Shares that sum to 1, from shares, percentages or a ratio of whole numbers."""
+    if not hasattr(asked, "items"):
+        raise ArmwiseError(f'shares must be given by arm, as in {{"A": 0.6, "B": 0.4}}, not {asked!r}.')
+    shares = np.full(len(arms.names), np.nan)
+    for label, text in asked.items():
+        try:
+            share = float(Fraction(str(text).removesuffix("%"))) / (100 if str(text).endswith("%") else 1)
+        except (ValueError, ZeroDivisionError):
+            share = -1.0
+        if share < 0:
+            raise ArmwiseError(f'--shares gives "{label}" {text}. Give a share, such as 0.25 or 1/3.')
+        shares[arm_code(arms, label, "--shares")] = share
+    unnamed, total = np.isnan(shares), float(np.nansum(shares))
+    if unnamed.any() and total < 1:
+        shares[unnamed] = (1 - total) / unnamed.sum()
+    elif unnamed.any():
+        raise ArmwiseError(
+            f"--shares leaves nothing for {listing(np.array(arms.names)[unnamed])}. Name every arm."
+        )
+    elif abs(total - 1) > ROUNDING and (shares % 1).any():
+        raise ArmwiseError(f"--shares add up to {total:g}. Make that 1, or give a ratio of whole numbers.")
+    if (shares > 0).sum() < 2:
+        raise ArmwiseError("--shares must give people to two arms or more.")
+    shares /= shares.sum()
+    return shares
 
 
 def _refuse_lookalikes(pilot: Table, name: str, names: Sequence[str]) -> None:

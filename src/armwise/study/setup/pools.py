@@ -14,7 +14,7 @@ from armwise.tables import Column, Reading, Sample, Source, Table, read_table
 
 def read_pool_table(settings: Settings, source: Source, shared: bool, **reading: Unpack[Reading]) -> Table:
     """At most POOL rows. Ids choose them if there are any, so that the order of the rows does not matter."""
-    optional = named(*settings.id, settings.eligible)
+    optional = named(*settings.id, *settings.strata, settings.eligible)
     sample = Sample(POOL, settings.id)
     return read_table(
         source,
