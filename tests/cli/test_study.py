@@ -40,7 +40,7 @@ def test_the_command_line_and_python_agree(run):
     assert run("withdraw s.db n0").out == f"{study.withdraw('n0')}\n"
     assert run("learn s.db --control A").out == f"{study.learn(control='A')}\n"
     assert table(run("recommend s.db new.csv")).equals(study.recommend("new.csv"))
-    assert json.loads(run("retract s.db 9 --json").out)["rule"] == "none"
+    assert json.loads(run("retract s.db 10 --json").out)["rule"] == "none"
     assert len(table(run("export s.db"))) == json.loads(run("status s.db --json").out)["people"] == 70
 
 

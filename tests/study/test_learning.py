@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from armwise import ArmwiseWarning
-from armwise.report.text.findings import findings_methods
+from armwise.report.text.analysis_methods import findings_methods
 from tests.study.trials import enrol, people, planned, refused, start, trial, with_outcomes
 
 CROSSOVER = trial(600, crossover=1.0)
@@ -14,7 +14,7 @@ FRESH = people(300, "f")
 def test_a_real_difference_between_people_is_found_and_used():
     study = start(pilot=CROSSOVER, randomized=True)
     found = study.learn(control="A")
-    assert found.verdict == "personalise"
+    assert (found.verdict, found.advice) == ("personalise", "rule") and found.p_differ < 1e-6
     # The best rule gains E[max(z, 0)] = 0.4.
     assert 0 < found.gain_interval[0] < 0.4 < found.gain_interval[1]
     assert next(iter(found.moderators)) == "age"
@@ -28,7 +28,8 @@ def test_a_real_difference_between_people_is_found_and_used():
 
 def test_with_no_such_difference_everyone_gets_the_best_arm():
     found = start(pilot=trial(600, lead=0.6), randomized=True).learn(control="A")
-    assert str(found).startswith('No evidence that personalising helps: give everyone "B".\n')
+    assert (found.advice, found.verdict) == ("B", "single") and found.p_differ > 0.05
+    assert 'Give everyone "B".\n' in str(found)
     assert found.arms.difference_low[1] < 0.6 < found.arms.difference_high[1]
 
 
@@ -50,7 +51,7 @@ def test_a_pilot_that_nobody_vouches_for_gets_no_verdict(path):
     study = start(path, pilot=CROSSOVER)
     found = study.learn()
     assert (found.verdict, found.concerns) == ("withheld", ("assumed",))
-    assert "assuming random assignment" in str(found)
+    assert "Assuming random assignment" in str(found)
     assert study.learn(randomized=True).verdict == "personalise"
     with refused(study, "no outcomes outside the pilot"):
         study.learn(without_pilot=True)

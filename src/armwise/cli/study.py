@@ -46,5 +46,7 @@ _add("export", study.ExportOptions, TableOutput)
 app.command(
     "armwise.cli.simulate:simulate_study", name="simulate", help="Try the study on simulated outcomes."
 )
+_add("compare", analysis.CompareOptions, FindingOutput, writes=True)
 _add("learn", analysis.LearnOptions, FindingOutput, writes=True)
 _add("recommend", analysis.RecommendOptions, TableOutput, "table")
+_add("rule", analysis.RuleOptions, PlainOutput)

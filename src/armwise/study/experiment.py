@@ -10,12 +10,12 @@ from armwise.journal import Journal
 from armwise.options import analysis, method_of, study
 from armwise.options.simulation import StudySimulationOptions
 from armwise.report.progress import working
-from armwise.results.analysis import Findings
+from armwise.results.analysis import Comparison, Findings
 from armwise.results.base import ColumnReading
 from armwise.results.simulation import StudySimulation
 from armwise.results.study import Assessment, Plan, Recorded, StudyStatus, Withdrawn
 from armwise.study import evidence, status
-from armwise.study.analysis import learning, recommending
+from armwise.study.analysis import comparing, learning, recommending, rules
 from armwise.study.ledger import LAYOUT, Ledger
 from armwise.study.people import assigning, erasing, export, recording, recruiting, retracting, scheduling
 from armwise.study.planning import assessing, planning
@@ -108,6 +108,11 @@ class Study:
         with self.journal.reading():
             return evidence.arrays(Ledger(self.journal))
 
+    @method_of(analysis.CompareOptions)
+    def compare(self, options: analysis.CompareOptions) -> Comparison:
+        with self.journal.reading() if options.blind else self.journal.writing(), working("Comparing"):
+            return comparing.compare(Ledger(self.journal), options)
+
     @method_of(analysis.LearnOptions)
     def learn(self, options: analysis.LearnOptions) -> Findings:
         with self.journal.writing(), working("Learning"):
@@ -117,3 +122,8 @@ class Study:
     def recommend(self, options: analysis.RecommendOptions) -> pd.DataFrame:
         with self.journal.reading():
             return recommending.recommend(Ledger(self.journal), options)
+
+    @method_of(analysis.RuleOptions)
+    def rule(self, options: analysis.RuleOptions) -> str:
+        with self.journal.reading():
+            return rules.rule(Ledger(self.journal), options)

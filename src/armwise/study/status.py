@@ -7,7 +7,7 @@ from armwise.core.errors import listing
 from armwise.journal import Journal
 from armwise.journal.study import people
 from armwise.journal.study.entries import Assigned, Intake, Planned, Recruited, Scheduled, Withdrawal
-from armwise.journal.study.findings import Learned
+from armwise.journal.study.findings import Learned, Look
 from armwise.results.base import ColumnReading
 from armwise.results.study import StudyStatus
 from armwise.study.ledger import Ledger
@@ -126,6 +126,9 @@ def _what(journal: Journal, number: int, kind: str) -> str:
         case "learn":
             learned = journal.body(number, Learned)
             return f"{learned.rows:,} rows, {learned.method}"
+        case "look":
+            look = journal.body(number, Look)
+            return f"at {look.information:,} outcomes, {'final' if look.final else 'interim'}"
         case "withdraw":
             return f"id {journal.body(number, Withdrawal).id}"
         case "retract":

@@ -139,7 +139,7 @@ def _among_observed(rows: Rows, chances: Floats) -> Floats:
     assigned, seen = (
         np.bincount(cells, w, shape[0] * shape[1]).reshape(shape) for w in (None, rows.observed)
     )
-    overall = seen.sum(axis=1, keepdims=True) / assigned.sum(axis=1, keepdims=True)
+    overall = seen.sum(axis=1, keepdims=True) / np.maximum(assigned.sum(axis=1, keepdims=True), 1)
     return _normalised(chances * ((seen + overall) / (assigned + 1))[rows.waves])
 
 

@@ -43,3 +43,27 @@ class Learned:
     model: Model
     rule: Rule
     tree: Tree
+    personal: bool = False
+
+    @property
+    def advises_rule(self) -> bool:
+        """Format 1 had only the verdict."""
+        return self.personal or self.verdict == "personalise"
+
+
+@dataclass(frozen=True)
+class Look:
+    """Outcomes in hand, in the `pilot` and since; those `planned` since; and a time's `events`."""
+
+    pilot: int
+    outcomes: int
+    planned: int
+    events: int
+
+    @property
+    def information(self) -> int:
+        return self.pilot + self.outcomes
+
+    @property
+    def final(self) -> bool:
+        return self.outcomes >= self.planned

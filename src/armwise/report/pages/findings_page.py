@@ -5,41 +5,37 @@ from functools import partial
 import pandas as pd
 
 from armwise.report.pages import charts
-from armwise.report.pages.layout import Page, Section, compose, estimates
-from armwise.report.pages.study_page import titled
-from armwise.report.text.findings import findings_methods
-from armwise.report.text.frame import estimate, percent
+from armwise.report.pages.layout import Page, Section, compose
+from armwise.report.text import findings
+from armwise.report.text.analysis_methods import findings_methods
+from armwise.report.text.effects import interval_name, limits
+from armwise.report.text.frame import percent
 from armwise.results.analysis import Findings
 
 
 @compose.register
 def _(result: Findings) -> Page:
-    outcome = result.about.outcome
+    outcome, interval = result.about.outcome, interval_name(result.stage)
     figures = {"people with an outcome": f"{result.rows:,}"}
-    for what, value, interval in (
-        (f"mean {outcome} under the rule", result.value, result.value_interval),
-        ("gain over the best single arm", result.gain, result.gain_interval),
-    ):
-        if value is not None and interval is not None:
-            figure, span = estimate(value, *interval)
-            figures[f"{what} (95% interval {span})"] = figure
+    values = {f"mean {outcome} under {result.best}": (result.best_value, result.best_value_interval)}
+    rules = {}
+    if result.advice == "rule":
+        values["mean under the rule"] = rules["Learned rule"] = result.value, result.value_interval
+        values["gain from the rule"] = result.gain, result.gain_interval
+        if len(result.tree) > 1:
+            rules["Short rule"] = result.tree_value, result.tree_value_interval
+    for what, (value, ends) in values.items():
+        if value is not None and ends is not None:
+            figure, span = limits(value, *ends, 0)
+            figures[f"{what} ({interval} {span})"] = figure
+    shown = {name: (value, *ends) for name, (value, ends) in rules.items() if value is not None and ends}
     arms = result.arms.sort_values("mean", ascending=result.about.minimize)
-    rules = {
-        "Learned rule": (result.value, result.value_interval),
-        "Short rule": (result.tree_value, result.tree_value_interval),
-    }
-    shown = {
-        name: (value, *interval)
-        for name, (value, interval) in rules.items()
-        if value is not None and interval
-    }
-    direction = "lower" if result.about.minimize else "higher"
+    chosen = ", or if a rule chose each person's arm (diamonds)" * bool(shown)
     sections = [
         Section(
-            "The rule beside each single arm",
-            f"The mean {outcome} if everyone got one arm (circles), or if a rule chose each person's arm "
-            f"(diamonds); {direction} is better. A rule is scored only on people it was not learned from. "
-            "That makes its figure cautious: the final rule has seen more. Lines are 95% intervals.",
+            "The rule beside each single arm" if shown else "The arms",
+            f"The mean {outcome} if everyone got one arm{chosen}; "
+            f"{'lower' if result.about.minimize else 'higher'} is better. Each line is a {interval}.",
             partial(
                 charts.intervals,
                 [*shown, *arms["arm"]],
@@ -47,33 +43,18 @@ def _(result: Findings) -> Page:
                 ["lead"] * len(shown) + ["usual"] * len(arms),
                 f"Mean {outcome}",
             ),
-            _arm_table(arms, result.control),
+            findings.arm_table(result).rename(columns=lambda name: name[0].upper() + name[1:]),
         )
     ]
-    if result.tree:
-        sections.append(_short_rule(result))
+    if text := findings.personalising(result):
+        sections.append(Section("Does the best arm depend on the person?", text))
+    if result.advice == "rule" and len(result.tree) > 1:
+        rows = [(" and ".join(leaf.conditions), leaf.arm, percent(leaf.share)) for leaf in result.tree]
+        table = pd.DataFrame(rows, columns=["Who", "Gets", "Of all people"])
+        sections.append(
+            Section("The short rule", "The closest that two questions come to the learned rule.", table=table)
+        )
     title, methods = f"Findings on {outcome}", findings_methods(result)
-    return Page(title, figures, result.cautions, sections, methods, result.assumptions, result.left_out)
-
-
-def _arm_table(arms: pd.DataFrame, control: str | None) -> pd.DataFrame:
-    table = titled(arms, "arm", "used", "no_outcome")
-    table["Mean"], table["95% interval"] = estimates(arms, "mean", "low", "high")
-    if control is not None:
-        differences = estimates(arms, "difference", "difference_low", "difference_high")
-        table[f"Difference from {control}"], table["Its 95% interval"] = differences
-    table["Share under the rule"] = arms["share"].map(percent)
-    return table
-
-
-def _short_rule(result: Findings) -> Section:
-    text = "The closest that two questions come to the learned rule."
-    if len(result.tree) == 1:
-        text = "No question about a person improved on giving everyone the same arm."
-    elif result.verdict != "personalise":
-        text += " The data do not show that it beats one arm for everyone, so treat it as a lead to test."
-    rows = [
-        (" and ".join(branch.conditions) or "Everyone", branch.arm, percent(branch.share))
-        for branch in result.tree
-    ]
-    return Section("The short rule", text, table=pd.DataFrame(rows, columns=["Who", "Gets", "Of all people"]))
+    return Page(
+        title, figures, findings.notes(result), sections, methods, result.assumptions, result.left_out
+    )

@@ -1,6 +1,25 @@
 """Results as plain text, the answer first. Importing a module here registers its wording."""
 
-from armwise.report.text import assessment, design, findings, plan, search, simulation, study_status
+from armwise.report.text import (
+    assessment,
+    comparison,
+    design,
+    findings,
+    plan,
+    search,
+    simulation,
+    study_status,
+)
 from armwise.report.text.frame import render
 
-__all__ = ["assessment", "design", "findings", "plan", "render", "search", "simulation", "study_status"]
+__all__ = [
+    "assessment",
+    "comparison",
+    "design",
+    "findings",
+    "plan",
+    "render",
+    "search",
+    "simulation",
+    "study_status",
+]

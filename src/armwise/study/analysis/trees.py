@@ -16,9 +16,9 @@ LEVELS = 30
 
 def splitters(columns: Sequence[Column], roster: Roster) -> Floats:
     """Each number as it is, and a 0/1 column for each level."""
-    cuts = _cuts(columns)
-    matrix = np.empty((len(cuts), len(roster)))
-    for row, (column, level) in zip(matrix, cuts, strict=True):
+    found = cuts(columns)
+    matrix = np.empty((len(found), len(roster)))
+    for row, (column, level) in zip(matrix, found, strict=True):
         values = roster.values[column.name]
         row[:] = values if level is None else values == level
     return matrix.T
@@ -27,7 +27,7 @@ def splitters(columns: Sequence[Column], roster: Roster) -> Floats:
 def branches(
     tree: Tree, columns: Sequence[Column], arms: Sequence[str], values: Floats, weights: Floats
 ) -> tuple[Branch, ...]:
-    cuts = _cuts(columns)
+    found = cuts(columns)
 
     def leaves(node: Tree, conditions: tuple[str, ...], inside: Flags) -> Iterator[Branch]:
         if node.column is None or node.below is None or node.above is None:
@@ -35,7 +35,7 @@ def branches(
             return
         over, (below, above) = (
             values[:, node.column] > node.threshold,
-            _sides(*cuts[node.column], node.threshold),
+            _sides(*found[node.column], node.threshold),
         )
         yield from leaves(node.below, (*conditions, below), inside & ~over)
         yield from leaves(node.above, (*conditions, above), inside & over)
@@ -43,15 +43,15 @@ def branches(
     return tuple(leaves(tree, (), np.ones(len(values), dtype=bool)))
 
 
-def _cuts(columns: Sequence[Column]) -> list[tuple[Column, str | None]]:
-    cuts: list[tuple[Column, str | None]] = []
+def cuts(columns: Sequence[Column]) -> list[tuple[Column, str | None]]:
+    found: list[tuple[Column, str | None]] = []
     for column in columns:
         if column.levels is None:
-            cuts.append((column, None))
+            found.append((column, None))
         else:
             common = np.sort(np.argsort(np.negative(column.shares), kind="stable")[:LEVELS])
-            cuts += [(column, column.levels[at]) for at in common[len(common) <= 2 :]]
-    return cuts
+            found += [(column, column.levels[at]) for at in common[len(common) <= 2 :]]
+    return found
 
 
 def _sides(column: Column, level: str | None, threshold: float) -> tuple[str, str]:

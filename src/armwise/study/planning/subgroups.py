@@ -23,14 +23,14 @@ def by_subgroup(
     rows = [
         (column.name, group, float(inside.mean()), arm, total / people)
         for column in columns
-        for group, inside in _groups(column, roster.values[column.name])
+        for group, inside in groups(column, roster.values[column.name])
         for arm, total, people in zip(arms, inside @ filled, inside @ known, strict=True)
         if people
     ]
     return pd.DataFrame(rows, columns=["covariate", "group", "share_of_pool", "arm", name])
 
 
-def _groups(column: Column, values: NDArray[Any]) -> Iterator[tuple[str, Mask]]:
+def groups(column: Column, values: NDArray[Any]) -> Iterator[tuple[str, Mask]]:
     if column.levels is not None:
         codes, levels = pd.factorize(values, sort=True)
         common = np.sort(np.argsort(-np.bincount(codes), kind="stable")[:LEVELS])
