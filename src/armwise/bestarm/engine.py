@@ -97,6 +97,8 @@ class Verdict:
     best: int
     certified: bool = False
     reason: str | None = None
+    top: tuple[int, ...] = ()
+    """The whole set, best first, if several items are sought."""
 
     @property
     def done(self) -> bool:

@@ -1,17 +1,19 @@
 """What a simulated search takes to be true: from the user's word, else from their results, else assumed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
-from armwise.core.arrays import Vector
+from armwise.core.arrays import Indices, Vector
 from armwise.core.errors import ArmwiseError, listing
 from armwise.options.simulation import SearchSimulationOptions
+from armwise.search.sheets import sd_columns
 from armwise.simulation.rehearsal import guesses
+from armwise.simulation.rehearsal.guardrails import Guardrail, guardrails, unexplained
 from armwise.simulation.rehearsal.landscapes import Landscape
 from armwise.simulation.rehearsal.search_copy import SearchCopy
-from armwise.tables import Reading, Source, match_labels, read_table
+from armwise.tables import Reading, Source, Table, match_labels, read_table
 
 
 @dataclass(frozen=True)
@@ -28,15 +30,36 @@ class Scenario:
     fixed: Vector | None = None
     landscape: Landscape | None = None
     effect: float = 0.0
+    others: tuple[Guardrail, ...] = ()
 
     @classmethod
     def of(cls, view: SearchCopy, options: SearchSimulationOptions) -> Self:
-        truth, effect, spread, baseline = options.truth, options.effect, options.spread, options.baseline
+        objectives = [outcome for outcome in view.task.goal.outcomes if outcome.role == "objective"]
+        if len(objectives) > 1 or view.outcome.target is not None or not view.task.items.complete:
+            raise ArmwiseError(
+                "`simulate` needs a list of items and one outcome to raise or lower, so that a pick has a "
+                "shortfall. To try this search, give `run` a function that plays the lab."
+            )
+        truth = None if options.truth is None else _read_truth(view, options.truth, options.reading)
+        first, others = cls._of_first(view, options, truth), guardrails(view, truth)
+        said, sd = [other.assumption for other in others], first.sd
+        if view.settings.covariates and not first.binary and (left := unexplained(view)):
+            sd *= left**0.5
+            said.append(f"The covariates remove {1 - left:.0%} of the noise's variance, as in your results.")
+        elif view.settings.covariates:
+            said.append("What the covariates save is not counted.")
+        return replace(first, sd=sd, others=others, assumptions=(*first.assumptions, *said))
+
+    @classmethod
+    def _of_first(
+        cls, view: SearchCopy, options: SearchSimulationOptions, truth: tuple[Table, Indices] | None
+    ) -> Self:
+        effect, spread, baseline = options.effect, options.spread, options.baseline
         stated = sum(option is not None for option in (truth, effect, spread))
         if stated > 1:
             raise ArmwiseError("--truth, --effect and --spread each say how the items differ. Give one.")
         binary = guesses.is_binary(view)
-        fixed = None if truth is None else _read_truth(view, truth, binary, options.reading)
+        fixed = None if truth is None else _true_means(view, *truth, binary)
         baseline = guesses.level(view, binary) if baseline is None else baseline
         sd, noise = guesses.noise(view, binary, baseline, options.sd, must_know=bool(stated))
         _check_range(view, binary, baseline, f"--baseline is {baseline:g}")
@@ -93,22 +116,23 @@ def _landscape_text(view: SearchCopy, baseline: float, spread: float, informed: 
     )
 
 
-def _read_truth(view: SearchCopy, source: Source, binary: bool, reading: Reading) -> Vector:
-    table = read_table(
-        source, (*view.catalog.items.id_names, view.settings.outcome), what="the truth", **reading
-    )
+def _read_truth(view: SearchCopy, source: Source, reading: Reading) -> tuple[Table, Indices]:
+    """The table, and each item's row in it."""
+    needed, settings = (*view.catalog.items.id_names, view.settings.outcome), view.settings
+    others = [*settings.outcome_names[1:], *sd_columns(settings)[1:]]
+    table = read_table(source, needed, optional=others, what="the truth", **reading)
     rows = match_labels(view.catalog.items.ids, table.ids(view.catalog.items.id_names))
     if (rows < 0).any():
         absent = listing(view.catalog.items.ids[rows < 0])
         raise ArmwiseError(
             f'{table.source} has no row for {absent}. Give every item a true "{view.settings.outcome}".'
         )
+    return table, rows
+
+
+def _true_means(view: SearchCopy, table: Table, rows: Indices, binary: bool) -> Vector:
     values, (low, high) = table.numbers(view.settings.outcome, blank=False), guesses.bounds(view, binary)
     table.refuse(
         (values < low) | (values > high), view.settings.outcome, f"is not from {low:g} to {high:g}. Fix it."
     )
-    means = values[rows]
-    if view.catalog.separate_probes is None or view.items is None or view.probes is None:
-        return np.tile(means, 2)
-    theta = np.linalg.lstsq(view.items, means)[0]
-    return np.append(means, np.clip(view.probes @ theta, low, high))
+    return np.clip(view.with_probes(values[rows]), low, high)

@@ -16,13 +16,14 @@ from armwise.journal.searches import Settings
 from armwise.search import Search
 from armwise.search.setup.catalog import Catalog
 from armwise.search.state.replay import USUAL_MIN_PERIODS
+from armwise.search.state.rows import with_covariates_filled
 
 SWEEPS = 20
 
 
 @dataclass(frozen=True)
 class SearchCopy:
-    """The search as amended. `results` are those of its first outcome, earlier ones included.
+    """The search as amended. `observations` include earlier ones; `results` are their first outcome.
 
     `counts`, `means` and `sds` are theirs for each probe, free of the sheets' shifts.
     """
@@ -32,6 +33,7 @@ class SearchCopy:
     task: Task
     engine: type[Engine]
     earlier: Observations
+    observations: Observations
     results: Observations
     counts: Vector
     means: Vector
@@ -41,14 +43,21 @@ class SearchCopy:
     def of(cls, search: Search) -> Self:
         with search.transaction() as replay:
             ledger, loop = replay.ledger, replay.loop
-            task, results = loop.task, Observations.joined([ledger.results, ledger.earlier]).outcome(0)
-            goal = replace(task.goal, checked=True, running=False)
+            rows = with_covariates_filled(Observations.joined([ledger.results, ledger.earlier]))
+            task, results = loop.task, rows.outcome(0)
+            goal = replace(task.goal, checked=True, running=False, covariates=0)
             if goal.totals and not ledger.periods.begun:  # Each sheet will be a day.
                 least = ledger.settings.min_periods
                 goal = replace(goal, min_periods=USUAL_MIN_PERIODS if least is None else least)
             moments = _aligned(results, len(task.probes))
             task, engine = replace(task, goal=goal), type(loop.engine)
-            return cls(ledger.settings, ledger.catalog, task, engine, ledger.earlier, results, *moments)
+            old = ledger.earlier  # The covariates are played as the noise that they leave.
+            earlier = replace(
+                old,
+                covariates=old.covariates[:, :0],
+                products=old.products[:, :0, len(ledger.settings.covariates) :],
+            )
+            return cls(ledger.settings, ledger.catalog, task, engine, earlier, rows, results, *moments)
 
     @property
     def outcome(self) -> Outcome:
@@ -70,6 +79,12 @@ class SearchCopy:
     @property
     def probes(self) -> Matrix | None:
         return self.items if self.task.terms is None or self.task.terms[1] is None else self.task.terms[1]
+
+    def with_probes(self, means: Vector) -> Vector:
+        """The items' true means, then the probes'. Separate probes take the least-squares fit."""
+        if self.catalog.separate_probes is None or self.items is None or self.probes is None:
+            return np.tile(means, 2)
+        return np.append(means, self.probes @ np.linalg.lstsq(self.items, means)[0])
 
     def loop(self, seed: int) -> Loop[Engine]:
         """The search before any recorded result, as it would be with this --seed."""

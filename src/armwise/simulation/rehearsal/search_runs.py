@@ -5,13 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from armwise.bestarm.engine import Engine, Proposal
+from armwise.bestarm.engine import Engine, Proposal, Verdict
 from armwise.bestarm.loop import Loop
-from armwise.core.arrays import Vector
+from armwise.core.arrays import Mask, Vector
 from armwise.core.observations import Observations
 from armwise.results.simulation import SearchSimulation
 from armwise.simulation.papers.instances import binary_moments, bounded_moments, gaussian_moments
 from armwise.simulation.parallel import Row
+from armwise.simulation.rehearsal.guardrails import meeting
 from armwise.simulation.rehearsal.scenario import Scenario
 from armwise.simulation.rehearsal.search_copy import SearchCopy
 from armwise.simulation.summaries import summarise
@@ -40,15 +41,14 @@ def play(view: SearchCopy, scenario: Scenario, limit: int, rng: np.random.Genera
     for sheet in sheets(view, loop, limit):
         loop.answer(_measure(view, scenario, means[sheet.points], sheet, rng))
         measurements += sheet.size
-    verdict, values = loop.engine.verdict, view.outcome.sign * values
-    regret = float(values[loop.task.items.allowed].max() - values[verdict.best])
+    verdict = loop.engine.verdict
+    regret, wrong = _judge(view, verdict, view.outcome.sign * values, meeting(view, values, scenario.others))
     row: Row = {
         "cost": loop.spent,
         "measurements": measurements,
         "sheets": loop.sheets,
         "regret": regret,
-        # Equal features give equal means only up to rounding.
-        "wrong": regret > view.settings.tolerance + 1e-9 * np.abs(values).max(),
+        "wrong": wrong,
         "unfinished": not verdict.done,
     }
     if view.settings.kind != "factors":
@@ -56,19 +56,43 @@ def play(view: SearchCopy, scenario: Scenario, limit: int, rng: np.random.Genera
     return row
 
 
+def _judge(view: SearchCopy, verdict: Verdict, values: Vector, feasible: Mask) -> tuple[float, bool]:
+    """The pick's shortfall, and whether it is wrong. Of several picks, the weakest counts."""
+    goal, picks = view.task.goal, list(verdict.top or [verdict.best])
+    if verdict.reason == "requirements":
+        return 0.0, bool(feasible.any())
+    rest = np.delete(np.where(feasible, values, -np.inf), picks)
+    regret = max(float(rest.max(initial=-np.inf) - values[picks].min()), 0.0)
+    # Equal features give equal means only up to rounding.
+    wrong = regret > goal.tolerance + 1e-9 * np.abs(values).max()
+    challengers = [pick for pick in picks if pick != goal.control]
+    if goal.control is not None and verdict.certified and feasible[goal.control]:
+        wrong |= (values[challengers] <= values[goal.control]).any()
+    return regret, bool(wrong or not feasible[challengers].all())
+
+
 def _measure(
     view: SearchCopy, scenario: Scenario, means: Vector, sheet: Proposal, rng: np.random.Generator
 ) -> Observations:
-    counts = sheet.counts
+    """Outcomes that steer nothing are left blank."""
+    counts, probes = sheet.counts, len(view.catalog.items) + sheet.points
+    drawn = np.full((3, len(counts), len(view.task.goal.outcomes)), np.nan)
     if scenario.binary:
-        moments = binary_moments(means, counts, rng)
+        drawn[:, :, 0] = binary_moments(means, counts, rng)
     elif view.outcome.limits:
-        moments = bounded_moments(means, scenario.sd, view.outcome.limits, counts, rng)
+        drawn[:, :, 0] = bounded_moments(means, scenario.sd, view.outcome.limits, counts, rng)
     else:
-        moments = gaussian_moments(means, scenario.sd, counts, rng)
-    squares = np.nan_to_num(moments.sds**2) * (counts - 1)
-    cubes = np.nan_to_num(moments.skews) * squares**1.5 / np.sqrt(counts)
-    return Observations.of(sheet.points, moments.means, counts=counts, squares=squares, cubes=cubes)
+        drawn[:, :, 0] = gaussian_moments(means, scenario.sd, counts, rng)
+    for other in scenario.others:
+        own = other.means[probes]
+        drawn[:, :, other.place] = (
+            binary_moments(own, counts, rng)
+            if other.sd is None
+            else gaussian_moments(own, other.sd, counts, rng)
+        )
+    squares = np.nan_to_num(drawn[1] ** 2) * (counts - 1)[:, None]
+    cubes = np.nan_to_num(drawn[2]) * squares**1.5 / np.sqrt(counts)[:, None]
+    return Observations.of(sheet.points, drawn[0], counts=counts, squares=squares, cubes=cubes)
 
 
 def conclude(view: SearchCopy, scenario: Scenario, limit: int, rows: list[Row]) -> SearchSimulation:
