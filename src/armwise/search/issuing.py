@@ -45,7 +45,7 @@ def issue(replay: Replay, size: int | None) -> Sheet | None:
     with working("Choosing runs"):
         if loop.next_sheet(size, replay.keep) is None:
             return None
-    if blank and ledger.latest("round") > round:
+    if blank and ledger.latest("round") > round and not ledger.cases:
         warn(
             f"A new round has opened with {blank:,} of the last one's runs still blank. Record them when "
             "they come: they will inform the estimates, though not the certificate."

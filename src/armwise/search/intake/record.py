@@ -45,7 +45,7 @@ def record(replay: Replay, options: RecordOptions) -> Recorded:
     return Recorded(
         entry=entry or (ledger.latest("missing") if blanked else None),
         **asdict(changes + Changes(corrected=blanked)),
-        late=int(np.count_nonzero(blank[replay.late])),
+        late=0 if ledger.cases else int(np.count_nonzero(blank[replay.late])),
         measurements=ledger.measurements,
         pending=int(np.count_nonzero(ledger.pending)),
         done=replay.loop.done,
