@@ -1,11 +1,12 @@
 """What a study was started with, and the people and encodings that its commands pass around."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from armwise.core.outcomes import Outcome
-from armwise.tables import Column, Encoder, Formula
+from armwise.tables import Column, Encoder, Formula, id_key
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,11 @@ class Roster:
 
     def __len__(self) -> int:
         return len(self.ids)
+
+    @cached_property
+    def keys(self) -> list[str]:
+        """What each id has in common with its other spellings."""
+        return [id_key(id) for id in self.ids.tolist()]
 
     def take(self, rows: np.ndarray | slice) -> "Roster":
         values = {name: column[rows] for name, column in self.values.items()}

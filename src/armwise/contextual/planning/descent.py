@@ -48,7 +48,8 @@ class _Vector:
 class _Point:
     vector: _Vector
     price: Vector
-    shares: Vector
+    shares: Matrix
+    weighted: Matrix
     smoothed: Smoothed
     loss: float
 
@@ -104,9 +105,15 @@ class Descent:
         price = np.zeros(len(self.limits)) if price is None else price
         shares = softmax(scores - price)
         smoothed = self.goal.smoothed(self.goal.after(above(self.lowest, shares)), self.power)
-        entropy = -self.free @ (shares * np.log(shares + 1e-300)).sum(axis=1)
+        weighted = shares * self.free[:, None]
+        entropy = -np.vdot(weighted.T, np.log(shares + 1e-300).T)
         return _Point(
-            vector, price, shares, smoothed, np.log(smoothed.value) / self.elasticity - self.reward * entropy
+            vector,
+            price,
+            shares,
+            weighted,
+            smoothed,
+            np.log(smoothed.value) / self.elasticity - self.reward * entropy,
         )
 
     def _slope(self, point: _Point) -> _Vector:
@@ -136,9 +143,11 @@ class Descent:
     def _covector(self, point: _Point, vector: _Vector) -> Vector:
         """The change in probabilities that `vector` makes: its image under the Fisher metric."""
         # The prices of full arms undo whatever would change their totals.
-        scores = vector.scores - self._mimic(point, vector.scores, point.price > 0)
-        scores -= np.einsum("na,na->n", scores, point.shares)[:, None]
-        change: Matrix = scores * point.shares * self.free[:, None]
+        scores = vector.scores
+        if point.price.any():
+            scores = scores - self._mimic(point, scores, point.price > 0)
+        change: Matrix = scores - np.einsum("na,na->n", scores, point.shares)[:, None]
+        change *= point.weighted
         return change
 
     def _direction(
@@ -170,5 +179,5 @@ class Descent:
         return None
 
 
-def _dot(covector: Vector, vector: _Vector) -> float:
+def _dot(covector: Matrix, vector: _Vector) -> float:
     return float(np.vdot(covector.T, vector.scores.T))

@@ -38,31 +38,40 @@ AMPLE = (30, 100)
 class Candidates:
     """The policies worth considering, from the one that treats everyone alike to the boldest.
 
-    `gains` estimates how far each lowers log(the goal's value) from the base policy's, on fresh people, and
-    `savings` is the same in log(people). A `harmless` one leaves plain ū no higher than the base policy does.
+    `measures` (2, candidates) is how far each lowers the log of the goal's value, and of plain ū, from the
+    base policy's.
     """
 
     policies: list[Policy]
     chances: list[Matrix]
-    gains: Vector
-    savings: Vector
-    harmless: Mask
+    measures: Matrix
+    elasticity: float
 
     @classmethod
     def of(cls, goal: Goal, base: Policy, limits: Vector, personal: bool = True) -> "Candidates":
-        """The pool must be in random order. `limits` caps each arm's share.
+        """With their figures on the pool itself. `limits` caps each arm's share.
 
         Unless `personal`, the policy that treats everyone alike is the only candidate.
         """
         policies = _policies(goal, base, limits, personal)
         even, *chances = (policy.probabilities(goal.pool) for policy in [base, *policies])
-        elasticity, measures = goal.elasticity(even), _gains(goal, goal, [even, *chances])
-        if measures[0].max() >= WORTHWHILE * elasticity and len(goal.pool) >= TINY:
+        return cls(policies, chances, _gains(goal, goal, [even, *chances]), goal.elasticity(even))
+
+    def validated(self, goal: Goal, base: Policy, limits: Vector, personal: bool = True) -> "Candidates":
+        """With figures for fresh people, from a shuffled pool; and unless `personal`, only the first."""
+        kept = slice(None if personal else 1)
+        measures = self.measures[:, kept]
+        if self.savings[kept].max() >= WORTHWHILE and len(goal.pool) >= TINY:
             # Accidents flatter a policy in sample as much as they cost it out of sample, and one planned on
             # half the pool pays double. In a large pool the halves' own noise is most of what they show.
             trust = np.interp(len(goal.pool) / goal.pool.dimension, AMPLE, (2 / 3, 0.4))
             measures = measures - trust * np.maximum(measures - _held_out(goal, base, limits, personal), 0)
-        return cls(policies, chances, measures[0], measures[0] / elasticity, measures[1] >= 0)
+        return Candidates(self.policies[kept], self.chances[kept], measures, self.elasticity)
+
+    @property
+    def savings(self) -> Vector:
+        """How far each lowers log(the people needed)."""
+        return np.asarray(self.measures[0] / self.elasticity)
 
     def policy(self, choice: int) -> Policy:
         stage, weight = CANDIDATES[choice]
@@ -112,7 +121,8 @@ def optimal_policy(
     start, places = starting_information(people, ridge, pilot), as_capacity(capacity, people.arms)
     base = even_policy(people.available, size, floor, places)
     sample = people.take(np.random.default_rng(0).permutation(len(people))[:POOL])
-    candidates = Candidates.of(Goal.uncertainty(sample, start, size), base, places / size)
+    goal = Goal.uncertainty(sample, start, size)
+    candidates = Candidates.of(goal, base, places / size).validated(goal, base, places / size)
     worthwhile = np.flatnonzero(candidates.savings >= WORTHWHILE)
     if not len(worthwhile):
         return base

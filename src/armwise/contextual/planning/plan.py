@@ -27,10 +27,12 @@ SOUGHT = 1_000_000
 SKETCH = 2_000
 # A plan is fitted to as many people as keep one pass over them to about this many multiplications.
 EFFORT = 16_000_000
+# Fewer columns than this make a pass no cheaper.
+NARROW = 9
 # Chances that differ between people are harder to audit, so they must save this share of the people as well.
 PERSONAL = 0.05
 # They are not tried on a pool with fewer people than this for each feature.
-PER_FEATURE = 3
+PER_FEATURE = 5
 # They also widen the reweighted intervals, which lean on no model. Those count this much beside the goal.
 REWEIGHTING = 0.25
 
@@ -112,7 +114,7 @@ def make_plan(setting: Setting, protocol: Protocol, size: int, posterior: Poster
     size = as_count(size, "size", least=1)
     if size > LARGEST:
         raise ArmwiseError(f"size is {size:,}, and a plan can be for at most {LARGEST:,} people.")
-    people = max(SKETCH, EFFORT // (setting.pool.arms * setting.pool.values.shape[-1] ** 2))
+    people = max(SKETCH, EFFORT // (setting.pool.arms * max(setting.pool.values.shape[-1], NARROW) ** 2))
     goal = study_goal(setting.sample(people), size * (1 - protocol.attrition), posterior, protocol.focus)
     even, limits = protocol.even(setting, size), protocol.places(setting) / size
     policy, value = _choose(setting, protocol, goal, even, size)
@@ -137,17 +139,25 @@ def sketch_policy(
 
 def default_policy(goal: Goal, even: Policy, limits: Vector, focus: bool = False) -> tuple[Policy, float]:
     """The candidate that saves most people, net of what its complexity costs, and the goal's value then."""
+
+    def scored(candidates: Candidates) -> Vector:
+        scores = candidates.savings - REWEIGHTING * np.log(candidates.unevenness(goal.pool.available))
+        scores[1:] -= PERSONAL
+        return np.where(focus | (candidates.measures[1] >= 0), scores, -np.inf)
+
     candidates = Candidates.of(
         goal, even, limits, len(goal.pool) >= max(TINY, PER_FEATURE * goal.pool.dimension)
     )
-    scores = candidates.savings - REWEIGHTING * np.log(candidates.unevenness(goal.pool.available))
-    scores[1:] -= PERSONAL
-    if not focus:
-        scores[~candidates.harmless] = -np.inf
+    scores = scored(candidates)
+    # What does not win on the people it was fitted to need not be tried on others.
+    candidates = candidates.validated(
+        goal, even, limits, personal=first_best(scores) > 0 and scores.max() >= WORTHWHILE
+    )
+    scores = scored(candidates)
     choice, value = first_best(scores), goal.value(goal.after(even.probabilities(goal.pool)))
     if scores[choice] < WORTHWHILE:
         return even, value
-    return candidates.policy(choice), value * float(np.exp(-candidates.gains[choice]))
+    return candidates.policy(choice), value * float(np.exp(-candidates.measures[0, choice]))
 
 
 def _choose(

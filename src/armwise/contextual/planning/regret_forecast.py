@@ -68,14 +68,24 @@ def forecast_regret(
     size: int | None = None,
     regret: float | None = None,
     design_effect: float = 1.0,
+    policy: Policy | None = None,
 ) -> Forecast:
-    """The curve around `size`, or out to the least size whose forecast is `regret`."""
+    """The curve around `size`, or out to the least size whose forecast is `regret`.
+
+    A `policy` that has been planned for `size` need not be planned again.
+    """
     if (size is None) == (regret is None) or not (regret is None or 0 < regret < np.inf):
         raise ArmwiseError(f"Give either a size or a positive regret, not size {size} and regret {regret}.")
     given = None if size is None else as_count(size, "size")
     studies = _Studies(setting, posterior, (1 - protocol.attrition) / design_effect)
     largest = max(protocol.largest(setting), size or 0)
-    planned_for = cache(lambda people: sketch_policy(setting, protocol, max(people, 1), posterior))
+    planned_for = cache(
+        lambda people: (
+            policy
+            if policy and people == given
+            else sketch_policy(setting, protocol, max(people, 1), posterior)
+        )
+    )
     limited = np.isfinite(protocol.places(setting)).any()
     plain = replace(protocol, shares=None)
     points: dict[int, _Point] = {}
@@ -84,9 +94,9 @@ def forecast_regret(
     def forecast(people: int) -> float:
         if people not in points:
             # Only a capacity makes the policy change much with the size.
-            policy = planned_for(people if limited else given or 3 ** round(np.log(people + 1) / np.log(3)))
-            points[people] = studies.run(policy, people)
-            same = policy.is_equal or not people
+            planned = planned_for(people if limited else given or 3 ** round(np.log(people + 1) / np.log(3)))
+            points[people] = studies.run(planned, people)
+            same = planned.is_equal or not people
             equal[people] = points[people] if same else studies.run(plain.even(setting, people), people)
         return points[people].mean
 

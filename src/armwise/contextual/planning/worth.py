@@ -1,6 +1,8 @@
 """What the data in hand is worth, in people assigned by the default policy, and how many more it needs."""
 
+from bisect import bisect_left
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from scipy.special import stdtrit
@@ -135,22 +137,23 @@ def _reference(rehearsals: Rehearsals, size: int) -> Policy:
 def _worth(
     setting: Setting, rehearsals: Rehearsals, curve: Curve, own: list[Matrix], delta: float
 ) -> tuple[float, float | None]:
-    """Walk up a fixed grid, testing until the first failure, to where the curve meets the data in hand."""
+    """Where the curve meets the data in hand; and up a fixed grid, the last size before a test fails."""
     spread, distinct = largest_uncertainty(setting.pooled, setting.pool), len(rehearsals.splits[0].enrolled)
-    lower, testing = (0.0, True) if rehearsals.independent else (None, False)
-    target = rehearsals.mean(own)
-    before, above = 0.0, curve.mean(0) - target
-    if above <= ROUNDING * target:
-        return 0.0, lower
-    for size in _grid(len(setting.held), rehearsals.kept):
-        other = curve.uncertainties(size)
-        testing = testing and size <= distinct and _certified(rehearsals, own, other, spread, delta)
-        lower = size if testing else lower
-        excess = rehearsals.mean(other) - target
-        if excess <= ROUNDING * target:
-            return round(before + (size - before) * min(above / (above - excess), 1.0), 6), lower
-        before, above = size, excess
-    return before, lower
+    lower = 0.0 if rehearsals.independent else None
+    target, sizes = rehearsals.mean(own), [0.0, *_grid(len(setting.held), rehearsals.kept)]
+    excess = cache(lambda size: curve.mean(size) - target)
+    met = bisect_left(sizes, True, key=lambda size: excess(size) <= ROUNDING * target)
+    if lower is not None:
+        for size in sizes[1 : met + 1]:
+            if size > distinct or not _certified(rehearsals, own, curve.uncertainties(size), spread, delta):
+                break
+            lower = size
+    if met in (0, len(sizes)):
+        return sizes[min(met, len(sizes) - 1)], lower
+    before, size = sizes[met - 1 : met + 1]
+    return round(
+        before + (size - before) * min(excess(before) / (excess(before) - excess(size)), 1.0), 6
+    ), lower
 
 
 def _certified(

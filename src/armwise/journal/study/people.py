@@ -4,7 +4,7 @@ Every function runs inside an open transaction. Arrays are stored as little-endi
 """
 
 from collections.abc import Iterable, Sequence
-from sqlite3 import Connection
+from sqlite3 import Connection, Cursor
 from typing import Any, Literal, NamedTuple
 
 import msgspec
@@ -197,8 +197,12 @@ def _person(outcomes: int) -> str:
     return ", ".join([_PERSON, *map(_VALUE.format, range(outcomes))])
 
 
-def _rows(cursor: Iterable[tuple[Any, ...]], outcomes: int) -> Rows:
-    columns = list(zip(*cursor, strict=True))
+def _rows(cursor: Cursor, outcomes: int) -> Rows:
+    columns: list[list[Any]] = [[] for _ in cursor.description]
+    # A million rows held at once would keep the garbage collector busy.
+    while rows := cursor.fetchmany(500):
+        for column, cells in zip(columns, zip(*rows, strict=True), strict=True):
+            column += cells
     return Rows(*columns[:-outcomes])._replace(measured=columns[-outcomes:])
 
 

@@ -56,8 +56,8 @@ def suggestion(ledger: Ledger, unknown: NDArray[Any]) -> str:
 
 def refuse_respelled(ledger: Ledger, source: str, newcomers: Roster) -> None:
     """Newcomers must not be members, or each other, under another spelling."""
-    keys = np.array([id_key(id) for id in newcomers.ids], dtype=object)
-    pairs = [(newcomers.ids[at], id) for at, id in people.find_spellings(ledger.journal.sql, keys.tolist())]
+    keys = np.array(newcomers.keys, dtype=object)
+    pairs = [(newcomers.ids[at], id) for at, id in people.find_spellings(ledger.journal.sql, newcomers.keys)]
     places, distinct = pd.factorize(keys)
     if not pairs and len(distinct) < len(keys) and ledger.settings.covariates:
         # Within one table, lookalike ids are two people unless all their covariates agree too.

@@ -14,7 +14,7 @@ from armwise.core.arrays import Indices, Mask, Matrix, Vector
 from armwise.journal.study import people
 from armwise.study.ledger import Ledger
 from armwise.study.settings import Roster
-from armwise.tables import Values, id_key
+from armwise.tables import Values
 
 DOUBLE = np.dtype("<f8")
 BLOCK = 50_000
@@ -97,7 +97,11 @@ def add(ledger: Ledger, entry: int, wave: int, roster: Roster, allocation: Alloc
     """Store new people, and return their numbers."""
     limits.check(len(roster), limits.ROWS, "people")
     blocks = (slice(start, start + BLOCK) for start in range(0, len(roster), BLOCK))
-    rows = (row for block in blocks for row in _pack(ledger, roster.take(block), allocation.take(block)))
+    rows = (
+        row
+        for block in blocks
+        for row in _pack(ledger, roster.take(block), roster.keys[block], allocation.take(block))
+    )
     return people.add_people(ledger.journal.sql, entry, wave, rows) + np.arange(len(roster))
 
 
@@ -115,7 +119,9 @@ def _slots(ledger: Ledger) -> tuple[list[str], list[str]]:
     return numbers, labels + [name for name in settings.strata if name not in settings.covariates]
 
 
-def _pack(ledger: Ledger, roster: Roster, allocation: Allocation) -> Iterator[tuple[Any, ...]]:
+def _pack(
+    ledger: Ledger, roster: Roster, keys: list[str], allocation: Allocation
+) -> Iterator[tuple[Any, ...]]:
     def cells(name: str, blank: NDArray[Any]) -> NDArray[Any]:
         return roster.values[name] if roster.values[name].dtype == blank.dtype else blank
 
@@ -133,7 +139,7 @@ def _pack(ledger: Ledger, roster: Roster, allocation: Allocation) -> Iterator[tu
         lines if labels else repeat("[]"),
         blobs(roster.available),
         repeat(None) if np.array_equal(planned, chances, equal_nan=True) else blobs(planned.astype(DOUBLE)),
-        (None if (key := id_key(id)) == id else key for id in roster.ids.tolist()),
+        [None if key == id else key for key, id in zip(keys, roster.ids.tolist(), strict=True)],
         strict=False,
     )
 

@@ -132,6 +132,7 @@ def for_rule(problem: Problem, goal: Goal, target: float) -> Solution:
     )
     if posterior is None and goal == "regret":
         raise ArmwiseError(f"--regret {_NO_SD}")
+    made = None if goal == "regret" else contextual.make_plan(setting, protocol, max(size, 1), posterior)
     if posterior is not None and (problem.clusters or not problem.evidence.ledger.settings.cluster):
         forecast = contextual.forecast_regret(
             setting,
@@ -140,6 +141,7 @@ def for_rule(problem: Problem, goal: Goal, target: float) -> Solution:
             size=None if goal == "regret" else size,
             regret=target if goal == "regret" else None,
             design_effect=problem.clusters.design_effect if problem.clusters else 1.0,
+            policy=made.policy if made else None,
         )
         if forecast.size is None:
             raise ArmwiseError(
@@ -148,7 +150,7 @@ def for_rule(problem: Problem, goal: Goal, target: float) -> Solution:
                 "Ask for a larger regret."
             )
         size = forecast.size
-    made = contextual.make_plan(setting, protocol, max(size, 1), posterior)
+    made = made or contextual.make_plan(setting, protocol, max(size, 1), posterior)
     sd = stated or contextual.outcome_sd(setting.held)
     return Solution(size, made.policy, made.equal_needs if size else 0, made.equal_suffices, sd, forecast)
 
