@@ -7,7 +7,7 @@ from armwise.core.errors import ArmwiseError, ArmwiseWarning
 
 if TYPE_CHECKING:
     from armwise import bestarm, contextual, optimal
-    from armwise.runsheet import design
+    from armwise.runsheet import design, fit
     from armwise.search import Search
     from armwise.simulation.papers.reproduction import reproduce
     from armwise.simulation.rehearsal.simulate import simulate
@@ -23,6 +23,7 @@ __all__ = [
     "bestarm",
     "contextual",
     "design",
+    "fit",
     "optimal",
     "reproduce",
     "simulate",
@@ -44,10 +45,10 @@ def __getattr__(name: str) -> Any:
             import armwise.study
 
             return armwise.study.Study
-        case "design":
+        case "design" | "fit":
             import armwise.runsheet
 
-            return armwise.runsheet.design
+            return getattr(armwise.runsheet, name)
         case "reproduce":
             import armwise.simulation.papers.reproduction
 

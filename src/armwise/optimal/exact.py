@@ -1,7 +1,8 @@
 """Exact designs: a list of N runs, with or without replicates, after runs already made, and in blocks."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import NoReturn, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,11 +12,11 @@ from armwise.core.errors import ArmwiseError
 from armwise.core.threads import one_thread
 from armwise.optimal.algebra import information, invert, squared_norms
 from armwise.optimal.exchange import improve, tolerance
-from armwise.optimal.local_search import Layout
+from armwise.optimal.layout import Layout, block_sizes, deal, fixed_blocks
 from armwise.optimal.matching import even_runs, random_runs
 from armwise.optimal.problem import Problem, pose
-from armwise.optimal.rounding import caps
 from armwise.optimal.solver import certified
+from armwise.optimal.working_set import Solution
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,15 @@ class ExactDesign:
     _problem: Problem = field(repr=False)
     _rows: Matrix = field(repr=False)
 
+    @classmethod
+    def of(cls, problem: Problem, solution: Solution, layout: Layout, runs: Indices) -> Self:
+        """These runs, in the layout's order. Refuses them if they leave a target inestimable."""
+        rows = layout.rows(problem.settings(runs))
+        loss = problem.exact_loss(rows)
+        if loss == np.inf:
+            refuse_too_few(layout)
+        return cls(runs, layout.blocks, problem.value(loss), solution.rate(loss * len(runs)), problem, rows)
+
     @property
     def spare(self) -> int:
         """The degrees of freedom that are left for estimating the noise."""
@@ -48,16 +58,21 @@ class ExactDesign:
         return np.where(inverse.estimable(rows), squared_norms(rows, inverse.factor), np.nan)
 
     @one_thread()
-    def runs_to_match(self, rng: np.random.Generator) -> tuple[int | None, int | None]:
+    def runs_to_match(
+        self, rng: np.random.Generator, sample: int | None = None
+    ) -> tuple[int | None, int | None]:
         """How many runs, spread evenly or drawn at random, are as good. They are spared the cost of blocks.
 
         None stands for over a hundred times as many or, without replicates, for more than there are
-        candidates.
+        candidates. If only the first `sample` candidates stand for the space, there is no even spread.
         """
         problem, runs = self._problem, len(self.runs)
         made, loss = self._rows[runs:, : problem.rank], problem.exact_loss(self._rows)
         most = 100 * runs if problem.upper is None else min(100 * runs, len(problem.candidates))
-        return even_runs(problem, made, loss, runs, most), random_runs(problem, made, loss, runs, most, rng)
+        even = even_runs(problem, made, loss, runs, most) if sample is None else None
+        return even, random_runs(
+            replace(problem, candidates=problem.candidates[:sample]), made, loss, runs, most, rng
+        )
 
 
 @one_thread()
@@ -82,50 +97,41 @@ def exact_design(
     X = as_matrix(X, "X")
     runs = as_count(runs, "runs", least=1)
     made = np.empty((0, X.shape[1])) if made is None else as_matrix(made, "made", X.shape[1], empty=True)
-    sizes = _block_sizes(blocks, runs)
+    sizes = block_sizes(blocks, runs)
     effort = as_amount(effort, "effort")
-    if not replicates and runs > len(X):
-        raise ArmwiseError(
-            f"{runs:,} runs without replicates need as many candidates, and there are {len(X):,}. "
-            "Allow replicates, or ask for fewer runs."
-        )
+    if not replicates:
+        refuse_too_many(runs, len(X))
     problem = pose(X, criterion, targets, information(made) / runs, upper=None if replicates else 1 / runs)
     solution = certified(problem, tolerance(effort), None)
-    layout = _layout(sizes, made @ problem.basis, caps(problem, runs, runs))
-    listed = improve(problem, solution, layout, as_generator(seed), effort)
-    rows = layout.rows(problem.settings(listed))
-    loss = problem.exact_loss(rows)
-    if loss == np.inf:
-        unknown = invert(made @ problem.basis, problem.rank).unseen.shape[1] if len(made) else problem.rank
+    layout = fixed_blocks(deal(sizes), made @ problem.basis, np.full(len(made), -1))
+    design = ExactDesign.of(
+        problem, solution, layout, improve(problem, solution, layout, as_generator(seed), effort)
+    )
+    order = np.lexsort((design.runs, design.blocks))
+    return replace(design, runs=design.runs[order], blocks=design.blocks[order])
+
+
+def refuse_too_many(runs: int, candidates: int) -> None:
+    if runs > candidates:
         raise ArmwiseError(
-            f"{runs:,} runs are too few to estimate everything asked for. "
-            f"Allow {unknown + layout.effects.shape[1]:,} runs, or simplify the model."
+            f"{runs:,} runs without replicates need as many candidates, and there are {candidates:,}. "
+            "Allow replicates, or ask for fewer runs."
         )
-    order = np.lexsort((listed, layout.blocks))
-    efficiency = solution.rate(loss * runs)
-    return ExactDesign(listed[order], layout.blocks[order], problem.value(loss), efficiency, problem, rows)
 
 
-def _block_sizes(blocks: int | Sequence[int], runs: int) -> Indices:
-    if isinstance(blocks, Sequence | np.ndarray):
-        sizes = np.array([as_count(size, "A block's size", least=1) for size in blocks], dtype=np.int64)
-        if sizes.sum() != runs:
-            raise ArmwiseError(
-                f"The blocks hold {sizes.sum():,} runs in all, not {runs:,}. Make the two agree."
-            )
-        return sizes
-    if as_count(blocks, "blocks", least=1) > runs:
-        raise ArmwiseError(f"{runs:,} runs cannot fill {blocks:,} blocks. Ask for fewer blocks or more runs.")
-    return np.bincount(np.arange(runs) % int(blocks))
+class TooFewRuns(ArmwiseError):
+    """`needed` runs would do, for all that their number alone can tell."""
+
+    def __init__(self, runs: int, needed: int) -> None:
+        super().__init__(
+            f"{runs:,} runs are too few to estimate everything asked for. "
+            f"Allow {needed:,} runs, or simplify the model."
+        )
+        self.runs, self.needed = runs, needed
 
 
-def _layout(sizes: Indices, made: Matrix, most: Indices) -> Layout:
-    """Deal the runs evenly over the blocks, whose contrasts average to zero over all runs."""
-    turns = np.concatenate([(np.arange(size) + 0.5) / size for size in sizes])
-    blocks = np.repeat(np.arange(len(sizes)), sizes)[np.argsort(turns, kind="stable")]
-    if len(sizes) == 1:
-        return Layout(blocks, np.empty((1, 0)), made, most)
-    roots = np.sqrt(np.r_[sizes, len(made)] if len(made) else sizes)[:, None]
-    effects = np.linalg.qr(roots, mode="complete")[0][:, 1:] / roots * np.linalg.norm(roots)
-    held = np.hstack([made, np.tile(effects[-1], (len(made), 1))])
-    return Layout(blocks, effects[: len(sizes)], held, most)
+def refuse_too_few(layout: Layout) -> NoReturn:
+    width = layout.held.shape[1]
+    raise TooFewRuns(
+        len(layout.blocks), invert(layout.held, width).unseen.shape[1] if len(layout.held) else width
+    )

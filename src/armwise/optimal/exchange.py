@@ -8,7 +8,8 @@ import numpy as np
 
 from armwise.core.arrays import Indices
 from armwise.optimal.algebra import triangle
-from armwise.optimal.local_search import Layout, LocalSearch
+from armwise.optimal.layout import Layout
+from armwise.optimal.local_search import LocalSearch
 from armwise.optimal.problem import Problem
 from armwise.optimal.rounding import apportion
 from armwise.optimal.targets import Listed
@@ -30,7 +31,7 @@ def improve(
     """A candidate for each run, from the rounded solution. With no `effort`, the first local optimum."""
     unused = deepcopy(rng)
     best = runs = np.repeat(
-        np.arange(len(layout.caps)), apportion(problem, solution, len(layout.blocks), rng)
+        np.arange(len(problem.candidates)), apportion(problem, solution, len(layout.blocks), rng)
     )
     least = problem.exact_loss(layout.rows(problem.settings(runs)))
     if not solution.loss or solution.rate(least * len(runs)) > 1 - 2e-5:

@@ -1,42 +1,24 @@
 """Descend from a list of runs to one that no single replacement or trade between blocks improves."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from armwise.core.arrays import Counts, Indices, Matrix, Vector
+from armwise.core.arrays import Indices, Matrix, Vector
 from armwise.optimal import moves
 from armwise.optimal.algebra import dots, information, squared_norms, triangle, whitener
+from armwise.optimal.layout import Layout
 from armwise.optimal.problem import Problem
 from armwise.optimal.restricted import determinant_loss
-from armwise.optimal.rounding import RIDGE
+from armwise.optimal.rounding import RIDGE, caps
 from armwise.optimal.selection import diverse
 from armwise.optimal.ties import highest, tilt
-from armwise.optimal.working_set import Solution, gains_at
+from armwise.optimal.working_set import Solution, gain_transform
 
 _CELLS = 1 << 20  # Replacements that one sweep may weigh.
 _SAMPLE = 128  # Runs that one sweep tries to move.
 _WATCHED = 1024  # With more targets than this, only those that have been among the worst are tracked.
-
-
-@dataclass(frozen=True)
-class Layout:
-    """What is fixed: each run's block, the blocks' own columns, and the rows already measured.
-
-    `held` has the candidates' columns and then the blocks'. `caps` limits each candidate's runs.
-    """
-
-    blocks: Indices
-    effects: Matrix
-    held: Matrix
-    caps: Counts
-
-    def rows(self, settings: Matrix) -> Matrix:
-        """Every row of the finished experiment, given the candidates' part of each run."""
-        if self.effects.size:
-            settings = np.hstack([settings, self.effects[self.blocks]])
-        return np.vstack([settings, self.held]) if len(self.held) else settings
 
 
 class LocalSearch:
@@ -49,16 +31,17 @@ class LocalSearch:
         self, problem: Problem, solution: Solution, layout: Layout, runs: Indices, rng: np.random.Generator
     ) -> None:
         self.problem, self.layout, self.rng = problem, replace(layout, held=triangle(layout.held)), rng
+        most = caps(problem, len(runs), len(runs))
         # The jitter spreads a choice over tied candidates.
-        gains = gains_at(problem, solution) * rng.uniform(0.999, 1, len(layout.caps))
-        allowed = np.flatnonzero(layout.caps)
+        gains = problem.norms(gain_transform(problem, solution)) * rng.uniform(0.999, 1, len(most))
+        allowed = np.flatnonzero(most)
         self.pool = diverse(allowed, gains[allowed], _CELLS // min(len(runs), _SAMPLE))
         if len(self.pool) < len(allowed):
             self.pool = np.union1d(self.pool, runs)
         gains = gains[self.pool]
         self.near = gains >= 0.99 * np.sort(gains)[-min(len(gains), 128 + 4 * len(runs))]
         self.tied = np.count_nonzero(gains > 0.99 * gains.max()) > max(2 * len(runs), len(gains) // 2)
-        self.caps = layout.caps[self.pool]
+        self.caps = most[self.pool]
         self.settings = problem.settings(self.pool)
         self.ridge = RIDGE * len(runs) * np.eye(layout.held.shape[1])
         self.work = 0.0

@@ -4,8 +4,13 @@ from collections.abc import Callable
 
 import numpy as np
 
-from armwise.core.arrays import Indices, Matrix
+from armwise.core.arrays import Indices, Matrix, Vector
+from armwise.optimal.algebra import information
 from armwise.optimal.problem import Problem
+
+_WORK = 3e4  # The cells in a majority's rows.
+_CELLS = 1e7  # The most that are held at once.
+_MAJORITY = (3, 26)  # The least and most random draws that make a majority.
 
 
 def even_runs(problem: Problem, made: Matrix, loss: float, runs: int, most: int) -> int | None:
@@ -22,17 +27,32 @@ def random_runs(
     problem: Problem, made: Matrix, loss: float, runs: int, most: int, rng: np.random.Generator
 ) -> int | None:
     """About the fewest runs, drawn at random, that reach `loss` half of the time."""
-    targets = 0 if problem.targets is None else len(problem.targets)
-    majority = int(np.clip(3e6 / (problem.rank * (runs + targets)), 3, 51))
+    size, cost = len(problem.candidates), problem.rank * (runs + len(problem.targets or ()))
+    draws = 2 * int(np.clip(_WORK / cost, *_MAJORITY)) - 1
+    # Each size takes the first runs of the same random sequences, so that more runs never do worse.
+    drawn = [rng.permutation(size)[:most] for _ in range(draws)] if problem.upper is not None else None
+    sequences = np.empty((draws, 0), dtype=np.int64) if drawn is None else np.array(drawn)
 
-    def usually(size: int) -> bool:
-        votes = [0, 0]
-        while max(votes) < majority:
-            drawn = rng.choice(len(problem.candidates), size, replace=problem.upper is None)
-            votes[_reaches(problem, drawn, made, loss)] += 1
-        return votes[True] == majority
+    def usually(count: int) -> bool:
+        nonlocal sequences
+        if count > sequences.shape[1]:
+            sequences = np.hstack([sequences, rng.integers(size, size=(draws, count - sequences.shape[1]))])
+        if problem.minimax or draws * count * problem.rank > _CELLS:
+            return 2 * sum(_reaches(problem, own[:count], made, loss) for own in sequences) > draws
+        return 2 * int((_losses(problem, sequences[:, :count], made) <= loss * (1 + 1e-9)).sum()) > draws
 
     return _fewest(usually, runs, most)
+
+
+def _losses(problem: Problem, lists: Indices, made: Matrix) -> Vector:
+    """The smooth losses of many lists at once. A singular list's is merely huge."""
+    few = len(problem.candidates) < lists.size
+    rows = problem.settings(np.arange(len(problem.candidates)))[lists] if few else problem.settings(lists)
+    matrices = rows.mT @ rows + (information(made) + 1e-11 * np.eye(problem.rank))
+    if problem.targets is None:
+        return np.asarray(np.exp(np.linalg.slogdet(matrices)[1] / -problem.rank))
+    moment = information(problem.targets.vectors)
+    return np.asarray(np.abs(np.einsum("sij,ij->s", np.linalg.inv(matrices), moment)))
 
 
 def _reaches(problem: Problem, runs: Indices, made: Matrix, loss: float) -> bool:

@@ -20,24 +20,24 @@ def replacements(runs: Matrix, candidates: Matrix, targets: Matrix | None) -> Ma
     """The merit of replacing each run (a row) by each candidate (a column). Above 0 is an improvement."""
     pp, pq, qq = _products(candidates, runs)
     aimed = None if targets is None else _products(candidates @ targets.T, runs @ targets.T)
-    return _merit((pp + 1, pq, qq - 1), aimed)
+    return merit((pp + 1, pq, qq - 1), aimed)
 
 
 def replaced_losses(runs: Matrix, candidates: Matrix, targets: Matrix) -> Matrix:
     """Each target's variance (a row) after replacing run k by candidate k (column k)."""
     form = dots(candidates, candidates) + 1, dots(candidates, runs), dots(runs, runs) - 1
     p, q = targets @ candidates.T, targets @ runs.T
-    return dots(targets, targets)[:, None] - _merit(form, (p * p, p * q, q * q))
+    return dots(targets, targets)[:, None] - merit(form, (p * p, p * q, q * q))
 
 
 def trades(runs: Matrix, blocks: Matrix, targets: Matrix | None) -> Matrix:
     """The merit of trading each two runs' blocks. A run's whole row is its row of `runs` plus `blocks`."""
     pp, pq, qq = _differences(runs, blocks)
     aimed = None if targets is None else _differences(runs @ targets.T, blocks @ targets.T)
-    return _merit((pp, pq + 1, qq), aimed)
+    return merit((pp, pq + 1, qq), aimed)
 
 
-def _merit(form: Form, aimed: Form | None) -> Matrix:
+def merit(form: Form, aimed: Form | None) -> Matrix:
     a, b, c = form
     ratio = b * b
     ratio -= a * c

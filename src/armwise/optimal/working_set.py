@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from armwise.core.arrays import Indices, Mask, Vector
+from armwise.core.arrays import Indices, Mask, Matrix, Vector
 from armwise.optimal.algebra import dots, pivots, triangle
 from armwise.optimal.multiplicative import multiply
 from armwise.optimal.newton import newton
@@ -68,17 +68,17 @@ def optimise(problem: Problem, tol: float, start: Vector | None) -> Solution:
     return solution
 
 
-def gains_at(problem: Problem, solution: Solution) -> Vector:
-    """Every candidate's gain at a solution."""
+def gain_transform(problem: Problem, solution: Solution) -> Matrix:
+    """The T for which a row's gain at a solution is ‖row @ T‖²."""
     working = problem.restrict(solution.chosen, solution.keys)
-    return _gains(problem, working, solution.weights, solution.focus, solution.loss)
+    return _transform(working, solution.weights, solution.focus, solution.loss)
 
 
-def _gains(problem: Problem, working: Restricted, weights: Vector, focus: Vector, loss: float) -> Vector:
+def _transform(working: Restricted, weights: Vector, focus: Vector, loss: float) -> Matrix:
     factor = working.whitener(weights)
     if working.targets is None:
-        return problem.norms(factor * np.sqrt(loss / len(factor)))
-    return problem.norms(factor @ triangle(working.targets * np.sqrt(focus)[:, None], factor).T)
+        return factor * float(np.sqrt(loss / len(factor)))
+    return factor @ triangle(working.targets * np.sqrt(focus)[:, None], factor).T
 
 
 def _price(
@@ -91,7 +91,7 @@ def _price(
     spent = float(gains @ weights)
     harder, values = keys[:0], losses[:0]
     if len(chosen) < len(problem.candidates):
-        gains = _gains(problem, working, weights, focus, loss)
+        gains = problem.norms(_transform(working, weights, focus, loss))
     if problem.minimax and problem.targets is not None and len(keys) < len(problem.targets):
         harder, values = problem.targets.above(working.whitener(weights), worst)
     bound = lower_bound(loss, gains, spent, problem.upper)

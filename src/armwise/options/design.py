@@ -1,4 +1,4 @@
-"""The options of `design`."""
+"""The options of `design` and `fit`."""
 
 from __future__ import annotations
 
@@ -8,20 +8,27 @@ from typing import TYPE_CHECKING
 from armwise.options.reading import ReadsTables
 
 if TYPE_CHECKING:
-    from armwise.options.types import Names, Sizes, Source, Text
+    from armwise.options.types import Names, Sizes, Source, Text, Texts
 
 
 @dataclass(frozen=True)
 class DesignOptions(ReadsTables):
     """Choose the runs that tell you the most, and list them in random order."""
 
-    table: Source
-    """The candidates: one row for each run that you could make."""
-    model: Text
-    """A formula over the table's columns, such as "a + b + a:b + I(a**2)"."""
-    runs: int
-    """How many new runs you can afford."""
+    table: Source | None = None
+    """The candidates: one row for each run that you could make. Or give --levels."""
+    model: Text | None = None
+    """A formula over the factors, such as "a + b + a:b + I(a**2)". Required."""
+    runs: int | None = None
+    """How many new runs you can afford. Required."""
     _: KW_ONLY
+    levels: Source | None = None
+    """A table with a column for each factor: its levels, or a range such as 40..120, 40..120 by 5 or
+    0.1..100 log."""
+    require: Texts | None = None
+    """A linear condition that every run meets, such as "a + b + c = 100". May be repeated."""
+    avoid: Texts | None = None
+    """A combination that is never run, such as "solvent = water and temp > 100". May be repeated."""
     criterion: str | None = None
     """What to make precise. D: the model as a whole (the default). A: the average coefficient. I: the average
     prediction (the default with --targets). G: the worst prediction. XY: the worst comparison."""
@@ -31,6 +38,14 @@ class DesignOptions(ReadsTables):
     """A table of runs already made, which the new ones should complete."""
     blocks: Sizes = 1
     """Split the runs over this many days, plates or batches, each of which may shift the outcome."""
+    per_block: Names | None = None
+    """Factors that are hard to change, and keep one setting within each block: a split plot."""
+    center: int = 0
+    """How many of the runs are centre points, with every number at mid-range."""
+    effect: float | None = None
+    """The change in the outcome that matters, from a factor's low end to its high. With --sd, gives power."""
+    sd: float | None = None
+    """The noise: the standard deviation of repeated runs within a block."""
     replicates: bool = True
     """Whether a candidate may be run more than once."""
     categorical: Names | None = None
@@ -41,3 +56,30 @@ class DesignOptions(ReadsTables):
     """How long to search for a better sheet: 10 is up to ten times as long, and 0 is quickest."""
     seed: int | None = None
     """Gives the same sheet again."""
+
+
+@dataclass(frozen=True)
+class FitOptions(ReadsTables):
+    """Fit a model to a filled run sheet, and find the best setting."""
+
+    table: Source
+    """The sheet, with a result in each row that has one."""
+    model: Text
+    """A formula over the sheet's columns, such as "a + b + a:b + I(a**2)"."""
+    outcome: str
+    """The column of results."""
+    _: KW_ONLY
+    block: str | None = None
+    """The column of blocks, if it is not the sheet's own "block"."""
+    minimize: bool = False
+    """Lower is better."""
+    predict: Source | None = None
+    """A table of settings at which to predict the outcome."""
+    categorical: Names | None = None
+    """Columns of numbers that are labels."""
+    levels: Source | None = None
+    """The design's table of levels, so that the best setting keeps to its steps."""
+    require: Texts | None = None
+    """A linear condition that the best setting must meet. May be repeated."""
+    avoid: Texts | None = None
+    """A combination that the best setting must not be. May be repeated."""

@@ -1,5 +1,6 @@
-"""One batch of runs: a table of candidates and a formula in, a randomised run sheet out."""
+"""One batch of runs: choose them for a model, and fit the model to their results."""
 
-from armwise.runsheet.planning import design
+from armwise.runsheet.designing.design import design
+from armwise.runsheet.fitting.fit import fit
 
-__all__ = ["design"]
+__all__ = ["design", "fit"]

@@ -4,6 +4,7 @@ from armwise.report.pages import (  # noqa: F401
     comparison_page,
     design_page,
     findings_page,
+    fit_page,
     search_page,
     simulation_page,
     study_page,

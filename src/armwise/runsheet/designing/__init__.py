@@ -1,0 +1,1 @@
+"""From levels or candidates and a model to a randomised run sheet."""

@@ -1,0 +1,1 @@
+"""From a filled sheet to estimates, tests, predictions and the best setting."""

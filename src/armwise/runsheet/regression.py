@@ -1,0 +1,172 @@
+"""Least squares, and its generalisation to blocks with random shifts. Arrays only.
+
+Within each block, rotate the runs into their mean and the contrasts among them. The rows are then
+independent: a mean of n runs, times √n, has the variance σ² + nτ², and a contrast has σ².
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.linalg import qr
+
+from armwise.core.arrays import Indices, Matrix, Vector
+from armwise.optimal.algebra import dots, information, invert, triangle
+
+# The variance of the largest block's mean, as a multiple of what the noise alone would give it.
+_INFLATIONS = np.geomspace(1e-3, 1e12, 46)
+_DUST = 1e-26  # Of the outcomes' sum of squares: less than this is rounding, not noise.
+
+
+@dataclass(frozen=True)
+class Regression:
+    """Coefficients and their covariance. Variances that cannot be estimated are NaN."""
+
+    coefficients: Vector
+    covariance: Matrix
+    noise: float
+    """The variance within blocks (σ²)."""
+    df: int
+    """The degrees of freedom for the noise."""
+    between: "_Between | None" = None
+
+    def errors(self, rows: Matrix) -> tuple[Vector, Vector]:
+        """The standard error of each row's combination of the coefficients, and its degrees of freedom."""
+        errors = np.sqrt(np.maximum(dots(rows @ self.covariance, rows), 0))
+        if self.between is None:
+            return errors, np.full(len(rows), float(self.df or np.nan))
+        variances = np.maximum(dots(rows @ self.between.plain, rows), 1e-300)
+        shares = (
+            np.column_stack([dots(rows @ slope, rows) for slope in self.between.slopes]) / variances[:, None]
+        )
+        df = self.between.df(dots(shares @ self.between.doubt, shares), shares[:, 1])
+        return np.where(np.isnan(df), np.nan, errors), df
+
+    def test(self, rows: Matrix) -> tuple[float, float]:
+        """Wald's F that all these combinations are zero, and its denominator's degrees of freedom."""
+        if not self.df:
+            return np.nan, np.nan
+        values, df = rows @ self.coefficients, float(self.df)
+        statistic = float(values @ np.linalg.solve(rows @ self.covariance @ rows.T, values)) / len(rows)
+        if self.between is not None:
+            shares = np.linalg.solve(rows @ self.between.plain @ rows.T, rows @ self.between.slopes @ rows.T)
+            spread = np.einsum("ij,iab,jba->", self.between.doubt, shares, shares) / len(rows)
+            df = float(self.between.df(spread, np.trace(shares[1])))
+        return np.nan if np.isnan(df) else statistic, df
+
+
+class _Between(NamedTuple):
+    """What the blocks add: their variance (τ²), and what Satterthwaite's degrees of freedom need.
+
+    `plain` is the covariance if both variances were known, `slopes` its derivatives in their logarithmic
+    scales, and `doubt` the covariance of their estimates.
+    """
+
+    variance: float
+    spare: int
+    plain: Matrix
+    slopes: Matrix
+    doubt: Matrix
+
+    def df(self, spread: Vector, exposure: Vector) -> Vector:
+        """With no block to spare, nothing that is exposed to the blocks' variance has any."""
+        df = np.maximum(2 / np.maximum(spread, 1e-300), 1)
+        return np.asarray(df if self.spare else np.where(exposure > 1e-8, np.nan, df))
+
+
+def least_squares(X: Matrix, y: Vector, noise: float | None = None) -> Regression:
+    """X has independent columns. A `noise` that is given is taken as estimated."""
+    reduced, df = triangle(np.column_stack([X, y])), len(X) - X.shape[1]
+    coefficients, factor, squares = _solve(reduced)
+    if noise is None:
+        noise = max(squares, _DUST * float(y @ y), 1e-200) / df if df else np.nan
+    return Regression(coefficients, noise * factor @ factor.T, noise, df)
+
+
+def with_random_blocks(X: Matrix, y: Vector, blocks: Indices, variances: Vector | None = None) -> Regression:
+    """By restricted maximum likelihood, with Kenward and Roger's allowance for estimating the variances.
+
+    The blocks' variance may come out negative, within what keeps the runs' covariance positive. That makes a
+    balanced split plot's intervals exactly those of its analysis of variance.
+    """
+    strata = _Strata.of(X, y, blocks)
+    if strata.sizes.max() == 1:
+        return least_squares(X, y, None if variances is None else float(variances.sum()))
+    within = strata.rows[strata.sizes == 0, :-1]
+    df = len(X) - int(blocks.max()) - 1 - len(invert(within, X.shape[1]).singular)
+    spare = len(X) - X.shape[1] - df
+    ratio = (
+        variances[1] / variances[0] if variances is not None else strata.best_ratio() if df and spare else 1
+    )
+    spreads = 1 + ratio * strata.sizes
+    coefficients, factor, squares = _solve(triangle(strata.rows / np.sqrt(spreads)[:, None]))
+    if not df:
+        return Regression(coefficients, np.full(factor.shape, np.nan), np.nan, 0)
+    noise = max(squares, strata.dust) / (df + spare) if variances is None else float(variances[0])
+
+    # In units of the noise, and in coordinates where the information is the identity.
+    rows = strata.rows[:, :-1] @ factor / np.sqrt(spreads)[:, None]
+    shares = np.array([np.ones(len(spreads)), strata.sizes]) / spreads
+    slopes = np.array([information(rows, share) for share in shares])
+    bends = np.array([[information(rows, one * other) for other in shares] for one in shares])
+    crossed = slopes[:, None] @ slopes
+    fisher = (
+        shares @ shares.T + np.diag([strata.runs - len(rows), 0]) + np.einsum("ijaa->ij", crossed - 2 * bends)
+    )
+    doubt = 2 * np.linalg.inv(fisher) if spare else np.diag([2 / df, 0])
+    adjusted = np.eye(len(factor)) + 2 * np.einsum("ij,ijab->ab", doubt, bends - crossed)
+    factor = factor * np.sqrt(noise)
+    between = _Between(
+        ratio * noise if spare else np.nan, spare, factor @ factor.T, factor @ slopes @ factor.T, doubt
+    )
+    return Regression(coefficients, factor @ adjusted @ factor.T, noise, df, between)
+
+
+def centred_within(values: Matrix, groups: Indices) -> tuple[Matrix, Matrix]:
+    """Each row less its group's mean, and those means."""
+    means = np.zeros((groups.max() + 1, values.shape[1]))
+    np.add.at(means, groups, values)
+    means /= np.bincount(groups)[:, None]
+    return values - means[groups], means
+
+
+@dataclass(frozen=True)
+class _Strata:
+    """Independent rows of [X, y]: the blocks' means, of these `sizes`, then the contrasts, of size 0."""
+
+    rows: Matrix
+    sizes: Vector
+    runs: int
+    dust: float
+
+    @classmethod
+    def of(cls, X: Matrix, y: Vector, blocks: Indices) -> Self:
+        within, means = centred_within(np.column_stack([X, y]), blocks)
+        sizes, within = np.bincount(blocks).astype(float), triangle(within)
+        rows = np.vstack([means * np.sqrt(sizes)[:, None], within])
+        return cls(rows, np.r_[sizes, np.zeros(len(within))], len(X), max(_DUST * float(y @ y), 1e-200))
+
+    def best_ratio(self) -> float:
+        """The τ²/σ² of highest restricted likelihood."""
+        from scipy.optimize import minimize_scalar
+
+        def ratio(log_inflation: float) -> float:
+            return float(np.expm1(log_inflation) / self.sizes.max())
+
+        def deviance(log_inflation: float) -> float:
+            spreads = 1 + ratio(log_inflation) * self.sizes
+            pivots = np.square(triangle(self.rows / np.sqrt(spreads)[:, None]).diagonal())
+            left = (self.runs - len(pivots) + 1) * np.log(max(pivots[-1], self.dust))
+            return float(np.log(spreads).sum() + np.log(pivots[:-1]).sum() + left)
+
+        grid = np.log(_INFLATIONS)
+        best = int(np.argmin([deviance(place) for place in grid]))
+        bounds = grid[max(best - 1, 0)], grid[min(best + 1, len(grid) - 1)]
+        return ratio(minimize_scalar(deviance, bounds=bounds, method="bounded", options={"xatol": 1e-8}).x)
+
+
+def _solve(reduced: Matrix) -> tuple[Vector, Matrix, float]:
+    """From the triangle of [X, y]: the coefficients, a root of (XᵀX)⁻¹, and the residual squares."""
+    triangular, width = qr(reduced, mode="r")[0], reduced.shape[1] - 1
+    factor = np.linalg.inv(triangular[:width, :width])
+    return factor @ triangular[:width, width], factor, float(np.square(triangular[width:, width]).sum())
