@@ -33,7 +33,7 @@ ITEMS = pd.DataFrame({"name": list("abcd"), "x": [0, 1, 2, 3], "kind": list("ppq
         ({"noise": 1, "range": (0, 1)}, "Give one of them"),
         ({"range": (5, 1)}, "--range"),
         ({"method": "magic"}, "--method"),
-        ({"plate": 100}, "24, 96 or 384"),
+        ({"plate": 100}, "96, 384 or 1536"),
         ({"plate": 24, "batch": 25}, "does not fit"),
         ({"plate": 24, "totals": True}, "no single runs"),
         ({"cost": "price"}, 'column "price".*above 0'),

@@ -183,6 +183,7 @@ class Earlier:
     settings: np.ndarray
     left_out: dict[str, int]
     groups: np.ndarray | None = None
+    grouped_by: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

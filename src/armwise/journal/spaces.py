@@ -67,7 +67,7 @@ class Listing:
 
 @dataclass(frozen=True)
 class Catalog:
-    """The "catalog" entry. `require` and `avoid` are the conditions on settings, as they were written."""
+    """The "catalog" entry. `require`, `avoid` and any `levels` are as they were written."""
 
     items: Listing
     separate_probes: Listing | None
@@ -75,6 +75,7 @@ class Catalog:
     model: str | None
     require: tuple[str, ...] = ()
     avoid: tuple[str, ...] = ()
+    levels: dict[str, tuple[str, ...]] | None = None
 
 
 def catalog_from_format1(body: dict[str, Any]) -> Catalog:

@@ -171,6 +171,8 @@ class RecordOptions(ReadsTables):
     """Whether each period's totals include the earlier periods'. Remembered once given."""
     sheet: int | None = None
     """For results by well: the sheet that the plate holds, if several are open."""
+    grid: Texts | None = None
+    """Which of a plate reader's grids to record: its name or number, or OUTCOME=NAME. May be repeated."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -179,6 +181,8 @@ class AmendOptions(Candidates, Stopping, Vouching, ReadsTables):
 
     drop: Texts | None = None
     """Ids of items, or COLUMN=VALUE, to leave out from now on."""
+    descriptors: Sources | None = None
+    """A table of one factor's levels, new ones included, and numbers that describe them."""
 
 
 @dataclass(frozen=True)

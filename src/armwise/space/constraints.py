@@ -86,12 +86,14 @@ class Rules:
         return met
 
     def on_first(self, count: int) -> "Rules":
-        """The rules that speak only of the first `count` factors."""
+        """The rules that speak only of the first `count` factors, for a space with that many."""
 
         def cut(groups: Iterable[tuple[Constraint, ...]]) -> Iterator[tuple[Constraint, ...]]:
             for group in groups:
                 if not any(any(part.weights[count:]) for part in group):
-                    yield tuple(replace(part, weights=part.weights[:count]) for part in group)
+                    yield tuple(
+                        replace(part, weights=(*part.weights, *[0.0] * count)[:count]) for part in group
+                    )
 
         return Rules(tuple(rule for (rule,) in cut(zip(self.required))), tuple(cut(self.avoided)))
 

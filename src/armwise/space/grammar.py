@@ -41,13 +41,20 @@ def parse_range(name: str, text: str, decimal: str | None = None) -> Factor:
 
 
 def parse_rules(
-    require: Iterable[str], avoid: Iterable[str], factors: Sequence[Factor], outcomes: Sequence[str] = ()
+    require: Iterable[str],
+    avoid: Iterable[str],
+    factors: Sequence[Factor],
+    outcomes: Sequence[str] = (),
+    strict: bool = True,
 ) -> Rules:
-    """The rules on factors. Conditions on `outcomes` are left to `parse_requirements`."""
+    """The rules on factors. Conditions on `outcomes` are left to `parse_requirements`.
+
+    Rules that were checked before are not read `strict`ly: they may name labels that have since gone.
+    """
     required: list[Constraint] = []
     avoided: list[tuple[Constraint, ...]] = []
     for text in require:
-        for alternatives in _clauses(text, factors, outcomes, on_outcomes=False):
+        for alternatives in _clauses(text, factors, outcomes, on_outcomes=False, strict=strict):
             parts = [_constraint(part, factors, "--require", text) for part in alternatives]
             labelled = any(f.categorical and w for f, w in zip(factors, parts[0].weights, strict=True))
             if len(parts) > 1 or labelled or parts[0].relation == "!=":
@@ -55,7 +62,7 @@ def parse_rules(
             else:
                 required += parts
     for text in avoid:
-        for group in parse(text, "--avoid", {factor.name: factor.labels for factor in factors}):
+        for group in parse(text, "--avoid", {factor.name: factor.labels for factor in factors}, strict):
             avoided.append(tuple(_constraint(part, factors, "--avoid", text) for part in group))
     return Rules(tuple(required), tuple(avoided))
 
@@ -67,16 +74,16 @@ def parse_requirements(
     return tuple(
         _requirement(alternatives, outcomes, text)
         for text in require
-        for alternatives in _clauses(text, factors, outcomes, on_outcomes=True)
+        for alternatives in _clauses(text, factors, outcomes, on_outcomes=True, strict=False)
     )
 
 
 def _clauses(
-    text: str, factors: Sequence[Factor], outcomes: Sequence[str], on_outcomes: bool
+    text: str, factors: Sequence[Factor], outcomes: Sequence[str], on_outcomes: bool, strict: bool
 ) -> list[list[Comparison]]:
     """What a --require asks of outcomes, or of factors: at least one comparison of each list must hold."""
     names = dict.fromkeys([*outcomes, "control"] if outcomes else []) | {f.name: f.labels for f in factors}
-    alternatives = parse(text, "--require", names)
+    alternatives = parse(text, "--require", names, strict)
     if len(alternatives) == 1:
         clauses = [[part] for part in alternatives[0]]
     elif max(map(len, alternatives)) == 1:

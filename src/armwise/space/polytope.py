@@ -12,6 +12,8 @@ from armwise.space.factors import Factor
 # Steps of hit-and-run for each dimension, after which a walk from the centre has forgotten its start.
 MIXING_STEPS = 10
 _FLAT = 1e-9
+# A call of the solver costs more than a small program does.
+_PROGRAMS_AT_ONCE = 32
 
 
 @dataclass(frozen=True)
@@ -73,6 +75,7 @@ class Polytope:
 @lru_cache(maxsize=16)
 def polytope(factors: tuple[Factor, ...], required: tuple[Constraint, ...]) -> Polytope | None:
     """None if no numbers between the factors' ends meet the constraints."""
+    from scipy import sparse
     from scipy.optimize import linprog
 
     weights = np.array([rule.weights for rule in required])
@@ -88,12 +91,13 @@ def polytope(factors: tuple[Factor, ...], required: tuple[Constraint, ...]) -> P
     lengths = np.linalg.norm(rows, axis=1)
     rows, sides = rows / lengths[:, None], sides / lengths
     # The mean of the points furthest from each face lies on none, but for those that hold as equalities.
-    furthest = []
-    for row in rows:
-        solved = linprog(row, A_ub=rows, b_ub=sides, bounds=(None, None))
+    furthest: list[Vector] = []
+    for part in np.array_split(rows, 1 + len(rows) // _PROGRAMS_AT_ONCE):
+        blocks = sparse.kron(sparse.eye(len(part)), rows, format="csr")
+        solved = linprog(part.ravel(), A_ub=blocks, b_ub=np.tile(sides, len(part)), bounds=(None, None))
         if not solved.success:
             return None
-        furthest.append(solved.x)
+        furthest.extend(solved.x.reshape(part.shape))
     centre, reach = np.mean(furthest, axis=0), np.ptp(furthest, axis=0)
     reach = np.where(reach > _FLAT, reach, 1.0)
     slack = sides - rows @ centre

@@ -76,16 +76,13 @@ class Space:
         """Every combination that meets the rules: listed if there are at most `most`, or else left open."""
         factors = tuple(factors)
         limits.check(len(factors), MOST_FACTORS, "factors", "List the candidates as rows instead.")
-        limits.check(len(rules.columns) if rules else 0, MOST_RULED, "factors in --require and --avoid")
         space = cls(
             factors, np.empty((0, len(factors))), np.empty(0, bool), np.empty(0), False, rules or Rules()
         )
         points = space.listed(most)
         if points is not None:
             return cls.of_rows(factors, points, rules=rules)
-        if rules and not len(space.sample(PROOF_POINTS, np.random.default_rng(0), edges=0.5)):
-            raise space._empty()
-        return space
+        return space.under(space.rules)
 
     def __len__(self) -> int:
         return len(self.points)
@@ -114,12 +111,11 @@ class Space:
             return self, rows
         firsts, which = np.unique(_first_equal(new), return_inverse=True)
         rows[rows < 0], new = len(self) + which, new[firsts]
-        cost = float(np.median(self.costs)) if len(self) else 1.0
         return replace(
             self,
             points=np.vstack([self.points, new]),
             allowed=np.append(self.allowed, np.zeros(len(new), bool) if self.complete else self._legal(new)),
-            costs=np.append(self.costs, np.full(len(new), cost)),
+            costs=np.append(self.costs, self._costs_of(new)),
         ), rows
 
     def without(self, rows: ArrayLike) -> Self:
@@ -127,6 +123,25 @@ class Space:
         allowed = self.allowed.copy()
         allowed[np.asarray(rows, dtype=np.int64)] = False
         return replace(self, allowed=allowed)
+
+    def with_constant(self, factor: Factor) -> Self:
+        """With one more factor, which every point has at its lowest level."""
+        points = np.column_stack([self.points, np.full(len(self), factor.low)])
+        return replace(
+            self,
+            factors=(*self.factors, factor),
+            points=points,
+            rules=self.rules.on_first(len(self.factors) + 1),
+        )
+
+    def under(self, rules: Rules) -> Self:
+        """An open space under other rules, which drop the points that break them. Something must be left."""
+        limits.check(len(rules.columns) if rules else 0, MOST_RULED, "factors in --require and --avoid")
+        space = replace(self, rules=rules)
+        space = replace(space, allowed=self.allowed & space._legal(self.points))
+        if rules and not len(space.sample(PROOF_POINTS, np.random.default_rng(0), edges=0.5)):
+            raise space._empty()
+        return space
 
     def check(self, settings: Matrix) -> Mask:
         """Which of these points may be run."""
@@ -218,6 +233,14 @@ class Space:
     @property
     def _polytope(self) -> Polytope | None:
         return polytope(self.factors, self.rules.required) if self.rules.required else None
+
+    def _costs_of(self, settings: Matrix) -> Vector:
+        """A point that nobody priced costs as much as the nearest that is known."""
+        if not len(self) or not np.ptp(self.costs):
+            return np.full(len(settings), self.costs[0] if len(self) else 1.0)
+        spans = [0.5 if factor.categorical else factor.high - factor.low or 1.0 for factor in self.factors]
+        gaps = (np.minimum(np.abs(self.points - point) / spans, 1).sum(axis=1) for point in settings)
+        return np.array([self.costs[own.round(9).argmin()] for own in gaps])
 
     def _legal(self, settings: Matrix) -> Mask:
         inside = [factor.allows(values) for factor, values in zip(self.factors, settings.T, strict=True)]

@@ -21,6 +21,7 @@ _RELATIONS = {
     "==": "=",
 }
 _RELATION = "|".join(sorted(_RELATIONS, key=len, reverse=True))
+_JOINER = r"(?i:and|or)\b|&&?|\|\|?"
 _QUOTED = r"""`[^`]*`|"[^"]*"|'[^']*'|“[^”]*”"""
 # The keys, in a sum, of its constant and of a percentage. No column has such a name.
 CONSTANT, PERCENT = "\0", "\0%"
@@ -35,16 +36,19 @@ class Comparison:
     relation: str
 
 
-def parse(text: str, option: str, names: Mapping[str, Sequence[str] | None]) -> list[list[Comparison]]:
+def parse(
+    text: str, option: str, names: Mapping[str, Sequence[str] | None], strict: bool
+) -> list[list[Comparison]]:
     """Alternatives (`or`), each of comparisons that hold together (`and`).
 
-    `names` gives each column's labels, or None for a number. A label stands for its index.
+    `names` gives each column's labels, or None for a number. A label stands for its index. Unless
+    `strict`, an unknown one is -1, which nothing equals: a rule outlives the levels that it names.
     """
-    reader = _Reader(text, option, names)
+    reader = _Reader(text, option, names, strict)
     if len(text) > MOST_CHARACTERS:
         raise reader.error(f"it has over {MOST_CHARACTERS:,} characters. Give the option once for each part")
     alternatives = [reader.comparisons()]
-    while joiner := reader.take(r"(?i:and|or)\b|&&?|\|\|?"):
+    while joiner := reader.take(_JOINER):
         if joiner.lower() in ("or", "|", "||"):
             alternatives.append([])
         alternatives[-1] += reader.comparisons()
@@ -54,7 +58,10 @@ def parse(text: str, option: str, names: Mapping[str, Sequence[str] | None]) -> 
 
 
 class _Reader:
-    def __init__(self, text: str, option: str, names: Mapping[str, Sequence[str] | None]) -> None:
+    def __init__(
+        self, text: str, option: str, names: Mapping[str, Sequence[str] | None], strict: bool
+    ) -> None:
+        self.strict = strict
         self.text, self.rest, self.option, self.names = text, text.strip(), option, names
 
     def error(self, problem: str) -> ArmwiseError:
@@ -107,7 +114,11 @@ class _Reader:
         relation = _RELATIONS.get(self.take(_RELATION) or "")
         if relation not in ("=", "!="):
             raise self.error(f'"{name}" holds labels, so compare it with = or !=, as in {name} = {labels[0]}')
-        label = self.word(labels)
+        before, label = self.rest, self.word(labels)
+        if not self.strict and (label is None or not re.match(rf"{_JOINER}|$", self.rest)):
+            self.rest = before
+            self.take(rf"{_QUOTED}|.+?(?=\s(?:{_JOINER})|$)")
+            return Comparison({name: 1.0, CONSTANT: 1.0}, relation)
         if label is None:
             raise self.unexpected(f'one of the levels of "{name}" ({listing(labels)})')
         return Comparison({name: 1.0, CONSTANT: -float(labels.index(label))}, relation)

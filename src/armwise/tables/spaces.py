@@ -29,6 +29,14 @@ class Levels:
     factors: tuple[Factor, ...]
     spellings: dict[str, dict[float, str]]
 
+    @property
+    def written(self) -> dict[str, tuple[str, ...]]:
+        """The levels as text that reads back the same."""
+        return {
+            f.name: (f.describe(),) if f.ranged else tuple(texts_of(f, f.grid(), self.spellings.get(f.name)))
+            for f in self.factors
+        }
+
     def typed(self, points: Matrix) -> dict[str, Labels]:
         """These points as the user would have typed them into a table of rows."""
         return {
@@ -71,21 +79,26 @@ def space_of_rows(
     require: str | Iterable[str] | None = None,
     avoid: str | Iterable[str] | None = None,
     outcomes: Sequence[str] = (),
+    strict: bool = True,
 ) -> Space:
     """A point for each row of the table. It is `allowed` if it meets the rules, which may name any column."""
     factors, points = read_points(table, columns)
     space = Space.of_rows(factors, points)
     if not require and not avoid:
         return space
-    others = [_plain_column(table, name) for name in table.names if name not in (*space.names, *outcomes)]
-    more, settings = read_points(table, others)
-    rules = parse_rules(as_names(require), as_names(avoid), factors + more, outcomes)
+    more, settings = other_factors(table, [*space.names, *outcomes])
+    rules = parse_rules(as_names(require), as_names(avoid), factors + more, outcomes, strict)
     settings = np.hstack([points, settings])
     for place in rules.columns if rules else ():
         name = (factors + more)[place].name
         table.refuse(np.isnan(settings[:, place]), name, "is not a number, which --require or --avoid needs.")
     judged = Space.of_rows(factors + more, np.nan_to_num(settings), rules=rules)
     return replace(space, allowed=judged.allowed, rules=rules.on_first(len(factors)))
+
+
+def other_factors(table: Table, taken: Sequence[str]) -> tuple[tuple[Factor, ...], Matrix]:
+    """`read_points` for the columns that have no role, so that rules can name them."""
+    return read_points(table, [_plain_column(table, name) for name in table.names if name not in taken])
 
 
 def read_points(table: Table, columns: Sequence[Column]) -> tuple[tuple[Factor, ...], Matrix]:
@@ -139,7 +152,7 @@ def _several(levels: Any) -> list[Any]:
 def _plain_column(table: Table, name: str) -> Column:
     """Numbers if every cell is one or is blank, and otherwise labels."""
     values, wrong = table.parse(name)
-    labelled = wrong.any() or np.isnan(values).all() or name in table.value_labels
+    labelled = wrong.any() or (len(values) and np.isnan(values).all()) or name in table.value_labels
     return Column(name).with_levels(in_order(table.labels(name))) if labelled else Column(name)
 
 

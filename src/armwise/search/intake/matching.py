@@ -7,13 +7,21 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from armwise.core.arrays import Indices, Mask, Matrix
+from armwise.core.arrays import Indices, Mask, Matrix, Vector
 from armwise.core.errors import ArmwiseError, listing
 from armwise.search.setup.catalog import Listing
 from armwise.search.setup.levels import with_letters
+from armwise.space import Factor
 from armwise.tables import Labels, Table, match_labels
 from armwise.tables.spaces import read_points
 
+# As shares of a factor's range: a setting further outside it is taken for a typing error, and a table whose
+# settings mostly miss their runs' by more than a near miss, for another search's.
+FAR_OUTSIDE, NEAR_MISS = 1.0, 0.2
+_KEEP_AS_EXTRA = (
+    "If another item was really measured, describe that one and empty the run number: it is then kept as an "
+    "extra."
+)
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATE = re.compile(rf"\d+[-/.]\d+[-/.]\d+([ t][\d:]+)?|\d+[- ]{_MONTH}([- ]\d+)?|{_MONTH}[- ]\d+")
 _GROUPED = re.compile(r"-?[1-9]\d{0,2}([,.'’\s])\d{3}(\1\d{3})*([.,]\d+)?")
@@ -87,13 +95,89 @@ def read_settings(table: Table, probes: Listing) -> tuple[Listing, Matrix]:
 def verify(table: Table, probes: Listing, issued: Indices) -> None:
     """Refuse a row whose id or settings are not those that its run was given."""
     for name, expected, wrong in _differences(table, probes, issued):
-        table.refuse(
-            wrong,
-            name,
-            f'is not what this run was given, which is "{expected[wrong.argmax()]}". The table may come from '
-            "another search, or one of its columns was sorted alone. If another item was really measured, "
-            "describe that one and empty the run number: it is then kept as an extra.",
-        )
+        table.refuse(wrong, name, _not_given(expected, wrong))
+
+
+def as_run(table: Table, probes: Listing, issued: Indices, held: Indices, sure: bool) -> Matrix:
+    """The settings at which these runs were really made: the table's, or else those of the `held` points.
+
+    What looks like a slip, or like another search's sheet, is refused unless the user is `sure`.
+    """
+    settings, suspects = probes.settings[held], []
+    moved = {name: wrong for name, _, wrong in _differences(table, probes, held)}
+    for name, expected, wrong in _differences(table, probes, issued):
+        if name not in probes.feature_names or name == probes.sequence:
+            table.refuse(wrong & moved.get(name, False), name, _not_given(expected, wrong))
+        else:
+            suspects.append((name, expected, wrong & moved.get(name, False)))
+    for place, (column, factor) in enumerate(zip(probes.features, probes.space.factors, strict=True)):
+        if column.name in moved:
+            wrong = moved[column.name]
+            own = table.take(wrong)
+            values = read_points(own, [column])[1][:, 0]
+            _refuse_strange(own, factor, values, sure)
+            settings[wrong, place] = values
+    if not sure:
+        _refuse_slips(table, probes, probes.settings[issued], settings, suspects)
+    return settings
+
+
+def unlisted(table: Table, probes: Listing, sure: bool) -> Matrix:
+    """The settings of rows that no sheet asked for, and that are none of the items."""
+    settings = read_settings(table, probes)[1]
+    for factor, values in zip(probes.space.factors, settings.T, strict=True):
+        if factor.name in table:
+            _refuse_strange(table, factor, values, sure)
+    return settings
+
+
+def _refuse_strange(table: Table, factor: Factor, values: Vector, sure: bool) -> None:
+    if factor.labels is not None:
+        advice = "Fix it, or add it first with `amend --levels` or `amend --items`."
+        table.refuse(values >= len(factor.labels), factor.name, f"is none of the levels. {advice}")
+        return
+    table.refuse(np.isnan(values), factor.name, "is not a number. Give the setting of this run.")
+    table.refuse(
+        (np.abs(_shares(factor, values) - 0.5) > 0.5 + FAR_OUTSIDE) & (not sure),
+        factor.name,
+        f"is far outside {factor.text(factor.low)} to {factor.text(factor.high)}. Fix it, or if the run was "
+        "really made so, give --correct.",
+    )
+
+
+def _refuse_slips(
+    table: Table, probes: Listing, asked: Matrix, made: Matrix, suspects: list[tuple[str, Labels, Mask]]
+) -> None:
+    """A run may miss its numbers. Other labels, a shuffled column or misses everywhere are likelier slips."""
+    factors, numeric = probes.space.factors, probes.space.numeric
+    far = [
+        (place, pair)
+        for place in numeric
+        for pair in zip(*(_shares(factors[place], own[:, place]) for own in (asked, made)), strict=True)
+        if abs(pair[0] - pair[1]) > NEAR_MISS
+    ]
+    foreign = len(set(far)) > 1 and 2 * len(far) > len(asked) * len(numeric)
+    for name, expected, wrong in suspects:
+        place = probes.feature_names.index(name)
+        shuffled = np.array_equal(np.sort(asked[:, place]), np.sort(made[:, place]))
+        if foreign or shuffled or place not in numeric:
+            table.refuse(wrong, name, _not_given(expected, wrong, "If it was really run so, give --correct."))
+
+
+def _shares(factor: Factor, values: Vector) -> Vector:
+    """Where values lie in the factor's range. One with a single level has no range, so its size serves."""
+    return (
+        factor.to_unit(values)
+        if factor.high > factor.low
+        else 0.5 + (values - factor.low) / (factor.low or 1)
+    )
+
+
+def _not_given(expected: Labels, wrong: Mask, advice: str = _KEEP_AS_EXTRA) -> str:
+    return (
+        f'is not what this run was given, which is "{expected[wrong.argmax()]}". The table may come from '
+        f"another search, or one of its columns was sorted alone. {advice}"
+    )
 
 
 def _differences(table: Table, probes: Listing, rows: Indices) -> Iterator[tuple[str, Labels, Mask]]:

@@ -13,6 +13,7 @@ from armwise.search.intake.matching import identifying
 from armwise.search.intake.runs import record_runs
 from armwise.search.intake.totals import record_totals
 from armwise.search.intake.values import remember_missing
+from armwise.search.intake.wells import read_by_well
 from armwise.search.sheets import COUNT, RUN, SD, SHARE, N, sd_columns
 from armwise.search.state.ledger import Ledger
 from armwise.search.state.replay import Replay
@@ -32,7 +33,9 @@ def record(replay: Replay, options: RecordOptions) -> Recorded:
     reading = remember_missing(ledger, options.reading, options.correct)
     reading["usual_decimal"] = ledger.settings.decimal
     blanked = held - ledger.measurements
-    table = _read(ledger, options, reading)
+    table = read_by_well(ledger, options, reading)
+    if table is None:
+        table = _read(ledger, options, reading)
     sized = N in table and RUN not in table and N not in ledger.catalog.probes.cells
     if ledger.by_totals or trials is not None or sized:
         entry, changes = record_totals(

@@ -3,14 +3,15 @@
 import numpy as np
 
 from armwise.core.arrays import Indices, Mask, Vector
-from armwise.core.errors import ArmwiseError, listing
+from armwise.core.errors import ArmwiseError, listing, warn
 from armwise.core.observations import Observations
 from armwise.journal.searches import Results
 from armwise.options.search import RecordOptions
 from armwise.search.intake.changes import Changes
 from armwise.search.intake.extras import match_extras, resent
-from armwise.search.intake.matching import require, verify
+from armwise.search.intake.matching import as_run, locate, require, unlisted, verify
 from armwise.search.intake.values import read_single, spelled
+from armwise.search.setup.catalog import Listing
 from armwise.search.sheets import RUN
 from armwise.search.state.ledger import Ledger
 from armwise.search.state.rows import stored
@@ -33,12 +34,13 @@ def record_runs(ledger: Ledger, table: Table, options: RecordOptions) -> tuple[i
     results = read_single(ledger, table, confirmed=correct)
     numbers, rows = find_runs(ledger, table)
     unasked = np.flatnonzero(~results.pending & (rows < 0))
-    others = located(ledger, table.take(unasked), results[unasked])
+    probes, others = _located(ledger, table.take(unasked), results[unasked], correct)
     if len(unasked) and period is None and (rows < 0).all():
         rows[unasked] = resent(ledger, others)
         unasked, others = unasked[rows[unasked] < 0], others[rows[unasked] < 0]
     asked = np.flatnonzero(~results.pending & (rows >= 0))
-    given = results[asked].marked(points=runs.points[rows[asked]], cases=runs.cases[rows[asked]])
+    probes, points = _really_run(ledger, probes, table.take(asked), rows[asked], correct)
+    given = results[asked].marked(points=points, cases=runs.cases[rows[asked]])
     once, changes = _compare(ledger, table.take(asked), rows[asked], given, correct)
     changes += Changes(blank=int(results.pending.sum()))
     extras = None
@@ -52,7 +54,18 @@ def record_runs(ledger: Ledger, table: Table, options: RecordOptions) -> tuple[i
         return None, changes
     # Repeated rows are stored too, so that they stand if the entry that first gave them is retracted.
     highest = int(numbers[numbers < _HIGHEST_RUN].max(initial=0))
-    body = Results(table.source, runs.numbers[rows[asked[once]]], stored(given[once]), extras, highest)
+    added = probes.settings[len(ledger.catalog.probes) :]
+    if len(moved := runs.numbers[rows[asked]][points != runs.points[rows[asked]]]):
+        more_runs = f" and {len(moved) - 1:,} more" * (len(moved) > 1)
+        warn(f"Recorded at other settings than were asked for: run {moved[0]}{more_runs}.")
+    body = Results(
+        table.source,
+        runs.numbers[rows[asked[once]]],
+        stored(given[once]),
+        extras,
+        highest,
+        added=added if len(added) else None,
+    )
     return ledger.append("results", body), changes
 
 
@@ -73,7 +86,8 @@ def find_runs(ledger: Ledger, table: Table) -> tuple[Vector, Indices]:
     known = np.flatnonzero(rows >= 0)
     if len(known):
         own = table.take(known)
-        verify(own, ledger.catalog.probes, ledger.runs.points[rows[known]])
+        if ledger.settings.kind != "factors" or ledger.by_totals:
+            verify(own, ledger.catalog.probes, ledger.runs.points[rows[known]])
         if ledger.cases and ledger.cases.name in table:
             wrong = (
                 match_labels(own.labels(ledger.cases.name), ledger.cases.ids)
@@ -94,12 +108,35 @@ def find_runs(ledger: Ledger, table: Table) -> tuple[Vector, Indices]:
     return numbers, rows
 
 
-def located(ledger: Ledger, table: Table, results: Observations) -> Observations:
-    """With the probe, and any case, that each row names."""
+def _located(ledger: Ledger, table: Table, results: Observations, sure: bool) -> tuple[Listing, Observations]:
+    """With the probe, and any case, that each row names. In a search by factors it may be a new one."""
+    probes = ledger.catalog.probes
     if not len(table):
-        return results
-    results = results.marked(points=require(table, ledger.catalog.probes))
-    return results.marked(cases=read_cases(ledger, table))
+        return probes, results
+    points, free = locate(table, probes), np.zeros(len(table), dtype=bool)
+    if ledger.settings.kind == "factors" and all(name in table for name in probes.setting_names):
+        # The settings alone tell such a point, whatever number its row was copied with.
+        free = ~np.append(probes.space.allowed & probes.space.complete, False)[points]
+    if not free.all():
+        require(table.take(~free), probes)
+    if (new := points < 0).any():
+        probes, points[new] = probes.with_points(unlisted(table.take(new), probes, sure))
+    return probes, results.marked(points=points, cases=read_cases(ledger, table))
+
+
+def _really_run(
+    ledger: Ledger, probes: Listing, table: Table, rows: Indices, sure: bool
+) -> tuple[Listing, Indices]:
+    """Each run's point. Only a search by factors can use a run made at other settings than it was given."""
+    points = ledger.runs.points[rows]
+    if ledger.settings.kind != "factors" or not len(rows):
+        return probes, points
+    issued = np.concatenate([sheet.issued.points for sheet in ledger.sheets])[rows]
+    settings = as_run(table, probes, issued, points, sure)
+    points = np.where((settings == probes.settings[issued]).all(axis=1), issued, points)
+    if (moved := (settings != probes.settings[points]).any(axis=1)).any():
+        probes, points[moved] = probes.with_points(settings[moved])
+    return probes, points
 
 
 def read_cases(ledger: Ledger, table: Table) -> Indices:
@@ -140,6 +177,11 @@ def _compare(
             f"{spelled(values[row, place])}{f', and {more:,} more differ' if more else ''}. To replace what "
             "was recorded, give --correct.",
         )
+    elsewhere = once & (given.points != runs.points[rows]) & ~np.isnan(old).all(axis=1)
+    if elsewhere.any() and not correct:
+        problem = "is already recorded at other settings. To replace those, give --correct."
+        table.refuse(elsewhere, RUN, problem)
+    changed |= elsewhere
     covariates = (differs(given.covariates, runs.covariates[rows]) & ~np.isnan(given.covariates)).any(axis=1)
     new = once & ~changed & (moved.any(axis=1) | (given.failed & runs.blank[rows]))
     return once, Changes.of(new, changed | (once & ~new & covariates & correct), given.failed)

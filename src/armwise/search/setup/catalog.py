@@ -12,9 +12,9 @@ from armwise.core.arrays import Indices, Matrix, Vector
 from armwise.journal import spaces
 from armwise.journal.columns import recast
 from armwise.space import Factor, Space
-from armwise.tables import Column, Encoder, Labels, split_ids
+from armwise.tables import Column, Encoder, Labels, Table, split_ids
 from armwise.tables.columns.labels import join_ids
-from armwise.tables.spaces import texts_of, values_of
+from armwise.tables.spaces import other_factors, texts_of, values_of
 
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?(e[+-]?\d\d?)?")
 
@@ -104,6 +104,15 @@ class Listing:
             columns[name] = values[name] if name in values else cells.shown(rows)
         return columns
 
+    def as_table(self) -> Table:
+        """Every row, as if it had just been read."""
+        rows = np.arange(len(self))
+        return Table("the items", self.text(rows) | self.values(), rows + 2)
+
+    def all_factors(self) -> tuple[Factor, ...]:
+        """The features, and the other columns as factors too: all that a rule may name."""
+        return self.space.factors + other_factors(self.as_table(), self.feature_names)[0]
+
     def described(self, row: int) -> dict[str, str]:
         """What tells a reader which one this is, besides its id."""
         text = self.text(np.array([row]))
@@ -159,7 +168,7 @@ class Listing:
 
 @dataclass(frozen=True)
 class Catalog:
-    """`require` and `avoid` are the conditions on settings, as they were written."""
+    """`require`, `avoid` and any `levels` are as they were written."""
 
     items: Listing
     separate_probes: Listing | None
@@ -167,6 +176,7 @@ class Catalog:
     model: str | None
     require: tuple[str, ...] = ()
     avoid: tuple[str, ...] = ()
+    levels: dict[str, tuple[str, ...]] | None = None
 
     @classmethod
     def load(cls, stored: spaces.Catalog) -> Self:
@@ -213,6 +223,23 @@ class Catalog:
         probes, rows = self.probes.with_points(settings)
         return self.with_probes(probes), rows
 
+    def knowing(self, other: "Catalog") -> Self:
+        """With the rows and labels of a catalog that grew from this one, but with this one's space."""
+        own, grown = self.item_space, other.item_space
+        factors = tuple(
+            a.with_labels(b.labels) if b.labels else a
+            for a, b in zip(own.factors, grown.factors, strict=True)
+        )
+        allowed = np.append(own.allowed, own.check(grown.points[len(own) :]) & (not own.complete))
+        space = replace(
+            own,
+            factors=factors,
+            points=grown.points,
+            allowed=allowed,
+            costs=np.append(own.costs, grown.costs[len(own) :]),
+        )
+        return replace(self, items=replace(other.items, space=space))
+
     def without(self, rows: Sequence[int] | Indices) -> Self:
         """With these items dropped."""
         return replace(self, items=replace(self.items, space=self.item_space.without(rows)))
@@ -220,7 +247,9 @@ class Catalog:
     def matrices(self) -> tuple[Matrix | None, Matrix | None]:
         """The model's terms for the items and for any separate probes."""
         items, probes = (
-            self.encoder.matrix(listing.values(), len(listing)) if self.encoder and listing else None
+            self.encoder.matrix(listing.values(), len(listing))
+            if self.encoder and listing is not None
+            else None
             for listing in (self.items, self.separate_probes)
         )
         return items, probes

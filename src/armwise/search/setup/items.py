@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import prod
-from typing import Unpack
+from typing import Unpack, cast
 
 import numpy as np
 import pandas as pd
@@ -50,6 +50,12 @@ class Sources:
     avoid: tuple[str, ...] = ()
 
 
+def as_sources(tables: Source | Sequence[Source] | None) -> Sequence[Source]:
+    if isinstance(tables, list | tuple):
+        return tables
+    return [] if tables is None else [cast(Source, tables)]
+
+
 def read_catalog(
     sources: Sources, settings: Settings, **reading: Unpack[Reading]
 ) -> tuple[Catalog, list[Table]]:
@@ -62,15 +68,26 @@ def read_catalog(
     needed = [*sources.id, *sources.factors, *as_names(sources.sequence), *sources.categorical]
     priced = [*settings.per_sheet, *as_names(settings.cost)]
     needed += priced if sources.probes is None else []
+    written = None
     if sources.items is not None:
         items = read = read_table(sources.items, needed, rest=True, what="the items", shared=True, **reading)
     else:
         assert sources.levels is not None
         levels = read_levels(sources.levels, sources.categorical, settings.outcome_names, **reading)
-        space, read = _space_of(levels, sources, settings), levels.table
+        space, read = space_to_search(levels, sources, settings), levels.table
+        written = levels.written
         if not space.complete:
             listed = _open_listing(space, described, sources, settings)
-            return Catalog(listed, None, None, None, sources.require, sources.avoid), [read, *described]
+            return Catalog(listed, None, None, None, sources.require, sources.avoid, written), [
+                read,
+                *described,
+            ]
+        if settings.kind == "plain":
+            warn(
+                "Without --factors or --model, each combination of levels is a separate item that must "
+                "be measured on its own. To let similar combinations inform each other, start with --factors "
+                "and --budget."
+            )
         items = read_table(pd.DataFrame(levels.typed(space.points)), needed, rest=True, what=read.source)
     limits.check(len(items), limits.ITEMS, "items")
     formula = None if sources.model is None else parse_formula(sources.model, items.names)
@@ -100,7 +117,7 @@ def read_catalog(
     listed = replace(listed, cells=cells, sequence=sources.sequence, positions=positions)
     separate = _listing(tables[1], "probe", features, sources, settings, priced=True) if tables[1:] else None
     encoder = None if formula is None else Encoder.fit(formula, features)
-    catalog = Catalog(listed, separate, encoder, sources.model, sources.require, sources.avoid)
+    catalog = Catalog(listed, separate, encoder, sources.model, sources.require, sources.avoid, written)
     return catalog, [read, *tables[1:], *described]
 
 
@@ -122,9 +139,9 @@ def _check_sources(sources: Sources, settings: Settings) -> None:
         raise ArmwiseError(f"--per-sheet names {listing(sorted(loose))}. Add that to --factors as well.")
 
 
-def _space_of(levels: Levels, sources: Sources, settings: Settings) -> Space:
+def space_to_search(levels: Levels, sources: Sources, settings: Settings, strict: bool = True) -> Space:
     """A search by factors leaves open what it cannot list. A certificate needs the list."""
-    rules = parse_rules(sources.require, sources.avoid, levels.factors, settings.outcome_names)
+    rules = parse_rules(sources.require, sources.avoid, levels.factors, settings.outcome_names, strict)
     ranges = [factor for factor in levels.factors if factor.ranged]
     screened = settings.kind == "factors" and not (sources.id or sources.sequence or settings.cost)
     space = Space.of_factors(
@@ -144,12 +161,6 @@ def _space_of(levels: Levels, sources: Sources, settings: Settings) -> Space:
         combinations = int(prod(factor.count for factor in levels.factors))
         limits.check(
             combinations, limits.ITEMS, "combinations of levels", f"List fewer levels, or {way_out}."
-        )
-    if settings.kind == "plain":
-        warn(
-            "Without --factors or --model, each combination of levels is a separate item that must be "
-            "measured on its own. To let similar combinations inform each other, start with --factors and "
-            "--budget."
         )
     return space
 
@@ -213,7 +224,9 @@ def _listing(
     for name in filter(None, (find_name(own, table.names) for own in own_columns(settings) if priced)):
         warn(f'The column "{name}" in {table.source} is left off the sheets, which have one of that name.')
     table = replace(table, cells={name: own for name, own in table.cells.items() if name not in ignored})
-    space = space_of_rows(table, features, sources.require, sources.avoid, outcomes)
+    space = space_of_rows(
+        table, features, sources.require, sources.avoid, outcomes, strict=sources.levels is None
+    )
     if not space.allowed.all():
         table, ids = table.take(space.allowed), ids[space.allowed]
         space = replace(Space.of_rows(*read_points(table, features)), rules=space.rules)

@@ -69,12 +69,14 @@ def with_descriptors(factors: Sequence[Factor], tables: Sequence[Table]) -> tupl
         labels = table.labels(key)
         table.refuse(pd.Index(labels).duplicated(), key, "is described twice. Keep one row.")
         rows = match_labels(levels, labels)
-        if (rows < 0).any():
+        needed = categories[name].grid().astype(int)
+        if len(missing := levels[needed[rows[needed] < 0]]):
             raise ArmwiseError(
-                f"{table.source} has no row for {listing(levels[rows < 0])}. Add one for each level of "
-                f'"{name}".'
+                f'{table.source} has no row for {listing(missing)}. Add one for each level of "{name}".'
             )
-        used = table.take(rows)
-        numbers = np.column_stack([used.numbers(other, blank=False) for other in others])
+        used = table.take(rows[rows >= 0])
+        known = np.column_stack([used.numbers(other, blank=False) for other in others])
+        numbers = np.tile(known.mean(axis=0), (len(levels), 1))
+        numbers[rows >= 0] = known
         described[name] = replace(categories[name], descriptors=numbers)
     return tuple(described.get(factor.name, factor) for factor in factors)

@@ -1,7 +1,12 @@
 """How `start` read each column."""
 
+from dataclasses import replace
+
+from armwise.core.errors import listing as quoted
 from armwise.results.base import ColumnReading
 from armwise.search.state.ledger import Ledger
+from armwise.space import Factor
+from armwise.tables import Column
 
 
 def readings(ledger: Ledger) -> list[ColumnReading]:
@@ -10,18 +15,35 @@ def readings(ledger: Ledger) -> list[ColumnReading]:
         ColumnReading(
             ", ".join(listing.id_names),
             "id",
-            f"{len(listing):,} {noun}{', numbered from 1' * listing.numbered}",
+            f"{listing.space.allowed.sum():,} {noun}{', numbered from 1' * listing.numbered}"
+            if listing.space.complete
+            else "numbered as they are proposed",
         )
         for listing, noun in ((catalog.items, "items"), (catalog.separate_probes, "probes"))
-        if listing
+        if listing is not None
     ]
-    for column in catalog.columns:
-        notes = [column.describe()]
+    for column, factor in zip(catalog.columns, catalog.item_space.factors, strict=True):
+        if column.name in catalog.items.context:
+            told = f"earlier results at {quoted((factor.labels or ())[1:], 3)}; their relevance is learned"
+            rows.append(ColumnReading(column.name, "context", told))
+            continue
+        if column.name in catalog.items.positions and column.name not in catalog.items.cells:
+            continue
+        notes = [_described(column, factor)]
         if column.name in catalog.descriptors:
             notes.append(f"{catalog.descriptors[column.name].shape[1]} descriptors")
         if column.name in settings.per_sheet:
             notes.append("the same throughout a sheet")
         rows.append(ColumnReading(column.name, "model" if catalog.model else "factor", "; ".join(notes)))
+    if (sequence := catalog.items.sequence) is not None:
+        rows.append(ColumnReading(sequence, "sequence", f"{len(catalog.items.positions):,} positions vary"))
+    on_outcomes = [rule.text for rule in settings.requirements]
+    rows += [ColumnReading("", "require", text) for text in catalog.require if text not in on_outcomes]
+    rows += [ColumnReading("", "avoid", text) for text in catalog.avoid]
+    for body in (ledger.bodies[entry] for entry in ledger.live("earlier")):
+        if body.grouped_by:
+            told = f"{len(set(body.groups.tolist())):,} groups of earlier results; each may be shifted"
+            rows.append(ColumnReading(", ".join(body.grouped_by), "sheet", told))
     if settings.cost:
         rows.append(
             ColumnReading(settings.cost, "cost", f"{catalog.costs.min():g} to {catalog.costs.max():g} a run")
@@ -49,3 +71,12 @@ def readings(ledger: Ledger) -> list[ColumnReading]:
             )
         )
     return rows
+
+
+def _described(column: Column, factor: Factor) -> str:
+    if factor.ranged:
+        step = "" if factor.step is None else f" in steps of {factor.step:g}"
+        return f"range, {factor.low:g} to {factor.high:g}{step}{', on a log scale' * factor.log}"
+    if factor.labels is None:
+        return replace(column, low=factor.low, high=factor.high).describe()
+    return column.with_levels(map(factor.text, sorted(factor.grid()))).describe()

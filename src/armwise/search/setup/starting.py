@@ -1,7 +1,6 @@
 """`start`: check the options, read the tables, and write a search's first entries."""
 
 from dataclasses import replace
-from typing import cast
 
 import numpy as np
 
@@ -11,17 +10,17 @@ from armwise.journal import Journal, searches
 from armwise.journal.columns import recast
 from armwise.journal.search_formats import LAYOUT
 from armwise.options.search import StartOptions
-from armwise.search.intake.earlier import record_earlier
+from armwise.search.intake.earlier import read_earlier, record_earlier
 from armwise.search.intake.values import remember_missing
 from armwise.search.setup.catalog import Catalog
 from armwise.search.setup.engines import check_support
-from armwise.search.setup.items import Sources, read_catalog
+from armwise.search.setup.items import Sources, as_sources, read_catalog
 from armwise.search.setup.settings import settings_of, with_items
 from armwise.search.sheets import own_columns
 from armwise.search.state.ledger import Ledger
 from armwise.search.state.replay import Replay
 from armwise.space import parse_requirements
-from armwise.tables import Source, Table, as_names, as_text, check_reading, find_name, free_name, read_table
+from armwise.tables import Table, as_names, as_text, check_reading, find_name, free_name, read_table
 
 
 def start(options: StartOptions) -> Replay:
@@ -29,7 +28,8 @@ def start(options: StartOptions) -> Replay:
     settings = settings_of(options)
     sources = _sources(options)
     catalog, tables = read_catalog(sources, settings, **options.reading)
-    requirements = parse_requirements(sources.require, settings.outcome_names, catalog.space.factors)
+    columns = catalog.items.all_factors() if sources.require else ()
+    requirements = parse_requirements(sources.require, settings.outcome_names, columns)
     settings = replace(
         with_items(settings, options, catalog),
         requirements=recast(requirements, tuple[searches.Requirement, ...]),
@@ -38,6 +38,10 @@ def start(options: StartOptions) -> Replay:
         raise ArmwiseError("--require compares with the control, but there is none. Name it with --control.")
     check_support(settings, cases=options.cases is not None)
     cases = _read_cases(options, settings, catalog, tables)
+    campaign = None
+    if options.earlier is not None:
+        campaign = read_earlier(options.earlier, catalog, settings, cases, options.reading)
+        catalog, tables = campaign.catalog, [*tables, campaign.table]
     with Journal.create(options.path, LAYOUT) as journal:
         journal.append("start", settings)
         journal.append("catalog", catalog.store())
@@ -45,8 +49,8 @@ def start(options: StartOptions) -> Replay:
             journal.append("cases", cases)
         ledger = Ledger(journal)
         reading = remember_missing(ledger, options.reading, correct=True)
-        if options.earlier is not None:
-            tables.append(record_earlier(ledger, options.earlier, options.reading))
+        if campaign is not None:
+            record_earlier(ledger, campaign)
         check_reading(tables, reading)
         replay = Replay(ledger.refreshed())
         _ = replay.loop.engine  # Whatever the statistics refuse is refused before the file is kept.
@@ -54,16 +58,11 @@ def start(options: StartOptions) -> Replay:
 
 
 def _sources(options: StartOptions) -> Sources:
-    described = options.descriptors
     return Sources(
         items=options.items,
         levels=options.levels,
         probes=options.probes,
-        descriptors=described
-        if isinstance(described, list | tuple)
-        else []
-        if described is None
-        else [cast(Source, described)],
+        descriptors=as_sources(options.descriptors),
         id=as_names(options.id),
         model=options.model,
         factors=as_names(options.factors),

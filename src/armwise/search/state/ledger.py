@@ -37,10 +37,13 @@ class Stage:
             (first.family, first.limits, first.sd)
             for first, *_ in (self.settings.outcomes, settings.outcomes)
         )
+        catalog = self.catalog if change.catalog is None else Catalog.load(change.catalog)
+        # A new space may bring a dropped item back.
+        dropped = (row for row in self.dropped if not (change.catalog and catalog.item_space.allowed[row]))
         return Stage(
             settings,
-            self.catalog if change.catalog is None else Catalog.load(change.catalog),
-            tuple(sorted({*self.dropped, *change.drop})),
+            catalog,
+            tuple(sorted({*dropped, *change.drop})),
             voids=bool(change.drop or change.catalog or (any(old) and new != old)),
         )
 
@@ -232,6 +235,9 @@ class Ledger:
         elif entry.kind == "amend" and not entry.retracted:
             self.stage = self.stages[entry.number] = self.stage.amended(body)
             self.restarts += [entry.number] * self.stage.voids
+        elif entry.kind == "amend" and body.catalog:
+            catalog = self.catalog.knowing(Catalog.load(body.catalog))
+            self.stage = self.stages[entry.number] = replace(self.stage, catalog=catalog, voids=False)
         elif entry.kind == "sheet":
             self.next_run = max(self.next_run, body.first_run + len(body.points))
             if not entry.retracted:

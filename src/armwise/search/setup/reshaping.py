@@ -1,0 +1,278 @@
+"""What `amend` does to the space: other levels or items, further rules, and things to drop."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from armwise.core.arrays import Indices
+from armwise.core.errors import ArmwiseError, listing, warn
+from armwise.options.search import AmendOptions
+from armwise.search.setup.catalog import Catalog, Listing
+from armwise.search.setup.items import Sources, as_sources, read_catalog, space_to_search
+from armwise.search.setup.levels import with_descriptors
+from armwise.search.setup.merging import ruled, with_listed_items, with_open_space
+from armwise.search.state.ledger import Ledger
+from armwise.space import is_range, parse_requirements, parse_rules
+from armwise.tables import (
+    Encoder,
+    Reading,
+    Table,
+    as_names,
+    check_reading,
+    find_name,
+    match_labels,
+    parse_formula,
+    read_table,
+)
+from armwise.tables.spaces import Levels, read_levels
+
+
+def reshaped(ledger: Ledger, options: AmendOptions) -> tuple[Catalog | None, Indices]:
+    """The new catalog, if dropping rows is not all that changes; and the listed rows that are dropped."""
+    old, outcomes = ledger.catalog.without(ledger.dropped), ledger.settings.outcome_names
+    reading = options.reading | Reading(usual_decimal=ledger.settings.decimal)
+    new, tables = _with_rules(ledger, old, options), list[Table]()
+    if options.items is not None or options.levels is not None:
+        new, tables = _with_space(ledger, new, options, reading)
+    described = [
+        read_table(own, rest=True, what="the descriptors", shared=True, **reading)
+        for own in as_sources(options.descriptors)
+    ]
+    check_reading(tables + described, options.reading)
+    items = new.items
+    if described and ledger.settings.kind != "factors":
+        raise ArmwiseError("--descriptors describe the levels of --factors, which this search has not.")
+    items = items.with_factors(with_descriptors(items.space.factors, described))
+    if not described:
+        _warn_of_undescribed(old.items, items)
+    if options.require or options.avoid:
+        parse_rules(
+            [text for text in new.require if text not in old.require],
+            [text for text in new.avoid if text not in old.avoid],
+            items.all_factors(),
+            outcomes,
+        )
+    ids, pairs = _ids_and_pairs(items, as_names(options.drop))
+    for name, label in pairs:
+        items = _without_level(items, name, label)
+    if (items.space.factors, new.require, new.avoid) != (
+        old.item_space.factors,
+        old.require,
+        old.avoid,
+    ) or tables:
+        items = ruled(items, new.require, new.avoid, outcomes)
+    new = replace(new, items=items).without(ids)
+    if new.item_space.complete and not new.item_space.allowed.any():
+        raise ArmwiseError("That would drop every item. Keep at least one.")
+    gone = np.flatnonzero(old.item_space.allowed & ~new.item_space.allowed[: len(old.items)])
+    dropped = gone if new.item_space.complete else np.intersect1d(gone, ids)
+    return None if _same(old.without(dropped), new) and not described else new, dropped
+
+
+def _with_rules(ledger: Ledger, old: Catalog, options: AmendOptions) -> Catalog:
+    """Rules add to those in force. With a new space, they replace those of their kind."""
+    settings, require, avoid = ledger.settings, as_names(options.require), as_names(options.avoid)
+    anew = options.items is not None or options.levels is not None
+    if (require or avoid or anew) and old.separate_probes is not None:
+        raise ArmwiseError("A search with --probes cannot change its space. You can --drop items.")
+    standing = [rule.text for rule in settings.requirements]
+    fresh = [text for text in require if text not in standing]
+    if fresh and parse_requirements(fresh, settings.outcome_names, old.items.all_factors()):
+        raise ArmwiseError(
+            "A condition on an outcome is part of the question, which cannot change. Start a new search, and "
+            "give it this one's export as --earlier."
+        )
+
+    def rules(held: tuple[str, ...], given: tuple[str, ...]) -> tuple[str, ...]:
+        lifted = [text for text in held if text not in (*given, *standing)] if anew and given else []
+        if lifted:
+            warn(f"The new space is not held to {listing(lifted)}. To keep that, give it again with amend.")
+        return tuple(text for text in dict.fromkeys(held + given) if text not in lifted)
+
+    return replace(old, require=rules(old.require, require), avoid=rules(old.avoid, avoid))
+
+
+def _with_space(
+    ledger: Ledger, old: Catalog, options: AmendOptions, reading: Reading
+) -> tuple[Catalog, list[Table]]:
+    if options.items is not None and options.levels is not None:
+        raise ArmwiseError("Give either --items or --levels, not both.")
+    settings, items = ledger.settings, old.items
+    own = [column for column in items.features if column.name not in (*items.positions, *items.context)]
+    sources = Sources(
+        items=options.items,
+        levels=None,
+        probes=None,
+        descriptors=(),
+        id=() if items.numbered else items.id_names,
+        model=old.model,
+        factors=() if old.model else tuple(column.name for column in own),
+        sequence=items.sequence,
+        categorical=tuple(column.name for column in own if column.levels is not None),
+    )
+    written, tables = None, []
+    if options.levels is not None:
+        levels = _levels(
+            old, read_levels(options.levels, sources.categorical, settings.outcome_names, **reading)
+        )
+        space = space_to_search(
+            levels, replace(sources, require=old.require, avoid=old.avoid), settings, strict=False
+        )
+        written, tables = levels.written, [levels.table]
+        if not space.complete:
+            return replace(old, items=with_open_space(items, space.factors), levels=written), tables
+        sources, reading = replace(sources, items=pd.DataFrame(levels.typed(space.points))), {}
+    new, read = read_catalog(sources, settings, **reading)
+    run = np.isin(np.arange(len(items)), np.r_[ledger.runs.points, ledger.results.points])
+    items = with_listed_items(items, new.items, run)
+    if back := [row for row in ledger.dropped if items.space.allowed[row]]:
+        warn(f"The new space brings back {listing(items.ids[back], 4)}. If that is not meant, --drop again.")
+    encoder = old.encoder
+    if old.model and items.features != old.items.features:
+        encoder = Encoder.fit(parse_formula(old.model, items.feature_names), items.features)
+    return replace(old, items=items, encoder=encoder, levels=written), tables or read
+
+
+def _levels(old: Catalog, given: Levels) -> Levels:
+    """The given levels; the other factors keep theirs, but for those dropped."""
+    items = old.items
+    known = {factor.name: factor for factor in items.all_factors()}
+    names = [find_name(factor.name, known) or factor.name for factor in given.factors]
+    kept = {
+        name: _left(items, name, texts)
+        for name, texts in (old.levels or {}).items()
+        if not find_name(name, names)
+    }
+    factors = [replace(factor, name=name) for factor, name in zip(given.factors, names, strict=True)]
+    spellings = dict(zip(names, given.spellings.values(), strict=True))
+    if kept:
+        others = read_levels(
+            kept,
+            [name for name, factor in known.items() if factor.categorical and name in items.feature_names],
+            decimal=".",
+        )
+        factors += [replace(f, name=find_name(f.name, known) or f.name) for f in others.factors]
+        spellings |= others.spellings
+    for factor in factors:
+        if old.levels and not find_name(factor.name, old.levels) and factor.count > 1:
+            raise ArmwiseError(
+                f'The results so far say nothing of "{factor.name}", so it cannot become a factor. The '
+                f"levels are of {listing(old.levels)}."
+            )
+        if factor.labels is not None and len(factor.labels) == 1 and is_range(factor.labels[0]):
+            raise ArmwiseError(f'"{factor.name}" holds labels, so it cannot become a range. List its levels.')
+    places = {name: place for place, name in enumerate(known)}
+    factors.sort(key=lambda factor: places.get(factor.name, len(places)))
+    return Levels(given.table, tuple(factors), spellings)
+
+
+def _left(items: Listing, name: str, texts: Sequence[str]) -> list[str]:
+    """The levels that have not been dropped."""
+    name = find_name(name, [*items.id_names, *items.cells]) or name
+    if not items.space.complete:
+        factor = items.space.factors[items.space.names.index(name)]
+        return list(texts) if factor.ranged else list(map(factor.text, factor.grid()))
+    if is_range(texts[0]):
+        return list(texts)
+    cells = items.text(np.arange(len(items)))[name]
+    gone = set(cells) - set(cells[items.space.allowed])
+    return [text for text in texts if text not in gone]
+
+
+def _ids_and_pairs(items: Listing, texts: Sequence[str]) -> tuple[Indices, list[tuple[str, str]]]:
+    """An id may hold any sign, so only what is no id is read as COLUMN=VALUE or as a list."""
+    columns, rows, pairs = [*items.id_names, *items.cells, *items.positions], [], []
+
+    def take(text: str, column: str | None = None) -> str | None:
+        cuts = (place for place, letter in enumerate(text) if letter == "=")
+        named = [
+            (name, text[cut + 1 :].strip())
+            for cut in cuts
+            if (name := find_name(text[:cut].strip(), columns))
+        ]
+        row = int(match_labels([text], items.ids)[0])
+        if row >= 0 and column is None:
+            rows.append(row)
+            return None
+        if named:
+            column, text = named[-1]
+        if column is not None and len(_having(items, column, text)) + _is_level(items, column, text):
+            pairs.append((column, text))
+        elif "," in text:
+            for part in text.split(","):
+                column = take(part.strip(), column)
+        elif column is not None:
+            raise ArmwiseError(
+                f'--drop: no item has "{text}" for "{column}". Name one of its levels; for part of a '
+                f'range, give --avoid "{column} > 100" or new --levels.'
+            )
+        else:
+            raise ArmwiseError(
+                f'--drop names "{text}", but the items are {listing(items.ids, 4) or "yet to come"}. '
+                "Give their ids, or COLUMN=VALUE."
+            )
+        return column
+
+    for text in texts:
+        take(text)
+    return np.array(rows, dtype=np.int64), pairs
+
+
+def _having(items: Listing, name: str, label: str) -> Indices:
+    if not items.space.complete:
+        return np.arange(0)
+    table = items.as_table()
+    return np.flatnonzero(table.says(name, [label]) if label else table.labels(name) == "")
+
+
+def _is_level(items: Listing, name: str, label: str) -> bool:
+    factor = dict(zip(items.space.names, items.space.factors, strict=True)).get(name)
+    if factor is None or factor.ranged:
+        return False
+    return bool(match_labels([label], factor.labels or map(factor.text, factor.grid()))[0] >= 0)
+
+
+def _without_level(items: Listing, name: str, label: str) -> Listing:
+    if items.space.complete:
+        return replace(items, space=items.space.without(_having(items, name, label)))
+    return items.with_factors(
+        [
+            factor.with_levels(
+                level for level in factor.grid() if match_labels([label], [factor.text(level)])[0] < 0
+            )
+            if factor.name == name
+            else factor
+            for factor in items.space.factors
+        ]
+    )
+
+
+def _warn_of_undescribed(old: Listing, new: Listing) -> None:
+    for before, after in zip(old.space.factors, new.space.factors, strict=True):
+        if before.descriptors is not None and (labels := (after.labels or ())[len(before.labels or ()) :]):
+            warn(f"{listing(labels)} has the average descriptors until `amend --descriptors` gives its own.")
+
+
+def _same(old: Catalog, new: Catalog) -> bool:
+    before, after = old.item_space, new.item_space
+    if (old.require, old.avoid, before.complete, len(before)) != (
+        new.require,
+        new.avoid,
+        after.complete,
+        len(after),
+    ):
+        return False
+    rows = np.flatnonzero(after.allowed)
+    shown = [
+        {name: own.tolist() for name, own in catalog.items.text(rows).items()}
+        for catalog in (old, new)
+        if old.items.cells is not new.items.cells
+    ]
+    return (
+        (before.complete or before.factors == after.factors)
+        and np.array_equal(before.allowed, after.allowed)
+        and np.array_equal(before.costs, after.costs)
+        and shown[:1] == shown[1:]
+    )
