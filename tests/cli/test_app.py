@@ -29,7 +29,9 @@ def armwise(tmp_path, monkeypatch, capsys):
     return run
 
 
-@pytest.mark.parametrize("command", ["--help", "study --help", "search start --help", "design --help"])
+@pytest.mark.parametrize(
+    "command", ["--help", "study --help", "search start --help", "design --help", "fit --help"]
+)
 def test_help_imports_nothing_heavy(command):
     script = (
         f"import sys; from armwise.cli import main; assert main({command.split()}) == 0; "

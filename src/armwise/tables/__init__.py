@@ -17,7 +17,6 @@ from armwise.tables.columns.labels import (
     split_ids,
 )
 from armwise.tables.columns.missing_codes import likely_codes, refuse_codes
-from armwise.tables.columns.outcome import Outcome
 from armwise.tables.columns.outcomes import describe_outcome, learn_outcome, read_outcome
 from armwise.tables.columns.periods import period_dates, period_order, read_periods
 from armwise.tables.columns.roles import Column, Values, read_columns
@@ -32,7 +31,6 @@ __all__ = [
     "Encoder",
     "Formula",
     "Labels",
-    "Outcome",
     "Reading",
     "Sample",
     "Source",
