@@ -230,3 +230,8 @@ def test_a_second_header_row_does_not_become_levels(text):
     assert len(text(levels.format("L0,Na,room\n"))) == 4
     with pytest.raises(ArmwiseError, match="row 2 looks like a row of units"):
         text(levels.format(",,°C\n"))
+
+
+def test_a_formula_error_does_not_become_a_level(text):
+    with pytest.raises(ArmwiseError, match="spreadsheet's error"):
+        Column.learn("temp", [text("temp\n#DIV/0!\n90\n")])

@@ -133,6 +133,8 @@ def test_missing_codes_hold_from_then_on():
 def test_a_result_beyond_detection_is_not_to_be_left_blank(cell):
     with pytest.raises(ArmwiseError, match="Give a number in its place"):
         last(table(["7", "9", cell]))
+    with pytest.raises(ArmwiseError, match="Give a number in its place"):
+        last(table([cell]))
 
 
 @pytest.mark.parametrize("code", [999, -99, 9999, 998, 888, 999.9, -9])

@@ -179,7 +179,11 @@ def _with_plain_pair(outcome: Outcome, table: Table, words: Collection[str]) -> 
         if spelled.keys() >= {yes, no} or (plain and spelled and spelled.keys() <= {yes, no}):
             event, other = spelled.get(yes, yes), spelled.get(no, no)
             return replace(outcome, family="binary", event=event, other=other)
-    if not seen or len(named or seen) > 2 or (named and (len(named) < 2 or not set(seen) <= set(named))):
+    if (
+        all(map(numerals.beyond_detection, seen))
+        or len(named or seen) > 2
+        or (named and (len(named) < 2 or not set(seen) <= set(named)))
+    ):
         return outcome
     raise ArmwiseError(
         f'{table.source}, column "{name}": the outcomes are the labels {listing(named or seen)}. Say which '

@@ -19,6 +19,7 @@ from armwise.tables.table import Table
 
 Values = dict[str, NDArray[Any]]
 _WITH_UNIT = re.compile(r"[$€£¥<>~≈(]?\s*[-+]?\d[\d.,]*\s*([^\d\s]{0,10}|[^\d\s]+ [^\d\s]+)")
+_FORMULA_ERROR = re.compile(r"#(DIV/0!|NAME\?|NULL!|NUM!|REF!|SPILL!|VALUE!|#{4,})")
 # A scale such as 1, 2, 3, 4+ has few distinct numbers; a measurement has more.
 _SCALE_POINTS = 7
 # Many programs write TRUE and FALSE as 1 and 0.
@@ -162,7 +163,7 @@ class Column:
             # A later table may spell the first one's levels as codes, or in a spreadsheet's way.
             labels = self.with_levels(counts).read(table) if counts else table.labels(self.name)
             if not exact:
-                _refuse_near_twins(table, self.name, labels)
+                _refuse_slips(table, self.name, labels)
             if self.codes and not table.codes(self.name):
                 named = set(self.codes.values())
                 labels = np.array([v if v in named else self.codes.get(v, v) for v in labels], object)
@@ -206,9 +207,14 @@ def _as_numbers(name: str, tables: Sequence[Table]) -> list[NDArray[np.float64]]
     return None
 
 
-def _refuse_near_twins(table: Table, name: str, labels: Labels) -> None:
+def _refuse_slips(table: Table, name: str, labels: Labels) -> None:
+    """Refuse a label that is a formula's error, or another label spelled differently."""
     first: dict[object, str] = {}
     for label in dict.fromkeys(labels.tolist()):
+        if _FORMULA_ERROR.fullmatch(label):
+            table.refuse(
+                labels == label, name, "is a spreadsheet's error. Fix the cell, and save the file again."
+            )
         twin = first.setdefault(label_key(label), label)
         if twin != label:
             table.refuse(

@@ -39,7 +39,7 @@ def table_from_rows(rows: Iterator[list[Any]], wanted: Wanted, source: str, sepa
     header = [as_text(cell) for cell in head[top]]
     places = wanted.locate(header, source)
     start = top + 1 + extra_header_rows(header, head[top + 1 :])
-    if wanted.rest and head[start:] and is_units(head[start], head[start + 1 :]):
+    if head[start:] and is_units(head[start], head[start + 1 :]):
         raise ArmwiseError(
             f"{source}, row {start + 1} looks like a row of units. Delete it, or if it is data, move it down."
         )

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from armwise.core.errors import ArmwiseError, listing
 from armwise.tables.columns.labels import as_text, find_name, name_key
-from armwise.tables.columns.numerals import is_number
+from armwise.tables.columns.numerals import NO_VALUE, is_number
 from armwise.tables.files.sampling import Sample
 
 HEAD_ROWS = 60
@@ -74,10 +74,14 @@ def _groups_columns(rows: Sequence[Sequence[str]]) -> bool:
 def is_units(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
     """Whether a row has words only above columns of numbers, and gaps or brackets where labels belong."""
     cells = [cell.strip() for cell in row]
-    if any(map(is_number, cells)):
+    if any(map(is_number, cells)) or not any(map(_NO_UNIT.fullmatch, cells)):
         return False
     numeric = [_holds_numbers(below, at) for at in range(len(cells))]
-    units = [cell for cell, number in zip(cells, numeric, strict=True) if number and cell]
+    units = [
+        cell
+        for cell, number in zip(cells, numeric, strict=True)
+        if number and cell.casefold() not in NO_VALUE
+    ]
     labels = [cell for cell, number in zip(cells, numeric, strict=True) if not number]
     if not units or not all(_NO_UNIT.fullmatch(cell) for cell in labels):
         return False
