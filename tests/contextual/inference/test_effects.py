@@ -28,7 +28,7 @@ def test_a_small_trial_is_ancova_with_strata_and_hc2(rng):
     effect = analysed(arms, y, x, strata=strata).versus(2, 0)
     fit = sm.OLS(y, np.column_stack([arms == 2, arms == 1, x, np.eye(3)[strata]])).fit(cov_type="HC2")
     assert (effect.estimate, effect.se) == pytest.approx((fit.params[0], fit.bse[0]))
-    assert 20 < effect.freedom < 53
+    assert 10 < effect.freedom < 53
 
 
 def test_a_large_trial_is_lins_with_the_error_of_the_covariates_mean(rng):
@@ -38,6 +38,14 @@ def test_a_large_trial_is_lins_with_the_error_of_the_covariates_mean(rng):
     fit = sm.OLS(y, np.column_stack([arms, arms * centred, centred, np.ones(600)])).fit(cov_type="HC2")
     assert effect.estimate == pytest.approx(fit.params[0])
     assert effect.se**2 == pytest.approx(fit.bse[0] ** 2 + fit.params[1] ** 2 * x.var(ddof=1) / 600)
+
+
+def test_two_plain_arms_give_welchs_test(rng):
+    arms = np.repeat([0, 1], [30, 6])
+    y = rng.standard_normal(36) * (1 + 3 * arms)
+    assert analysed(arms, y).versus(1, 0).p() == pytest.approx(
+        stats.ttest_ind(y[30:], y[:30], equal_var=False).pvalue
+    )
 
 
 def test_pairs_give_the_paired_t_test(rng):

@@ -36,13 +36,12 @@ class ArmMeans:
     adjustment: Adjustment
     squares: LeastSquares
     influence: Matrix
+    noise: Vector
     clusters: Indices | None
     matched: bool
 
     def freedom(self, gradient: Vector) -> float:
-        # The rows are whitened by weights that say nothing of their noise, so those are put back.
-        scale = 1.0 if self.adjustment.logistic else self.squares.roots
-        return self.squares.freedom(self.influence @ gradient * scale, self.clusters)
+        return self.squares.freedom(self.influence @ gradient * self.noise, self.clusters)
 
 
 def arm_means(sample: Sample, open_to_all: Mask) -> ArmMeans | None:
@@ -97,10 +96,24 @@ def _standardised(
         model.adjustment,
         fit.squares,
         influence,
+        _noise(fit, residuals, sample.outcome.binary or clusters is not None),
         clusters,
         matched,
     )
     return _as_rates(found, model.arms, model.weights, rows.outcomes) if sample.outcome.binary else found
+
+
+def _noise(fit: Fitted, residuals: Vector, even: bool) -> Vector:
+    """Each whitened row's relative sd, for the degrees of freedom: its arm's, as in Welch's test, unless
+    `even`."""
+    model = fit.model
+    # Rows are whitened by weights that say nothing of their noise, so those are put back.
+    scale: Vector = np.ones(len(residuals)) if model.adjustment.logistic else fit.squares.roots
+    if even:
+        return scale
+    freedom = np.bincount(model.arms, model.weights * (1 - fit.squares.leverage))
+    sds: Vector = np.sqrt(np.bincount(model.arms, residuals**2) / np.maximum(freedom, 1e-9))
+    return scale * (sds / (sds.max() or 1.0))[model.arms]
 
 
 def _unlucky(sample: Sample, chosen: Indices, people: Vector) -> Vector:

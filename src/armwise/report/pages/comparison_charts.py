@@ -12,6 +12,7 @@ from armwise.report.pages import charts
 from armwise.report.pages.style import GREY, new_figure
 from armwise.report.text.effects import SCALES, null_of
 from armwise.report.text.frame import number
+from armwise.report.text.study_phrases import people
 
 _FLOW = {"no_outcome": "no outcome", "withdrawn": "withdrew", "set_aside": "set aside"}
 
@@ -80,7 +81,7 @@ def flow_chart(flow: pd.DataFrame) -> Figure:
     for x, row in zip(places, flow.to_dict("records"), strict=True):
         axes.plot([x, x], [0.83, 0.06], color=GREY, linewidth=1)
         clusters = f"\nin {row['clusters']:,} clusters" if "clusters" in row else ""
-        box(x, 0.66, f"{charts.short(row['arm'], 60 // len(flow))}\n{row['people']:,}{clusters}")
+        box(x, 0.66, f"{charts.short(row['arm'], 60 // len(flow))}\n{people(row['people'])}{clusters}")
         lost = [f"{row[column]:,} {words}" for column, words in _FLOW.items() if row[column]]
         box(x, 0.33, "\n".join(lost) or "None lost")
         box(x, 0.06, f"Analysed: {row['used']:,}")

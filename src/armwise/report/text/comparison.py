@@ -51,7 +51,7 @@ def _answer(result: Comparison, stage: Stage) -> str:
     ]
     if len(result.noninferiority):
         answer = " ".join(
-            _noninferior(row, control, stage)
+            _noninferior(row, "its reference" if result.leading_terms else f'"{control}"', stage)
             for _, row in result.noninferiority.head(MOST_ANSWERS).iterrows()
         )
     elif terms.p.notna().any():
@@ -70,9 +70,9 @@ def _answer(result: Comparison, stage: Stage) -> str:
 def _noninferior(row: "pd.Series[float]", control: str, stage: Stage) -> str:
     value, span = effects.limits(row.estimate, row.low, row.high, row.margin)
     return (
-        f'"{row.arm}" is {"" if row.shown else "not shown to be "}non-inferior to "{control}": a difference '
-        f"of {value} ({interval_name(stage)} {span}), against a margin of {number(row.margin)} (one-sided "
-        f"{p_is(row.p, alpha_of(stage) / 2)})."
+        f'"{row.comparison}" is {"" if row.shown else "not shown to be "}non-inferior to {control}: a '
+        f"difference of {value} ({interval_name(stage)} {span}), against a margin of {number(row.margin)} "
+        f"(one-sided {p_is(row.p, alpha_of(stage) / 2)})."
     )
 
 

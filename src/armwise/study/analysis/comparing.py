@@ -1,6 +1,5 @@
 """`compare`: the trial's primary analysis, in the user's terms."""
 
-from collections.abc import Sequence
 from typing import get_args
 
 import numpy as np
@@ -16,7 +15,7 @@ from armwise.results.analysis import Comparison
 from armwise.study.analysis import caveats, describing, estimates
 from armwise.study.analysis.missing import tipping_points
 from armwise.study.analysis.subgroups import named_columns, subgroups
-from armwise.study.analysis.terms import Contrast, model_terms, versus_control
+from armwise.study.analysis.terms import model_terms, versus_control
 from armwise.study.analysis.trial import Trial
 from armwise.study.evidence import Evidence
 from armwise.study.ledger import Ledger
@@ -46,8 +45,8 @@ def compare(ledger: Ledger, options: CompareOptions) -> Comparison:
     arms = versus_control(ledger.arms, trial.control)
     people = np.bincount(primary.sample.rows.arms, minlength=primary.arms)
     people *= primary.sample.units_by_arm() >= LEAST_UNITS
-    terms = model_terms(ledger.settings, people / people.sum(), trial.control) if people.any() else []
-    planned = _planned_terms(ledger, terms)
+    terms = model_terms(ledger, people / people.sum(), trial.control) if people.any() else []
+    planned = [term for term in terms if term.leading]
     leading, title = (planned, "term") if planned else (arms, "arm")
     term_table = estimates.by_outcome(trial, analyses, terms, "term", scale)
     return Comparison(
@@ -57,8 +56,8 @@ def compare(ledger: Ledger, options: CompareOptions) -> Comparison:
         arms=estimates.arm_means(trial, analyses),
         baseline=describing.baseline(trial),
         flow=describing.flow(trial),
-        missing=tipping_points(trial, leading, 0.0 if planned else estimates.margin_of(trial)),
-        noninferiority=estimates.noninferiority(trial),
+        missing=tipping_points(trial, leading, estimates.margin_of(trial)),
+        noninferiority=estimates.noninferiority(trial, leading),
         hazards=_hazards(trial),
         survival=pd.DataFrame() if trial.horizon is None else describing.survival(trial),
         leading_terms=tuple(term.name for term in planned),
@@ -87,16 +86,6 @@ def _blind(trial: Trial) -> Comparison:
         left_out=caveats.rows_left_out(trial),
         about=trial.ledger.about(),
     )
-
-
-def _planned_terms(ledger: Ledger, terms: Sequence[Contrast]) -> list[Contrast]:
-    """The terms that the answer is about: those that the plan was sized for, or else a factorial's main
-    effects."""
-    plan = ledger.plan
-    if named := [term for term in terms if plan and {term.term, term.name} & set(plan.terms)]:
-        return named
-    by_arm = not ledger.settings.arms.factors or (plan and plan.margin)
-    return [] if by_arm else [term for term in terms if term.main]
 
 
 def _hazards(trial: Trial) -> pd.DataFrame:

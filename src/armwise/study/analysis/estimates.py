@@ -8,7 +8,7 @@ import pandas as pd
 from armwise.contextual import Analysis, Effect
 from armwise.contextual.inference.multiplicity import holm
 from armwise.contextual.inference.rates import Scale
-from armwise.study.analysis.terms import Contrast, versus_control
+from armwise.study.analysis.terms import Contrast
 from armwise.study.analysis.trial import Trial
 
 FIGURES = ["estimate", "se", "low", "high", "p"]
@@ -62,17 +62,17 @@ def arm_means(trial: Trial, analyses: Sequence[Analysis | None]) -> pd.DataFrame
     return pd.DataFrame(rows, columns=["outcome", "arm", "people", "mean", "low", "high", "unadjusted"])
 
 
-def noninferiority(trial: Trial) -> pd.DataFrame:
-    """Each arm's difference from the control against the plan's margin, with a one-sided p-value."""
+def noninferiority(trial: Trial, contrasts: Sequence[Contrast]) -> pd.DataFrame:
+    """Each difference against the plan's margin, with a one-sided p-value."""
     rows, null, sign = [], margin_of(trial), trial.ledger.outcome.sign
-    for contrast in versus_control(trial.ledger.arms, trial.control) if null else ():
+    for contrast in contrasts if null else ():
         if effect := trial.primary.effect(contrast.weights):
             half = float(trial.looks.p(np.array([effect.p(null)]), trial.alpha)[0]) / 2
             p = half if sign * (effect.centre - null) > 0 else 1 - half
             rows.append(
                 (contrast.name, effect.estimate, *effect.limits(trial.level), null, p, p < trial.alpha / 2)
             )
-    return pd.DataFrame(rows, columns=["arm", "estimate", "low", "high", "margin", "p", "shown"])
+    return pd.DataFrame(rows, columns=["comparison", "estimate", "low", "high", "margin", "p", "shown"])
 
 
 def margin_of(trial: Trial) -> float:

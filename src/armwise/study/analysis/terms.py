@@ -1,5 +1,6 @@
 """What is compared: each arm with the control, and the terms of a factorial or dose model."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
@@ -9,23 +10,21 @@ from numpy.typing import NDArray
 
 from armwise.contextual.inference.factorial import term_contrasts
 from armwise.core.arrays import Vector
-from armwise.study.settings import Settings
-from armwise.tables.columns.formula import Factor
+from armwise.study.ledger import Ledger
+from armwise.tables.columns.formula import Factor, Term, parse_formula
 
 
 @dataclass(frozen=True, eq=False)
 class Contrast:
-    """`weights` on the arms' means.
+    """`weights` on the arms' means. `name` is as in a model, such as "drug[B]:dose", and `meaning` in words.
 
-    `name` is as in a model, such as "drug[B]:dose", and `term` lacks the levels. `meaning` says it in words.
-    A `main` effect is of one factor, and neither an interaction nor a bend.
+    The answer is about the terms that are `leading`.
     """
 
     name: str
     weights: Vector
-    term: str = ""
     meaning: str = ""
-    main: bool = True
+    leading: bool = False
 
 
 def versus_control(arms: tuple[str, ...], control: int) -> list[Contrast]:
@@ -33,17 +32,26 @@ def versus_control(arms: tuple[str, ...], control: int) -> list[Contrast]:
     return [Contrast(arm, identity[at] - identity[control]) for at, arm in enumerate(arms) if at != control]
 
 
-def model_terms(settings: Settings, shares: Vector, control: int) -> list[Contrast]:
-    """The model's terms in the arms' attributes, or all of a factorial's.
+def model_terms(ledger: Ledger, shares: Vector, control: int) -> list[Contrast]:
+    """The model's terms in the arms' attributes, or all of a factorial's, and any that the plan was sized
+    for.
 
-    The control's levels are the references.
+    Those lead, or else a factorial's main effects do. The control's levels are the references.
     """
-    arms = settings.arms
+    arms, formula, plan = ledger.settings.arms, ledger.settings.formula, ledger.plan
     attributes = {column.name: column for column in arms.columns[1:]}
-    asked = [[part for part in term if part.name in attributes] for term in settings.formula.terms]
-    if arms.factors and (arms.column.name in settings.formula.names or not any(asked)):
+    asked = [tuple(part for part in term if part.name in attributes) for term in formula.terms]
+    if arms.factors and (arms.column.name in formula.names or not any(asked)):
         plain = [Factor(name) for name in arms.headers]
-        asked += [list(term) for size in range(1, len(plain) + 1) for term in combinations(plain, size)]
+        asked += [term for size in range(1, len(plain) + 1) for term in combinations(plain, size)]
+    leading: Sequence[Term] = ()
+    if plan and plan.terms:
+        leading = parse_formula(" + ".join(plan.terms), attributes).terms
+    elif len(attributes) > 1 and (arms.factors or arms.column.name not in formula.names):
+        leading = (
+            [] if plan and plan.margin else [term for term in asked if sum(part.power for part in term) == 1]
+        )
+    asked += leading
     factors: dict[str, NDArray[Any]] = {}
     levels: dict[str, list[str]] = {}
     for part in (part for term in asked for part in term):
@@ -54,16 +62,18 @@ def model_terms(settings: Settings, shares: Vector, control: int) -> list[Contra
             tried = [label for label in labels if shares[values == label].any()]
             levels[key] = sorted(tried, key=lambda label: label != values[control])
             factors[key] = np.array([[*levels[key], label].index(label) for label in values])
-    found = term_contrasts(factors, [[(_key(part), part.power) for part in term] for term in asked], shares)
+    found = term_contrasts(factors, map(_keys, asked), shares)
+    leads = {frozenset(_keys(term)) for term in leading}
     contrasts = []
     for each in found:
         parts = [
             _part(name, power, levels.get(name, []), level)
             for (name, power), level in zip(each.term, each.levels, strict=True)
         ]
-        names, terms, meanings = zip(*parts, strict=True)
-        main = sum(power for _, power in each.term) == 1
-        contrasts.append(Contrast(":".join(names), each.weights, ":".join(terms), " × ".join(meanings), main))
+        names, meanings = zip(*parts, strict=True)
+        contrasts.append(
+            Contrast(":".join(names), each.weights, " × ".join(meanings), frozenset(each.term) in leads)
+        )
     return contrasts
 
 
@@ -71,8 +81,12 @@ def _key(part: Factor) -> str:
     return str(part) if part.form == "log" else part.name
 
 
-def _part(name: str, power: int, labels: list[str], level: int | None) -> tuple[str, str, str]:
+def _keys(term: Term) -> list[tuple[str, int]]:
+    return [(_key(part), part.power) for part in term]
+
+
+def _part(name: str, power: int, labels: list[str], level: int | None) -> tuple[str, str]:
     if level is not None:
-        return f"{name}[{labels[level]}]", name, f"{name} {labels[level]} against {labels[0]}"
-    written = str(Factor(name, power=power))
-    return written, written, f"each unit of {name}" if power == 1 else f"{name} to the power {power}"
+        return f"{name}[{labels[level]}]", f"{name} {labels[level]} against {labels[0]}"
+    meaning = f"each unit of {name}" if power == 1 else f"{name} to the power {power}"
+    return str(Factor(name, power=power)), meaning
