@@ -16,10 +16,6 @@ from armwise.core.arrays import Indices, Mask, Matrix, Vector
 from armwise.core.errors import ArmwiseError
 from armwise.optimal import information
 
-Floats = Matrix
-Integers = Indices
-Flags = Mask
-
 # Numbers handled at once, so that the temporaries stay in cache.
 BLOCK = 1 << 16
 

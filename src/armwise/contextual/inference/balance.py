@@ -3,14 +3,14 @@
 import numpy as np
 from scipy.special import chdtrc
 
-from armwise.contextual.features import Floats
 from armwise.contextual.inference.groups import sums_by
 from armwise.contextual.learning.rows import Rows
 from armwise.contextual.learning.terms import terms_of
+from armwise.core.arrays import Matrix
 from armwise.optimal import span
 
 
-def covariate_blocks(rows: Rows) -> list[Floats]:
+def covariate_blocks(rows: Rows) -> list[Matrix]:
     """Each covariate's columns with their curves, and then all covariates together."""
     terms = terms_of(rows.features, rows.covariates, flexible=True)
     people = terms.people(rows.features.values)
@@ -20,7 +20,7 @@ def covariate_blocks(rows: Rows) -> list[Floats]:
     return [people[:, terms.person[chosen]] for chosen in columns]
 
 
-def predictable(rows: Rows, blocks: list[Floats], surprises: Floats, variances: Floats, level: float) -> bool:
+def predictable(rows: Rows, blocks: list[Matrix], surprises: Matrix, variances: Matrix, level: float) -> bool:
     """Whether any block of columns predicts any column of `surprises`, with at most `level` false alarms.
 
     Left to chance, each surprise has mean 0 and the given variance. Each block gets a score test, with the

@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
-from armwise.contextual.features import Floats
 from armwise.contextual.inference.sample import Sample
+from armwise.core.arrays import Matrix, Vector
 
 # Each arm's variance counts this many extra outcomes as surprising, so that a run of zeros is not certainty.
 PSEUDO_OUTCOMES = 2.0
@@ -45,9 +45,9 @@ class Scorer:
     """`predicted` (people, arms) is the outcome model."""
 
     sample: Sample
-    predicted: Floats
+    predicted: Matrix
 
-    def figure(self, contrast: Floats) -> Figure:
+    def figure(self, contrast: Matrix) -> Figure:
         """The mean of Σ_a contrast[s, a]·y(s, a) over the sample's people."""
         sample, rows = self.sample, self.sample.rows
         weights = sample.weights / sample.weights.sum()
@@ -70,7 +70,7 @@ class Scorer:
             self._unknown(contrast, weights),
         )
 
-    def _unknown(self, contrast: Floats, weights: Floats) -> tuple[float, float]:
+    def _unknown(self, contrast: Matrix, weights: Vector) -> tuple[float, float]:
         """How much lower and higher the figure would be if the outcomes nobody could see were extreme."""
         people, arms = self._unsupported
         lowest, highest = self.sample.extremes
@@ -83,7 +83,7 @@ class Scorer:
         return np.nonzero(self.sample.inverse == 0)
 
     @cached_property
-    def _residuals(self) -> Floats:
+    def _residuals(self) -> Vector:
         return self.sample.rows.outcomes - self.sample.rows.received(self.predicted)
 
     @cached_property
@@ -93,7 +93,7 @@ class Scorer:
         return max((int(rows.units.max()) + 1) // rows.features.arms - 1, 1)
 
     @cached_property
-    def _variances(self) -> Floats:
+    def _variances(self) -> Vector:
         """Each arm's residual variance, among the people who would carry its weight."""
         rows = self.sample.rows
         squares = self._residuals**2
@@ -105,7 +105,7 @@ class Scorer:
             extra, people = PSEUDO_OUTCOMES * squares.mean(), PSEUDO_OUTCOMES
         # People who are hard to predict on one arm tend to be so on all, even on one they seldom get.
         hardness = np.divide(counts, totals, out=np.zeros(len(counts)), where=totals > 0)[rows.arms] * squares
-        stakes = self.sample.weights[:, None] ** 2 * self.sample.inverse
-        excess = np.maximum(hardness @ stakes / np.maximum(stakes.sum(axis=0), 1e-300), 1)
-        variances: Floats = (totals + extra) / (counts + people) * excess
+        reach = self.sample.weights[:, None] ** 2 * self.sample.inverse
+        excess = np.maximum(hardness @ reach / np.maximum(reach.sum(axis=0), 1e-300), 1)
+        variances: Vector = (totals + extra) / (counts + people) * excess
         return variances

@@ -6,11 +6,10 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from armwise.contextual.features import Flags, Floats, Integers
 from armwise.contextual.inference.balance import covariate_blocks, predictable
 from armwise.contextual.inference.groups import means_by, ranks
 from armwise.contextual.learning.rows import Rows
-from armwise.core.arrays import as_vector
+from armwise.core.arrays import Indices, Mask, Matrix, Vector, as_vector
 from armwise.core.errors import ArmwiseError
 from armwise.core.outcomes import Outcome
 
@@ -30,13 +29,13 @@ class Sample:
     outcome: Outcome
     extremes: tuple[float, float]
     stratified: bool
-    positions: Integers
-    blocks: Integers
-    units: Integers
-    inverse: Floats
-    weights: Floats
+    positions: Indices
+    blocks: Indices
+    units: Indices
+    inverse: Matrix
+    weights: Vector
 
-    def take(self, people: Flags | Integers) -> Self:
+    def take(self, people: Mask | Indices) -> Self:
         if people.dtype == bool and people.all():
             return self
         return replace(
@@ -49,22 +48,22 @@ class Sample:
             weights=self.weights[people],
         )
 
-    def units_by_arm(self) -> Integers:
+    def units_by_arm(self) -> Indices:
         """How many people, or clusters, have a usable outcome on each arm."""
         rows, count = self.rows, self.rows.features.arms
         usable = rows.received(self.inverse) > 0
         cells = (self.units * count + rows.arms)[usable]
         return np.bincount((cells if rows.clusters is None else np.unique(cells)) % count, minlength=count)
 
-    def shifted(self, predicted: Floats) -> Floats:
+    def shifted(self, predicted: Matrix) -> Matrix:
         """Predictions moved to each wave's own level, which other waves cannot tell."""
         rows = self.rows
         return predicted + means_by(rows.waves, rows.outcomes - rows.received(predicted))[:, None]
 
-    def unsupported(self) -> Floats:
+    def unsupported(self) -> Vector:
         """Each arm's share of people who were eligible for it but had no chance of it."""
         closed = self.rows.features.available & (self.inverse == 0)
-        shares: Floats = np.average(closed, axis=0, weights=self.weights)
+        shares: Vector = np.average(closed, axis=0, weights=self.weights)
         return shares
 
 
@@ -100,7 +99,7 @@ def sample_of(
     return replace(sample, weights=_precision_weights(sample))
 
 
-def _checked(rows: Rows, probabilities: ArrayLike | None) -> Floats:
+def _checked(rows: Rows, probabilities: ArrayLike | None) -> Matrix:
     shape = rows.features.available.shape
     logged = np.full(shape, np.nan) if probabilities is None else np.array(probabilities, dtype=float)
     if logged.shape != shape:
@@ -113,7 +112,7 @@ def _checked(rows: Rows, probabilities: ArrayLike | None) -> Floats:
     return logged
 
 
-def _chances(rows: Rows, logged: Floats) -> Floats:
+def _chances(rows: Rows, logged: Matrix) -> Matrix:
     """Share out whatever was not logged among the eligible arms, so as to match each wave's totals."""
     open_arms = np.isnan(logged) & (rows.features.available | (rows.given > 0))
     chances = np.nan_to_num(logged)
@@ -130,7 +129,7 @@ def _chances(rows: Rows, logged: Floats) -> Floats:
     return chances
 
 
-def _among_observed(rows: Rows, chances: Floats) -> Floats:
+def _among_observed(rows: Rows, chances: Matrix) -> Matrix:
     """The chances given that an outcome was seen, if that depends on the wave and the arm only."""
     if rows.observed.all():
         return chances
@@ -143,12 +142,12 @@ def _among_observed(rows: Rows, chances: Floats) -> Floats:
     return _normalised(chances * ((seen + overall) / (assigned + 1))[rows.waves])
 
 
-def _normalised(odds: Floats) -> Floats:
-    shares: Floats = odds / np.maximum(odds.sum(axis=1, keepdims=True), 1e-300)
+def _normalised(odds: Matrix) -> Matrix:
+    shares: Matrix = odds / np.maximum(odds.sum(axis=1, keepdims=True), 1e-300)
     return shares
 
 
-def _comparable(rows: Rows, complete: Flags) -> Flags:
+def _comparable(rows: Rows, complete: Mask) -> Mask:
     """Whom to keep, given who had a chance of every arm. The rest go only if that leaves the same population.
 
     That is so for a whole wave that lacked an arm, and for those who came after an arm had filled up.
@@ -156,7 +155,7 @@ def _comparable(rows: Rows, complete: Flags) -> Flags:
     share = means_by(rows.waves, complete.astype(float))
     if share.max() < 0.5:
         return np.ones(len(rows), dtype=bool)
-    kept: Flags = share > 0
+    kept: Mask = share > 0
     if complete[kept].all():
         return kept
     inside, share = rows.take(kept), share[kept, None]
@@ -166,7 +165,7 @@ def _comparable(rows: Rows, complete: Flags) -> Flags:
     return kept if differ else complete
 
 
-def _precision_weights(sample: Sample) -> Floats:
+def _precision_weights(sample: Sample) -> Vector:
     """Selection weights within each wave, and waves weighted by their precision, which no outcome affects."""
     waves = sample.rows.waves
     weights = sample.weights / means_by(waves, sample.weights)

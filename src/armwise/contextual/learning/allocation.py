@@ -11,8 +11,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import ArrayLike
 
-from armwise.contextual.features import Flags, Floats, Integers
-from armwise.core.arrays import as_matrix
+from armwise.core.arrays import Indices, Mask, Matrix, Vector, as_matrix
 from armwise.core.errors import ArmwiseError
 
 SMALL = 64
@@ -22,8 +21,8 @@ VACANCY = -1
 
 
 def allocate(
-    scores: ArrayLike, available: Flags, room: ArrayLike | None = None, known: Flags | None = None
-) -> Integers:
+    scores: ArrayLike, available: Mask, room: ArrayLike | None = None, known: Mask | None = None
+) -> Indices:
     """One arm per person, with the highest total of `scores` (people, arms).
 
     `room` is each arm's number of places, or inf. An arm that is not `known` is a last resort.
@@ -45,7 +44,7 @@ def allocate(
     return arms
 
 
-def best_effort(scores: Floats, available: Flags, room: Floats, known: Flags | None) -> Integers:
+def best_effort(scores: Matrix, available: Mask, room: Vector, known: Mask | None) -> Indices:
     """As `allocate`, but limits that cannot be kept are broken, as seldom as they can be."""
     people, count = scores.shape
     if not people:
@@ -56,7 +55,7 @@ def best_effort(scores: Floats, available: Flags, room: Floats, known: Flags | N
     if known is not None:
         values -= (count + 1) * ~known
     values -= (count + 1) * (count + 2) * ~available
-    arms: Integers = values.argmax(axis=1)
+    arms: Indices = values.argmax(axis=1)
     places = np.minimum(room, people).astype(np.int64)
     if (np.bincount(arms, minlength=count) <= places).all() or places.sum() < people:
         return arms
@@ -66,7 +65,7 @@ def best_effort(scores: Floats, available: Flags, room: Floats, known: Flags | N
     return arms
 
 
-def _settle(values: Floats, places: Integers) -> "_Market":
+def _settle(values: Matrix, places: Indices) -> "_Market":
     prices = np.zeros(len(places))
     if len(values) > SMALL:
         part = len(values) // 4
@@ -80,10 +79,10 @@ def _settle(values: Floats, places: Integers) -> "_Market":
 class _Market:
     """People at their best arm for `prices`. Empty places count as people who go wherever is cheapest."""
 
-    def __init__(self, values: Floats, places: Integers, prices: Floats) -> None:
+    def __init__(self, values: Matrix, places: Indices, prices: Vector) -> None:
         count = len(places)
         self.values, self.prices = values, prices - prices.min()
-        self.arms: Integers = (values - self.prices).argmax(axis=1)
+        self.arms: Indices = (values - self.prices).argmax(axis=1)
         self.excess = np.bincount(self.arms, minlength=count) - places
         self.vacant = np.zeros(count, dtype=np.int64)
         spare = int(places.sum()) - len(values)

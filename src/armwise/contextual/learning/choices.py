@@ -5,23 +5,24 @@ from typing import Self
 
 import numpy as np
 
-from armwise.contextual.features import Features, Flags, Floats, Integers
+from armwise.contextual.features import Features
 from armwise.contextual.learning.allocation import best_effort
 from armwise.contextual.learning.rule import Rule
+from armwise.core.arrays import Indices, Mask, Matrix, Vector
 
 
 @dataclass(frozen=True, eq=False)
 class Choices:
     """`ranking` lists the arms from the best single one down; `capacity` is each one's largest share."""
 
-    scores: Floats
-    available: Flags
-    known: Flags
-    ranking: Integers
-    capacity: Floats
+    scores: Matrix
+    available: Mask
+    known: Mask
+    ranking: Indices
+    capacity: Vector
 
     @classmethod
-    def of(cls, rule: Rule, features: Features, weights: Floats, capacity: Floats) -> Self:
+    def of(cls, rule: Rule, features: Features, weights: Vector, capacity: Vector) -> Self:
         """Arms rank by what they add to the average arm, so having healthier people earns no credit."""
         scores = rule.scores(features)
         eligible = weights[:, None] * features.available
@@ -31,16 +32,16 @@ class Choices:
         )
         return cls(scores, features.available, rule.known, np.lexsort([-merit, ~rule.known]), capacity)
 
-    def room(self) -> Floats:
+    def room(self) -> Vector:
         """Whole places, the same for the rule and its rivals."""
-        places: Floats = np.ceil(np.minimum(self.capacity, 1) * len(self.scores))
+        places: Vector = np.ceil(np.minimum(self.capacity, 1) * len(self.scores))
         return places
 
-    def personal(self) -> Floats:
+    def personal(self) -> Matrix:
         """The rule itself."""
         return np.eye(len(self.known))[best_effort(self.scores, self.available, self.room(), self.known)]
 
-    def plain(self, arms: int | Integers) -> Floats:
+    def plain(self, arms: int | Indices) -> Matrix:
         """One arm for all, or one named for each.
 
         Whoever cannot have it takes the best single arm that they can. Scarce places go by lot.
@@ -59,5 +60,5 @@ class Choices:
         # Filling arms in turn can strand someone whose only arms are full.
         return shares + left[:, None] * self.available / (self.available @ np.ones(count))[:, None]
 
-    def best(self) -> Floats:
+    def best(self) -> Matrix:
         return self.plain(int(self.ranking[0]))

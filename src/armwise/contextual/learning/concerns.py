@@ -4,11 +4,11 @@ from typing import Literal
 
 import numpy as np
 
-from armwise.contextual.features import Floats
 from armwise.contextual.inference.balance import covariate_blocks, predictable
 from armwise.contextual.inference.groups import means_by
 from armwise.contextual.inference.sample import Sample
 from armwise.contextual.learning.rows import Rows
+from armwise.core.arrays import Matrix
 
 Concern = Literal["assumed", "imbalance", "missing", "uneven missing", "overlap", "few", "constant"]
 
@@ -18,7 +18,7 @@ MOST_UNSUPPORTED = 0.1
 LEAST_EFFECTIVE_SHARE = 0.1
 
 
-def imbalanced(sample: Sample, predicted: Floats | None = None) -> bool:
+def imbalanced(sample: Sample, predicted: Matrix | None = None) -> bool:
     """Whether the arms stray from their probabilities, overall or by covariate, at the 1% level.
 
     The predicted outcome gets a test of its own, since an imbalance in that does the most harm.

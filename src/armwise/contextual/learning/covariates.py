@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from armwise.contextual.features import Floats, Integers
+from armwise.core.arrays import Indices, Matrix
 from armwise.optimal import span
 
 
@@ -13,12 +13,12 @@ class Covariate:
     """`coding` rescales the centred `columns`. In a `number` it comes first, and the rest flag blanks."""
 
     code: int
-    columns: Integers
-    coding: Floats
+    columns: Indices
+    coding: Matrix
     number: bool
 
 
-def covariates_of(values: Floats, codes: Integers) -> list[Covariate]:
+def covariates_of(values: Matrix, codes: Indices) -> list[Covariate]:
     """The covariates that vary, less any that repeats an earlier one. `codes` names each column's."""
     centred = values - values.mean(axis=0)
     varying = np.ptp(values, axis=0) > 1e-12 * np.abs(values).max(axis=0)
@@ -37,7 +37,7 @@ def covariates_of(values: Floats, codes: Integers) -> list[Covariate]:
     return [covariate for covariate, repeat in zip(found, repeats, strict=True) if not repeat]
 
 
-def _coded(code: int, columns: Integers, block: Floats, rank: int) -> Covariate:
+def _coded(code: int, columns: Indices, block: Matrix, rank: int) -> Covariate:
     """Levels and flags are not scaled by their frequency, or rare ones would be expected to matter most."""
     _, first = np.unique((block * np.cos(np.arange(len(columns)))).sum(axis=1), return_index=True)
     # A category has one level more than its rank, and perhaps a row for levels that it has not seen.
@@ -53,7 +53,7 @@ def _coded(code: int, columns: Integers, block: Floats, rank: int) -> Covariate:
     return Covariate(code, np.concatenate([columns[~flags], columns[flags]]), coding, numbers.shape[1] == 1)
 
 
-def _whitening(rows: Floats) -> Floats:
+def _whitening(rows: Matrix) -> Matrix:
     basis = span(rows).basis
-    scaled: Floats = basis * np.sqrt(len(rows) / basis.shape[1])
+    scaled: Matrix = basis * np.sqrt(len(rows) / basis.shape[1])
     return scaled

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from armwise.contextual.features import Floats, Integers
+from armwise.core.arrays import Indices, Matrix, Vector
 
 KNOTS = 10
 COSINES = 4
@@ -20,15 +20,15 @@ class Curves:
     They are level beyond the outer knots, so an extreme value cannot carry them far.
     """
 
-    columns: Integers
-    knots: Floats
+    columns: Indices
+    knots: Matrix
 
     @classmethod
     def none(cls) -> Self:
         return cls(np.zeros(0, dtype=np.int64), np.zeros((0, KNOTS)))
 
     @classmethod
-    def of(cls, values: Floats, columns: Integers) -> Self:
+    def of(cls, values: Matrix, columns: Indices) -> Self:
         if len(values) < KNOTS * PEOPLE_PER_KNOT or not len(columns):
             return cls.none()
         # Bins of equal size, splitting a person if need be, mirror if a covariate is negated.
@@ -36,7 +36,7 @@ class Curves:
         shares = np.diff(np.clip(edges - np.arange(len(values)), 0, 1), axis=0) * KNOTS / len(values)
         return cls(columns, np.sort(values[:, columns].T, axis=1) @ shares.T)
 
-    def expand(self, values: Floats) -> Floats:
+    def expand(self, values: Matrix) -> Matrix:
         """(people, 1 + p + COSINES·columns): a constant, the values, then each column's cosines."""
         expanded = np.empty((1 + values.shape[1] + COSINES * len(self.columns), len(values)))
         expanded[0] = 1
@@ -49,10 +49,10 @@ class Curves:
         return expanded.T
 
 
-def _rank(values: Floats, knots: Floats) -> Floats:
+def _rank(values: Vector, knots: Vector) -> Vector:
     """Knots that coincide, as they do where many people share a value, share their mean rank."""
     apart = np.concatenate([[True], np.diff(knots) > 1e-9 * (knots[-1] - knots[0])])
     group = np.cumsum(apart) - 1
     ranks = np.bincount(group, (np.arange(KNOTS) + 0.5) / KNOTS) / np.bincount(group)
-    rank: Floats = np.interp(values, knots[apart], ranks)
+    rank: Vector = np.interp(values, knots[apart], ranks)
     return rank

@@ -7,7 +7,6 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from armwise.contextual.features import Flags, Floats, Integers
 from armwise.contextual.inference.effects import Analysis, Estimate
 from armwise.contextual.inference.groups import ranks
 from armwise.contextual.inference.heterogeneity import p_differ
@@ -24,6 +23,7 @@ from armwise.contextual.learning.tree import Tree
 from armwise.contextual.learning.valuation import Valuation
 from armwise.contextual.learning.verdict import beaten
 from armwise.contextual.planning.setting import Held
+from armwise.core.arrays import Indices, Mask, Vector
 from armwise.core.errors import ArmwiseError
 from armwise.core.outcomes import Outcome
 from armwise.core.threads import one_thread
@@ -52,7 +52,7 @@ class Learned:
     best: int
     personal: bool
     expected_gain: float
-    shares: Floats
+    shares: Vector
     moderators: tuple[tuple[int, float], ...]
     means: tuple[Estimate | None, ...]
     differences: tuple[Estimate | None, ...]
@@ -63,10 +63,10 @@ class Learned:
     verdict: Literal["personalise", "single", "withheld"]
     p_differ: float | None
     concerns: tuple[Concern, ...]
-    assigned: Integers
-    observed: Integers
+    assigned: Indices
+    observed: Indices
     set_aside: int
-    unsupported: Floats
+    unsupported: Vector
     tree: Tree
     tree_value: Estimate | None
 
@@ -173,13 +173,13 @@ def learn(
     )
 
 
-def _part(values: ArrayLike | None, rows: Flags) -> ArrayLike | None:
+def _part(values: ArrayLike | None, rows: Mask) -> ArrayLike | None:
     return values if values is None or rows.all() else np.asarray(values)[rows]
 
 
 def _teacher(
     everyone: Rows,
-    trusted: Flags,
+    trusted: Mask,
     method: str,
     weights: ArrayLike | None,
     splitters: ArrayLike | None,

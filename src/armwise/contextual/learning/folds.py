@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from armwise.contextual.features import Floats, Integers
 from armwise.contextual.inference.policy_value import Scorer
 from armwise.contextual.inference.sample import Sample
 from armwise.contextual.learning.choices import Choices
@@ -15,6 +14,7 @@ from armwise.contextual.learning.rule import Rule
 from armwise.contextual.learning.shrinkage import Fit, shrink
 from armwise.contextual.learning.terms import Terms
 from armwise.contextual.learning.tree import Tree, grow
+from armwise.core.arrays import Indices, Matrix, Vector
 
 # The first share of the sample only teaches; the rest is scored in this many folds.
 LEAD_IN, FOLDS = 0.25, 6
@@ -43,21 +43,21 @@ class Teacher:
     """All the rows with an outcome, and how to learn from any of them. Each of `levels` has an intercept."""
 
     rows: Rows
-    levels: Integers
+    levels: Indices
     terms: Terms
     ridge: bool
-    weights: Floats
-    splitters: Floats
-    capacity: Floats
+    weights: Vector
+    splitters: Matrix
+    capacity: Vector
 
-    def lesson(self, people: Integers) -> Lesson:
+    def lesson(self, people: Indices) -> Lesson:
         rows = replace(self.rows, waves=self.levels).take(people)
         fit = shrink(rows, self.terms)
         model = fit.rule(rows)
         rule = ridge_rule(rows) if self.ridge else model
         return Lesson(fit, model, rule, Choices.of(rule, rows.features, self.weights[people], self.capacity))
 
-    def tree(self, lesson: Lesson, people: Integers) -> Tree:
+    def tree(self, lesson: Lesson, people: Indices) -> Tree:
         """For the people who taught this lesson."""
         choices = lesson.choices
         # To someone who cannot have it, a leaf's arm is worth what their fallback is.
@@ -76,13 +76,13 @@ class HeldOut:
 
     scorer: Scorer
     choices: list[Choices]
-    tree: Floats
+    tree: Matrix
 
-    def table(self, choose: Callable[[Choices], Floats]) -> Floats:
+    def table(self, choose: Callable[[Choices], Matrix]) -> Matrix:
         return np.vstack([choose(choices) for choices in self.choices])
 
 
-def queue(rows: Rows, rng: np.random.Generator) -> Integers:
+def queue(rows: Rows, rng: np.random.Generator) -> Indices:
     """The clusters, or people, in the order in which they teach.
 
     Waves keep theirs, and the rest is chance.
@@ -93,7 +93,7 @@ def queue(rows: Rows, rng: np.random.Generator) -> Integers:
     return np.lexsort([rng.permutation(count), first_wave])
 
 
-def deal(sample: Sample, rows: Rows, order: Integers) -> Integers:
+def deal(sample: Sample, rows: Rows, order: Indices) -> Indices:
     """Each row's fold, from 0."""
     scored = np.isin(order, rows.units[sample.positions])
     before = (np.cumsum(scored) - scored) / scored.sum()
@@ -102,7 +102,7 @@ def deal(sample: Sample, rows: Rows, order: Integers) -> Integers:
     return folds[rows.units]
 
 
-def hold_out(teacher: Teacher, sample: Sample, folds: Integers, shuffled: Integers) -> HeldOut:
+def hold_out(teacher: Teacher, sample: Sample, folds: Indices, shuffled: Indices) -> HeldOut:
     """Score every fold but the first. `shuffled` is all the rows in random order."""
     own = folds[sample.positions]
     parts = [np.flatnonzero(own == fold) for fold in np.unique(own[own > 0])]

@@ -9,18 +9,18 @@ from typing import Self
 
 import numpy as np
 
-from armwise.contextual.features import Floats, Integers
+from armwise.core.arrays import Indices, Matrix, Vector
 
 SCALES = np.geomspace(0.01, 100, 24)
 SPREAD = 0.8
 
 
-def scale_prior(typical: float, negligible: float = 0.0) -> Floats:
+def scale_prior(typical: float, negligible: float = 0.0) -> Vector:
     """Log prior over SCALES: the smallest with chance `negligible`, or else a t distribution on log τ."""
     weights = (1 + (np.log(SCALES / typical) / SPREAD) ** 2 / 4) ** -2.5
     weights *= (1 - negligible) / weights.sum()
     weights[0] += negligible
-    log_weights: Floats = np.log(weights)
+    log_weights: Vector = np.log(weights)
     return log_weights
 
 
@@ -32,14 +32,14 @@ class Structures:
     Gram matrix, and `variances` (structures, scales, size) are the posterior's along them, in units of σ².
     """
 
-    terms: Integers
-    log_prior: Floats
-    vectors: Floats
-    variances: Floats
-    log_penalty: Floats
+    terms: Indices
+    log_prior: Matrix
+    vectors: Matrix
+    variances: Matrix
+    log_penalty: Matrix
 
     @classmethod
-    def of(cls, gram: Floats, terms: Integers, sizes: Floats, log_prior: Floats) -> Self:
+    def of(cls, gram: Matrix, terms: Indices, sizes: Vector, log_prior: Matrix) -> Self:
         """`sizes` (structures,) multiplies the prior sd of each structure's terms."""
         sizes = sizes[:, None, None]
         values, vectors = np.linalg.eigh(gram[terms[:, :, None], terms[:, None, :]] * sizes**2)
@@ -47,11 +47,11 @@ class Structures:
         variances = SCALES[:, None] ** 2 / growth
         return cls(terms, log_prior, sizes * vectors, variances, np.log(growth).sum(axis=2) / 2)
 
-    def rotate(self, scores: Floats) -> Floats:
+    def rotate(self, scores: Matrix) -> Matrix:
         """(structures, size, r), from scores of shape (all terms, r)."""
         return self.vectors.mT @ scores[self.terms]
 
-    def log_weights(self, scores: Floats, squares: float, freedom: float) -> Floats:
+    def log_weights(self, scores: Matrix, squares: float, freedom: float) -> Matrix:
         """(structures, scales, r): log prior plus the log Bayes factor against having no such terms."""
         explained = np.minimum(self.variances @ self.rotate(scores) ** 2 / squares, 1 - 1e-12)
         return (self.log_prior - self.log_penalty)[:, :, None] - freedom / 2 * np.log1p(-explained)
@@ -62,18 +62,18 @@ class Mixture:
     """Posterior `weights`, one (structures, scales, r) array per family, for r sets of outcomes."""
 
     families: list[Structures]
-    weights: list[Floats]
-    scores: Floats
+    weights: list[Matrix]
+    scores: Matrix
 
     @classmethod
-    def of(cls, families: list[Structures], scores: Floats, squares: float, freedom: float) -> Self:
+    def of(cls, families: list[Structures], scores: Matrix, squares: float, freedom: float) -> Self:
         logs = [family.log_weights(scores, squares, freedom) for family in families]
         top = np.max([log.max(axis=(0, 1)) for log in logs], axis=0)
         weights = [np.exp(log - top) for log in logs]
         total = sum(weight.sum(axis=(0, 1)) for weight in weights)
         return cls(families, [weight / total for weight in weights], scores)
 
-    def means(self) -> Floats:
+    def means(self) -> Matrix:
         """(all terms, r): the posterior mean effects."""
         means = np.zeros(self.scores.shape)
         for family, weights in zip(self.families, self.weights, strict=True):
@@ -81,14 +81,14 @@ class Mixture:
             np.add.at(means, family.terms, family.vectors @ shrunk)
         return means
 
-    def inclusion(self) -> Floats:
+    def inclusion(self) -> Vector:
         """Each term's posterior chance of being present, given the first set of outcomes."""
         chances = np.zeros(len(self.scores))
         for family, weights in zip(self.families, self.weights, strict=True):
             np.add.at(chances, family.terms, weights[:, :, 0].sum(axis=1, keepdims=True))
         return chances
 
-    def covariance(self, noise: float) -> Floats:
+    def covariance(self, noise: float) -> Matrix:
         """The effects' posterior covariance given the first outcomes, within and between structures."""
         mean = self.means()[:, 0]
         covariance = -np.outer(mean, mean)
@@ -100,7 +100,7 @@ class Mixture:
             np.add.at(covariance, cells, noise**2 * within + (weights * centres).mT @ centres)
         return covariance
 
-    def draw(self, rng: np.random.Generator, noise: Floats) -> Floats:
+    def draw(self, rng: np.random.Generator, noise: Vector) -> Matrix:
         """(all terms, draws) from the posterior given the first set of outcomes, one per noise sd."""
         draws = np.zeros((len(self.scores), len(noise)))
         chosen = rng.choice(len(self.families), len(noise), p=[w[:, :, 0].sum() for w in self.weights])

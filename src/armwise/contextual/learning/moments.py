@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from armwise.contextual.features import Floats, Integers
 from armwise.contextual.inference.groups import ranks, sums_by
 from armwise.contextual.learning.noise import Noise
 from armwise.contextual.learning.rows import Rows
 from armwise.contextual.learning.terms import Terms
+from armwise.core.arrays import Indices, Matrix, Vector
 from armwise.optimal import information
 
 
@@ -16,29 +16,29 @@ from armwise.optimal import information
 class Moments:
     """ZᵀZ, Zᵀy and yᵀy once each wave's intercept is absorbed, and the degrees of freedom left."""
 
-    gram: Floats
-    score: Floats
+    gram: Matrix
+    score: Vector
     squares: float
     freedom: float
 
-    def less(self, effects: Floats) -> "Moments":
+    def less(self, effects: Vector) -> "Moments":
         """The moments of the outcomes once these effects are taken out of them."""
         score = self.score - self.gram @ effects
         return Moments(self.gram, score, self.squares - float(effects @ (self.score + score)), self.freedom)
 
 
-def moments_of(terms: Terms, people: Floats, outcomes: Floats, rows: Rows, noise: Noise) -> Moments:
+def moments_of(terms: Terms, people: Matrix, outcomes: Vector, rows: Rows, noise: Noise) -> Moments:
     """The moments of generalised least squares under `noise`. `people` is `terms.people(values)`."""
     columns, person = np.column_stack([people, outcomes]), np.append(terms.person, people.shape[1])
     scales = 1 / np.array(noise.sds)
     profiles = np.column_stack([terms.arm, np.ones(len(scales))]) * scales[:, None]
     members = [rows.arms == arm for arm in range(len(profiles))]
 
-    def totals(codes: Integers, weights: Floats) -> Floats:
+    def totals(codes: Indices, weights: Vector) -> Matrix:
         """The terms and the outcome, summed within each code, with a weight for each arm."""
         count = int(codes.max(initial=-1)) + 1
         parts = zip(members, profiles * weights[:, None], strict=True)
-        sums: Floats = np.sum(
+        sums: Matrix = np.sum(
             [sums_by(codes[own], columns[own], count)[:, person] * row for own, row in parts], axis=0
         )
         return sums

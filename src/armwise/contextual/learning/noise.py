@@ -5,9 +5,9 @@ from typing import Self
 
 import numpy as np
 
-from armwise.contextual.features import Floats, Integers
 from armwise.contextual.inference.groups import means_by
 from armwise.contextual.learning.rows import Rows
+from armwise.core.arrays import Indices, Vector
 
 HIGHEST_CORRELATION = 0.95
 # An arm's variance is pulled toward the pooled one as if by this many people.
@@ -29,7 +29,7 @@ class Noise:
         return cls((1.0,) * rows.features.arms, 0.0 if rows.clusters is None else 0.5)
 
     @classmethod
-    def of(cls, rows: Rows, residuals: Floats) -> Self:
+    def of(cls, rows: Rows, residuals: Vector) -> Self:
         residuals = residuals - means_by(rows.waves, residuals)
         squares, arms = (residuals / (residuals.std() or 1.0)) ** 2, rows.features.arms
         variances = (np.bincount(rows.arms, squares, arms) + POOLING) / (
@@ -39,7 +39,7 @@ class Noise:
         return cls(tuple(sds.tolist()), _correlation(residuals / sds[rows.arms], rows.units))
 
 
-def _correlation(residuals: Floats, clusters: Integers) -> float:
+def _correlation(residuals: Vector, clusters: Indices) -> float:
     """The mean product of two residuals from one cluster, over the mean square."""
     sizes = np.bincount(clusters)
     pairs, squares = sizes @ (sizes - 1), residuals @ residuals

@@ -8,16 +8,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from armwise.contextual.features import Floats
 from armwise.contextual.learning.covariates import Covariate
+from armwise.core.arrays import Matrix
 
 
-def oriented(basis: Floats) -> Floats:
+def oriented(basis: Matrix) -> Matrix:
     """The same columns for `basis` and for any rotation or reflection of it."""
     return basis @ _turn(basis)[0]
 
 
-def in_fixed_order(covariates: list[Covariate], values: Floats) -> list[Covariate]:
+def in_fixed_order(covariates: list[Covariate], values: Matrix) -> list[Covariate]:
     """The covariates, each oriented, in an order that only the people's values decide."""
     centred = values - values.mean(axis=0)
     turns = [_turn(centred[:, each.columns] @ each.coding) for each in covariates]
@@ -25,7 +25,7 @@ def in_fixed_order(covariates: list[Covariate], values: Floats) -> list[Covariat
     return [replace(covariates[i], coding=covariates[i].coding @ turns[i][0]) for i in order]
 
 
-def _turn(basis: Floats) -> tuple[Floats, float]:
+def _turn(basis: Matrix) -> tuple[Matrix, float]:
     """The rotation that orients `basis`, and a number that no rotation changes."""
     marks = np.random.default_rng(0).standard_normal(basis.shape[::-1]) @ basis
     rotation, triangle = np.linalg.qr(marks.T)

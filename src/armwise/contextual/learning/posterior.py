@@ -6,14 +6,14 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from armwise.contextual.features import Floats, Product
+from armwise.contextual.features import Product
 from armwise.contextual.learning import prior
 from armwise.contextual.learning.mixture import Mixture
 from armwise.contextual.learning.rows import Rows
 from armwise.contextual.learning.shrinkage import CERTAIN, Base, Fit, shrink
 from armwise.contextual.learning.terms import Terms, terms_of
 from armwise.contextual.planning.setting import Held
-from armwise.core.arrays import as_positive
+from armwise.core.arrays import Matrix, Vector, as_positive
 from armwise.core.errors import ArmwiseError
 from armwise.core.threads import one_thread
 from armwise.optimal import span
@@ -29,8 +29,8 @@ class Posterior:
     """
 
     fit: Fit
-    columns: Floats
-    constant: Floats
+    columns: Matrix
+    constant: Vector
     level: float
 
     @property
@@ -38,26 +38,26 @@ class Posterior:
         return self.fit.noise * self.fit.unit
 
     @property
-    def mean(self) -> Floats:
+    def mean(self) -> Vector:
         return self.columns @ self.fit.effects * self.fit.unit + self.level * self.constant
 
     @cached_property
-    def covariance(self) -> Floats:
+    def covariance(self) -> Matrix:
         """(d, d), at the estimated noise sd."""
         fit, size = self.fit, len(self.fit.white)
         base = self.columns[:, :size] @ fit.base.root
         interactions = self.columns[:, size:] - base @ fit.base.cross.T
         between = interactions @ fit.mixture.covariance(fit.noise) @ interactions.T
-        covariance: Floats = (fit.noise**2 * base @ base.T + between) * fit.unit**2
+        covariance: Matrix = (fit.noise**2 * base @ base.T + between) * fit.unit**2
         return covariance
 
-    def in_terms(self) -> tuple[Floats, "Posterior"]:
+    def in_terms(self) -> tuple[Matrix, "Posterior"]:
         """The (d, terms + 1) basis of the learner's terms and the constant, and this posterior in it."""
         identity = np.eye(self.columns.shape[1] + 1)
         recoded = replace(self, columns=identity[:, :-1], constant=identity[:, -1])
         return np.column_stack([self.columns, self.constant]), recoded
 
-    def draw(self, rng: np.random.Generator, count: int) -> Floats:
+    def draw(self, rng: np.random.Generator, count: int) -> Matrix:
         """(d, count) draws of θ. The overall level, which no choice of arm depends on, is held fixed."""
         fit = self.fit
         noise = fit.noise * np.sqrt(fit.freedom / rng.chisquare(fit.freedom, count))
@@ -65,7 +65,7 @@ class Posterior:
         effects = fit.base.join(white, fit.mixture.draw(rng, noise))
         return self.columns @ effects * fit.unit + self.level * self.constant[:, None]
 
-    def refit(self, gram: Floats, scores: Floats) -> Floats:
+    def refit(self, gram: Matrix, scores: Matrix) -> Matrix:
         """(d, r): what would be learned, up to the level, from r studies with one ΦᵀΦ and these Φᵀy.
 
         So that one factorisation serves them all, the noise and the scales of person and arm effects stay as
@@ -114,7 +114,7 @@ def posterior(
     return Posterior(fit, columns, constant, float(left.mean()) if len(rows) else 0.0)
 
 
-def _projection(terms: Terms, features: Product) -> Floats:
+def _projection(terms: Terms, features: Product) -> Matrix:
     """(d, terms + 1): each term, and the constant, in the model's columns by least squares."""
     values = np.column_stack([np.ones(len(features)), features.values])
     orthonormal = values @ span(values).basis
@@ -127,5 +127,5 @@ def _projection(terms: Terms, features: Product) -> Floats:
     if np.linalg.norm(level @ model @ basis) < 1 - 1e-9:
         model = model - np.outer(level, level @ model)
         basis = span(model).basis
-    projection: Floats = basis @ ((model @ basis).T @ wanted)
+    projection: Matrix = basis @ ((model @ basis).T @ wanted)
     return projection

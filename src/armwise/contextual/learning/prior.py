@@ -10,14 +10,14 @@ from math import comb
 
 import numpy as np
 
-from armwise.contextual.features import Floats, Integers
 from armwise.contextual.learning.mixture import Structures, scale_prior
 from armwise.contextual.learning.terms import Block, Terms
+from armwise.core.arrays import Indices, Matrix, Vector
 
 # The typical size of each kind of effect.
 COMMON, COMMON_CURVES, ARMS, STRAY_ARMS, INTERACTIONS = 0.5, 0.15, 0.15, 0.02, 0.15
 # The chance that arms tie on average. Without it, noise in their means would drown a weak crossover.
-TIED = 0.5
+TIED = 0.15
 # The chances that none, one, two, three or all of the covariates change which arm is best.
 NONE, ONE, TWO, THREE, ALL = 0.25, 0.2, 0.1, 0.1, 0.35
 # The chance that those covariates act through curves.
@@ -28,7 +28,7 @@ SHORTLIST = 5
 Candidate = tuple[Sequence[Block], float]
 
 
-def base_groups(terms: Terms) -> list[tuple[Integers, float, float, float]]:
+def base_groups(terms: Terms) -> list[tuple[Indices, float, float, float]]:
     """Terms that share a scale: its typical value, its chance of being 0, and a term's sd as its multiple."""
     share = 1 / np.sqrt(max(len(terms.common), 1))
     groups = [
@@ -48,7 +48,7 @@ def everyone(terms: Terms) -> list[Candidate]:
     return [(terms.moderators, ALL)]
 
 
-def few(terms: Terms, inclusion: Floats) -> Iterator[Candidate]:
+def few(terms: Terms, inclusion: Vector) -> Iterator[Candidate]:
     """The likeliest pairs and triples. Each has only its own share of the prior, so none is flattered."""
     ranked = sorted(terms.moderators, key=lambda block: -inclusion[block.straight[0] - terms.base])
     for size, chance, shortlist in (2, TWO, SHORTLIST), (3, THREE, SHORTLIST - 1):
@@ -56,7 +56,7 @@ def few(terms: Terms, inclusion: Floats) -> Iterator[Candidate]:
             yield blocks, chance / comb(len(ranked), size)
 
 
-def structures(terms: Terms, gram: Floats, candidates: Sequence[Candidate]) -> list[Structures]:
+def structures(terms: Terms, gram: Matrix, candidates: Sequence[Candidate]) -> list[Structures]:
     """Each candidate set of moderators, straight and curved, batched by size. `gram` is the interactions'."""
     batches = defaultdict(list)
     log_scales = scale_prior(INTERACTIONS)
@@ -72,5 +72,5 @@ def structures(terms: Terms, gram: Floats, candidates: Sequence[Candidate]) -> l
     return [Structures.of(gram, *map(np.array, zip(*batch, strict=True))) for batch in batches.values()]
 
 
-def _joined(indices: list[Integers]) -> Integers:
+def _joined(indices: list[Indices]) -> Indices:
     return np.concatenate([np.zeros(0, dtype=np.int64), *indices])

@@ -3,27 +3,27 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from armwise.contextual.features import Features, Floats, Integers, as_features
+from armwise.contextual.features import Features, as_features
 from armwise.contextual.inference.groups import means_by, sums_by
 from armwise.contextual.learning.curves import Curves
 from armwise.contextual.learning.rows import Rows
 from armwise.contextual.learning.rule import Rule, known_arms
-from armwise.core.arrays import as_matrix, as_positive, as_vector
+from armwise.core.arrays import Indices, Vector, as_matrix, as_positive, as_vector
 from armwise.optimal import information
 
 
-def ridge_estimate(rows: ArrayLike, outcomes: ArrayLike, ridge: float = 1.0) -> Floats:
+def ridge_estimate(rows: ArrayLike, outcomes: ArrayLike, ridge: float = 1.0) -> Vector:
     """θ = (Σ φφᵀ + λI)⁻¹ Σ φ·r, from the (rows, d) features that were observed."""
     observed = as_matrix(rows, "rows", empty=True)
     gram = information(observed) + as_positive(ridge, "ridge") * np.eye(observed.shape[1])
     return np.linalg.solve(gram, as_vector(outcomes, "outcomes", len(observed)) @ observed).astype(float)
 
 
-def greedy_arms(features: Features | ArrayLike, theta: ArrayLike) -> Integers:
+def greedy_arms(features: Features | ArrayLike, theta: ArrayLike) -> Indices:
     """Each context's available arm with the highest φᵀθ."""
     contexts = as_features(features, "features")
     means = contexts.means(as_vector(theta, "theta", contexts.dimension))
-    arms: Integers = np.where(contexts.available, means, -np.inf).argmax(axis=1)
+    arms: Indices = np.where(contexts.available, means, -np.inf).argmax(axis=1)
     return arms
 
 

@@ -6,10 +6,10 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from armwise.contextual.features import Flags, Floats, Integers, Product
+from armwise.contextual.features import Product
 from armwise.contextual.inference.groups import ranks
 from armwise.contextual.planning.setting import Held
-from armwise.core.arrays import as_matrix, as_vector
+from armwise.core.arrays import Indices, Mask, Matrix, Vector, as_matrix, as_vector
 from armwise.core.errors import ArmwiseError
 
 
@@ -18,11 +18,11 @@ class Rows:
     """`covariates` says which covariate each column of `features.values` belongs to."""
 
     features: Product
-    covariates: Integers
-    arms: Integers
-    outcomes: Floats
-    waves: Integers
-    clusters: Integers | None
+    covariates: Indices
+    arms: Indices
+    outcomes: Vector
+    waves: Indices
+    clusters: Indices | None
 
     @classmethod
     def of(cls, held: Held, covariates: ArrayLike | None = None) -> Self:
@@ -52,24 +52,24 @@ class Rows:
         return len(self.arms)
 
     @property
-    def observed(self) -> Flags:
+    def observed(self) -> Mask:
         return ~np.isnan(self.outcomes)
 
     @property
-    def units(self) -> Integers:
+    def units(self) -> Indices:
         """A code for whatever is independent: each cluster, or else each person."""
         return np.arange(len(self)) if self.clusters is None else self.clusters
 
     @property
-    def given(self) -> Floats:
+    def given(self) -> Matrix:
         """(people, arms): 1 at the arm that each person received."""
         return np.eye(self.features.arms)[self.arms]
 
-    def received(self, table: Floats) -> Floats:
+    def received(self, table: Matrix) -> Vector:
         """Each person's entry of a (people, arms) table at the arm that they received."""
         return table[np.arange(len(self)), self.arms]
 
-    def take(self, rows: Flags | Integers) -> Self:
+    def take(self, rows: Mask | Indices) -> Self:
         if rows.dtype == bool and rows.all():
             return self
         return type(self)(
@@ -82,5 +82,5 @@ class Rows:
         )
 
 
-def _ranks(codes: ArrayLike, name: str) -> Integers:
+def _ranks(codes: ArrayLike, name: str) -> Indices:
     return np.unique(as_vector(codes, name), return_inverse=True)[1]

@@ -5,11 +5,12 @@ from typing import Self
 
 import numpy as np
 
-from armwise.contextual.features import BLOCK, Features, Flags, Floats, Integers
+from armwise.contextual.features import BLOCK, Features
 from armwise.contextual.learning.allocation import allocate
 from armwise.contextual.learning.curves import Curves
 from armwise.contextual.learning.rows import Rows
 from armwise.contextual.learning.terms import arm_contrasts
+from armwise.core.arrays import Indices, Mask, Matrix, Vector
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,10 +21,10 @@ class Rule:
     """
 
     curves: Curves
-    coefficients: Floats
-    known: Flags
+    coefficients: Matrix
+    known: Mask
 
-    def scores(self, features: Features) -> Floats:
+    def scores(self, features: Features) -> Matrix:
         """(people, arms): the predicted outcomes."""
         scores = np.empty(features.available.shape)
         for start in range(0, len(scores), BLOCK):
@@ -31,7 +32,7 @@ class Rule:
             scores[block] = self.curves.expand(features.values[block]) @ self.coefficients
         return scores
 
-    def recommend(self, features: Features, room: Floats | None = None) -> Integers:
+    def recommend(self, features: Features, room: Vector | None = None) -> Indices:
         """The arms with the highest predicted total, given who may have what and each arm's `room`."""
         return allocate(self.scores(features), features.available, room, self.known)
 
@@ -42,13 +43,13 @@ class Rule:
         return replace(self, coefficients=coefficients)
 
 
-def known_arms(rows: Rows) -> Flags:
+def known_arms(rows: Rows) -> Mask:
     counts = np.bincount(rows.arms, minlength=rows.features.arms)
     # One person's outcome is no ground for advice, unless there is nothing better.
-    tried: Flags = counts >= np.clip(counts.max(), 1, 2)
+    tried: Mask = counts >= np.clip(counts.max(), 1, 2)
     if tried.all():
         return tried
     profiles = np.column_stack([np.ones(len(tried)), arm_contrasts(rows.features.loadings)])
     outside = profiles - profiles @ np.linalg.pinv(profiles[tried], rcond=1e-9) @ profiles[tried]
-    known: Flags = np.abs(outside).max(axis=1) < 1e-6
+    known: Mask = np.abs(outside).max(axis=1) < 1e-6
     return known

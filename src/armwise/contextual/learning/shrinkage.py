@@ -5,7 +5,6 @@ from typing import Self
 
 import numpy as np
 
-from armwise.contextual.features import Floats
 from armwise.contextual.inference.groups import means_by
 from armwise.contextual.learning import prior
 from armwise.contextual.learning.mixture import SCALES, Mixture, Structures, scale_prior
@@ -14,6 +13,7 @@ from armwise.contextual.learning.noise import Noise
 from armwise.contextual.learning.rows import Rows
 from armwise.contextual.learning.rule import Rule, known_arms
 from armwise.contextual.learning.terms import Terms, terms_of
+from armwise.core.arrays import Matrix, Vector
 from armwise.optimal import whitener
 
 # A known noise sd enters as this many residuals of that size.
@@ -28,24 +28,24 @@ class Base:
     `root @ root.T` is their covariance given the interactions, in units of the noise variance.
     """
 
-    sds: Floats
-    root: Floats
-    cross: Floats
-    gram: Floats
+    sds: Vector
+    root: Matrix
+    cross: Matrix
+    gram: Matrix
 
     @classmethod
-    def of(cls, gram: Floats, sds: Floats) -> Self:
+    def of(cls, gram: Matrix, sds: Vector) -> Self:
         size = len(sds)
         root = whitener(gram[:size, :size] + np.diag(sds**-2.0)) if size else np.zeros((0, 0))
         cross = gram[size:, :size] @ root
         return cls(sds, root, cross, gram[size:, size:] - cross @ cross.T)
 
-    def split(self, scores: Floats) -> tuple[Floats, Floats]:
+    def split(self, scores: Matrix) -> tuple[Matrix, Matrix]:
         """Scores (terms, r) as the base's whitened part, and the part left for the interactions."""
         white = self.root.T @ scores[: len(self.sds)]
         return white, scores[len(self.sds) :] - self.cross @ white
 
-    def join(self, white: Floats, interactions: Floats) -> Floats:
+    def join(self, white: Matrix, interactions: Matrix) -> Matrix:
         """(terms, r): the effects of all terms, given the interactions."""
         return np.vstack([self.root @ (white - self.cross.T @ interactions), interactions])
 
@@ -57,9 +57,9 @@ class Fit:
     terms: Terms
     unit: float
     base: Base
-    white: Floats
+    white: Matrix
     mixture: Mixture
-    effects: Floats
+    effects: Vector
     noise: float
     freedom: float
 
@@ -109,7 +109,7 @@ def _fit(terms: Terms, moments: Moments, unit: float) -> Fit:
     return _fit_at(_base_sds(terms, moments.less(interactions)), terms, moments, unit)
 
 
-def _fit_at(sds: Floats, terms: Terms, moments: Moments, unit: float) -> Fit:
+def _fit_at(sds: Vector, terms: Terms, moments: Moments, unit: float) -> Fit:
     base = Base.of(moments.gram, sds)
     white, scores = base.split(moments.score[:, None])
     squares = moments.squares - float(np.square(white).sum())
@@ -127,7 +127,7 @@ def _fit_at(sds: Floats, terms: Terms, moments: Moments, unit: float) -> Fit:
     )
 
 
-def _base_sds(terms: Terms, moments: Moments) -> Floats:
+def _base_sds(terms: Terms, moments: Moments) -> Vector:
     """Each group's scale in turn, given the others: the one that shrinks as its posterior does on average."""
     groups = prior.base_groups(terms)
     sds = np.empty(terms.base)

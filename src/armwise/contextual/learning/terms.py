@@ -8,11 +8,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from armwise.contextual.features import Floats, Integers, Product
+from armwise.contextual.features import Product
 from armwise.contextual.inference.groups import sums_by
 from armwise.contextual.learning.covariates import Covariate, covariates_of
 from armwise.contextual.learning.curves import COSINES, Curves
 from armwise.contextual.learning.orientation import in_fixed_order, oriented
+from armwise.core.arrays import Indices, Matrix, Vector
 
 # Past this many interaction terms, curves would cost more time than they could repay.
 MOST_CURVED_TERMS = 1000
@@ -23,8 +24,8 @@ class Block:
     """The terms that one covariate adds, as a `straight` effect and as a `curved` departure from it."""
 
     covariate: int
-    straight: Integers
-    curved: Integers
+    straight: Indices
+    curved: Indices
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,24 +37,24 @@ class Terms:
     """
 
     curves: Curves
-    transform: Floats
-    person: Integers
-    arm: Floats
+    transform: Matrix
+    person: Indices
+    arm: Matrix
     common: list[Block]
-    modelled: Integers
-    stray: Integers
+    modelled: Indices
+    stray: Indices
     base: int
     moderators: list[Block]
 
-    def people(self, values: Floats) -> Floats:
+    def people(self, values: Matrix) -> Matrix:
         return self.curves.expand(values) @ self.transform
 
-    def slopes(self, effects: Floats) -> Floats:
+    def slopes(self, effects: Vector) -> Matrix:
         """From one effect per term to a (person columns, arms) matrix."""
         return sums_by(self.person, effects[:, None] * self.arm.T, self.transform.shape[1])
 
 
-def terms_of(features: Product, covariates: Integers, flexible: bool) -> Terms:
+def terms_of(features: Product, covariates: Indices, flexible: bool) -> Terms:
     """The terms of the model in `features`; if `flexible`, also curves and stray arm effects."""
     found = covariates_of(features.values, covariates)
     # Curves need a number's own column to stay first, and nothing is drawn from a posterior that has them.
@@ -66,16 +67,16 @@ def terms_of(features: Product, covariates: Integers, flexible: bool) -> Terms:
     curves = Curves.of(features.values, np.array(numbers, dtype=np.int64))
     transform, parts = _person_columns(features.values, found, curves)
 
-    person: list[Integers] = []
-    arm: list[Floats] = []
+    person: list[Indices] = []
+    arm: list[Matrix] = []
 
-    def add(columns: Integers, profiles: Floats) -> Integers:
+    def add(columns: Indices, profiles: Matrix) -> Indices:
         first = sum(map(len, person))
         person.append(np.repeat(columns, profiles.shape[1]))
         arm.append(np.tile(profiles, len(columns)))
         return first + np.arange(len(person[-1]))
 
-    def block(part: Block, profiles: Floats) -> Block:
+    def block(part: Block, profiles: Matrix) -> Block:
         return Block(part.covariate, add(part.straight, profiles), add(part.curved, profiles))
 
     constant = np.zeros(1, dtype=np.int64)
@@ -91,8 +92,8 @@ def terms_of(features: Product, covariates: Integers, flexible: bool) -> Terms:
 
 
 def _person_columns(
-    values: Floats, covariates: list[Covariate], curves: Curves
-) -> tuple[Floats, list[Block]]:
+    values: Matrix, covariates: list[Covariate], curves: Curves
+) -> tuple[Matrix, list[Block]]:
     """The map from `curves.expand` to centred person columns, and which of those belong to each covariate."""
     expanded = curves.expand(values)
     centre = expanded.mean(axis=0)
@@ -116,7 +117,7 @@ def _person_columns(
     return np.hstack(pieces), parts
 
 
-def arm_contrasts(loadings: Floats) -> Floats:
+def arm_contrasts(loadings: Matrix) -> Matrix:
     """The differences between arms that `loadings` can express; unit coefficients give them unit variance."""
     profiles = loadings.reshape(len(loadings), -1)
     profiles = profiles[:, np.ptp(profiles, axis=0) > 1e-12 * np.abs(profiles).max(axis=0)]
@@ -126,11 +127,11 @@ def arm_contrasts(loadings: Floats) -> Floats:
     return _unit_variance(oriented(directions[:, sizes > 1e-12 * sizes[-1]]))
 
 
-def _complement(contrasts: Floats) -> Floats:
+def _complement(contrasts: Matrix) -> Matrix:
     taken = np.column_stack([np.ones(len(contrasts)), contrasts])
     return _unit_variance(np.linalg.svd(taken)[0][:, taken.shape[1] :])
 
 
-def _unit_variance(orthonormal: Floats) -> Floats:
-    scaled: Floats = orthonormal * np.sqrt(len(orthonormal) / max(orthonormal.shape[1], 1))
+def _unit_variance(orthonormal: Matrix) -> Matrix:
+    scaled: Matrix = orthonormal * np.sqrt(len(orthonormal) / max(orthonormal.shape[1], 1))
     return scaled

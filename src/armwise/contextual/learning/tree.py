@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from armwise.contextual.features import Flags, Floats, Integers
+from armwise.core.arrays import Indices, Mask, Matrix, Vector
 
 MOST_PEOPLE = 2000
 MOST_CUTS = 300
@@ -23,13 +23,13 @@ class Tree:
     below: "Tree | None" = None
     above: "Tree | None" = None
 
-    def assign(self, splitters: Floats) -> Integers:
+    def assign(self, splitters: Matrix) -> Indices:
         if self.below is None or self.above is None:
             return np.full(len(splitters), self.arm)
         over = splitters[:, self.column] > self.threshold
         return np.where(over, self.above.assign(splitters), self.below.assign(splitters))
 
-    def rounded(self, splitters: Floats) -> "Tree":
+    def rounded(self, splitters: Matrix) -> "Tree":
         """The same tree for these people, with thresholds that are short to print and are nobody's value."""
         if self.below is None or self.above is None:
             return self
@@ -45,7 +45,7 @@ class Tree:
         )
 
 
-def grow(splitters: Floats, values: Floats, weights: Floats, price: float) -> Tree:
+def grow(splitters: Matrix, values: Matrix, weights: Vector, price: float) -> Tree:
     """The best tree for `values` (people, arms), by exhaustive search.
 
     Each split must add `price` to the mean. Past MOST_PEOPLE only the first count, so pass them shuffled.
@@ -64,7 +64,7 @@ def grow(splitters: Floats, values: Floats, weights: Floats, price: float) -> Tr
     if totals[first] + totals[first + len(cuts)] - price <= values[:, leaf.arm].sum():
         return leaf
 
-    def branch(people: Flags, cut: int) -> Tree:
+    def branch(people: Mask, cut: int) -> Tree:
         if cut < 0:
             return _leaf(values, people)
         halves = _leaf(values, people & ~over[:, cut]), _leaf(values, people & over[:, cut])
@@ -74,15 +74,15 @@ def grow(splitters: Floats, values: Floats, weights: Floats, price: float) -> Tr
     return Tree(leaf.arm, *cuts[first], below, above)
 
 
-def _leaf(values: Floats, people: Flags) -> Tree:
+def _leaf(values: Matrix, people: Mask) -> Tree:
     return Tree(int(values[people].sum(axis=0).argmax()))
 
 
-def _best_second_cuts(sides: Floats, values: Floats, price: float) -> tuple[Floats, Integers]:
+def _best_second_cuts(sides: Matrix, values: Matrix, price: float) -> tuple[Matrix, Indices]:
     """For each side of each cut, the best total and the further cut that gives it (−1 for none)."""
     over = sides[:, : sides.shape[1] // 2]
 
-    def quarters(weights: Floats) -> tuple[Floats, Floats]:
+    def quarters(weights: Vector) -> tuple[Matrix, Matrix]:
         both = (over.T * weights) @ over
         upper = np.vstack([both, both.diagonal() - both])
         return upper, (weights @ sides)[:, None] - upper
@@ -98,7 +98,7 @@ def _best_second_cuts(sides: Floats, values: Floats, price: float) -> tuple[Floa
     return np.maximum(whole, split.max(axis=1)), np.where(split.max(axis=1) > whole, split.argmax(axis=1), -1)
 
 
-def _cuts(splitters: Floats) -> list[tuple[int, float]]:
+def _cuts(splitters: Matrix) -> list[tuple[int, float]]:
     """Thresholds near evenly spaced quantiles of each column, each between two values that occur."""
     ordered = [np.sort(column[~np.isnan(column)]) for column in splitters.T]
     rises = [np.flatnonzero(np.diff(values) > 0) for values in ordered]

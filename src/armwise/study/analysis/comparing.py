@@ -45,8 +45,15 @@ def compare(ledger: Ledger, options: CompareOptions) -> Comparison:
     arms = versus_control(ledger.arms, trial.control)
     people = np.bincount(primary.sample.rows.arms, minlength=primary.arms)
     people *= primary.sample.units_by_arm() >= LEAST_UNITS
-    terms = model_terms(ledger, people / people.sum(), trial.control) if people.any() else []
-    planned = [term for term in terms if term.leading]
+    plan, shares = ledger.plan, people / max(people.sum(), 1)
+    terms = (
+        model_terms(ledger.settings, shares, trial.control, plan.terms if plan else ())
+        if people.any()
+        else []
+    )
+    # A plan that named a control and no terms was sized to compare arms.
+    by_arm = plan and plan.control is not None and not plan.terms
+    planned = [term for term in terms if term.leading and not by_arm]
     leading, title = (planned, "term") if planned else (arms, "arm")
     term_table = estimates.by_outcome(trial, analyses, terms, "term", scale)
     return Comparison(

@@ -1,5 +1,6 @@
 """What is compared: each arm with the control, and the terms of a factorial or dose model."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
@@ -9,22 +10,38 @@ import numpy as np
 from numpy.typing import NDArray
 
 from armwise.contextual.inference.factorial import term_contrasts
-from armwise.core.arrays import Vector
-from armwise.study.ledger import Ledger
+from armwise.core.arrays import Counts, Vector
+from armwise.study.settings import Settings
+from armwise.tables import ID_JOINER
 from armwise.tables.columns.formula import Factor, Term, parse_formula
+
+_CONTROL = re.compile(
+    r"(.*[\W_])?(control|ctrl|placebo|sham|usual|tau)([\W_].*)?|none|no|n|false|0", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True, eq=False)
 class Contrast:
     """`weights` on the arms' means. `name` is as in a model, such as "drug[B]:dose", and `meaning` in words.
 
-    The answer is about the terms that are `leading`.
+    `term` is the name without levels. The answer is about the terms that are `leading`.
     """
 
     name: str
     weights: Vector
+    term: str = ""
     meaning: str = ""
     leading: bool = False
+
+
+def control_scores(arms: Sequence[str]) -> Counts:
+    """For each arm, how many of its factors' levels are named like a control."""
+    return np.array([sum(bool(_CONTROL.fullmatch(part)) for part in arm.split(ID_JOINER)) for arm in arms])
+
+
+def likely_control(arms: Sequence[str]) -> int | None:
+    scores = control_scores(arms)
+    return int(scores.argmax()) if scores.any() else None
 
 
 def versus_control(arms: tuple[str, ...], control: int) -> list[Contrast]:
@@ -32,25 +49,25 @@ def versus_control(arms: tuple[str, ...], control: int) -> list[Contrast]:
     return [Contrast(arm, identity[at] - identity[control]) for at, arm in enumerate(arms) if at != control]
 
 
-def model_terms(ledger: Ledger, shares: Vector, control: int) -> list[Contrast]:
+def model_terms(
+    settings: Settings, shares: Vector, control: int, planned: Sequence[str] = ()
+) -> list[Contrast]:
     """The model's terms in the arms' attributes, or all of a factorial's, and any that the plan was sized
     for.
 
     Those lead, or else a factorial's main effects do. The control's levels are the references.
     """
-    arms, formula, plan = ledger.settings.arms, ledger.settings.formula, ledger.plan
+    arms, formula = settings.arms, settings.formula
     attributes = {column.name: column for column in arms.columns[1:]}
     asked = [tuple(part for part in term if part.name in attributes) for term in formula.terms]
     if arms.factors and (arms.column.name in formula.names or not any(asked)):
         plain = [Factor(name) for name in arms.headers]
         asked += [term for size in range(1, len(plain) + 1) for term in combinations(plain, size)]
     leading: Sequence[Term] = ()
-    if plan and plan.terms:
-        leading = parse_formula(" + ".join(plan.terms), attributes).terms
+    if planned:
+        leading = parse_formula(" + ".join(planned), attributes).terms
     elif len(attributes) > 1 and (arms.factors or arms.column.name not in formula.names):
-        leading = (
-            [] if plan and plan.margin else [term for term in asked if sum(part.power for part in term) == 1]
-        )
+        leading = [term for term in asked if sum(part.power for part in term) == 1]
     asked += leading
     factors: dict[str, NDArray[Any]] = {}
     levels: dict[str, list[str]] = {}
@@ -70,9 +87,15 @@ def model_terms(ledger: Ledger, shares: Vector, control: int) -> list[Contrast]:
             _part(name, power, levels.get(name, []), level)
             for (name, power), level in zip(each.term, each.levels, strict=True)
         ]
-        names, meanings = zip(*parts, strict=True)
+        names, terms, meanings = zip(*parts, strict=True)
         contrasts.append(
-            Contrast(":".join(names), each.weights, " × ".join(meanings), frozenset(each.term) in leads)
+            Contrast(
+                ":".join(names),
+                each.weights,
+                ":".join(terms),
+                " × ".join(meanings),
+                frozenset(each.term) in leads,
+            )
         )
     return contrasts
 
@@ -85,8 +108,9 @@ def _keys(term: Term) -> list[tuple[str, int]]:
     return [(_key(part), part.power) for part in term]
 
 
-def _part(name: str, power: int, labels: list[str], level: int | None) -> tuple[str, str]:
+def _part(name: str, power: int, labels: list[str], level: int | None) -> tuple[str, str, str]:
     if level is not None:
-        return f"{name}[{labels[level]}]", f"{name} {labels[level]} against {labels[0]}"
+        return f"{name}[{labels[level]}]", name, f"{name} {labels[level]} against {labels[0]}"
     meaning = f"each unit of {name}" if power == 1 else f"{name} to the power {power}"
-    return str(Factor(name, power=power)), meaning
+    written = str(Factor(name, power=power))
+    return written, written, meaning

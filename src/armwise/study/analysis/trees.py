@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from armwise.contextual import Tree
-from armwise.contextual.features import Flags, Floats
+from armwise.core.arrays import Mask, Matrix, Vector
 from armwise.results.analysis import Branch
 from armwise.study.settings import Roster
 from armwise.tables import Column
@@ -14,7 +14,7 @@ from armwise.tables import Column
 LEVELS = 30
 
 
-def splitters(columns: Sequence[Column], roster: Roster) -> Floats:
+def splitters(columns: Sequence[Column], roster: Roster) -> Matrix:
     """Each number as it is, and a 0/1 column for each level."""
     found = cuts(columns)
     matrix = np.empty((len(found), len(roster)))
@@ -25,11 +25,11 @@ def splitters(columns: Sequence[Column], roster: Roster) -> Floats:
 
 
 def branches(
-    tree: Tree, columns: Sequence[Column], arms: Sequence[str], values: Floats, weights: Floats
+    tree: Tree, columns: Sequence[Column], arms: Sequence[str], values: Matrix, weights: Vector
 ) -> tuple[Branch, ...]:
     found = cuts(columns)
 
-    def leaves(node: Tree, conditions: tuple[str, ...], inside: Flags) -> Iterator[Branch]:
+    def leaves(node: Tree, conditions: tuple[str, ...], inside: Mask) -> Iterator[Branch]:
         if node.column is None or node.below is None or node.above is None:
             yield Branch(conditions, arms[node.arm], float(np.average(inside, weights=weights)))
             return

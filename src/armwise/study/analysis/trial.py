@@ -1,6 +1,5 @@
 """The randomised people, as `compare` and `learn` both analyse them."""
 
-import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -17,6 +16,7 @@ from armwise.journal.study.findings import Look
 from armwise.options.analysis import AnalysisOptions
 from armwise.results.analysis import Stage
 from armwise.study.analysis.looks import spending, take_look
+from armwise.study.analysis.terms import control_scores
 from armwise.study.evidence import Evidence
 from armwise.study.ledger import Ledger
 from armwise.study.people.members import Members
@@ -24,11 +24,7 @@ from armwise.study.people.recruiting import selection
 from armwise.study.people.roster import strata_codes
 from armwise.study.setup.arms import arm_code
 from armwise.study.setup.modelling import without_rare
-from armwise.tables import ID_JOINER, Encoder, Formula
-
-_CONTROL = re.compile(
-    r"(.*[\W_])?(control|ctrl|placebo|sham|usual|tau)([\W_].*)?|none|no|n|false|0", re.IGNORECASE
-)
+from armwise.tables import Encoder, Formula
 
 
 @dataclass
@@ -78,10 +74,11 @@ class Trial:
             return arm_code(ledger.settings.arms, self.options.control, "--control")
         if ledger.plan and ledger.plan.control is not None:
             return ledger.plan.control
-        likeness = [
-            sum(bool(_CONTROL.fullmatch(part)) for part in arm.split(ID_JOINER)) for arm in ledger.arms
-        ]
-        return int(np.argmax(np.where(self.primary.sample.units_by_arm() >= LEAST_UNITS, likeness, -1)))
+        return int(
+            np.argmax(
+                np.where(self.primary.sample.units_by_arm() >= LEAST_UNITS, control_scores(ledger.arms), -1)
+            )
+        )
 
     @cached_property
     def horizon(self) -> float | None:
