@@ -42,6 +42,7 @@ FORMS = {
     "rows and columns": lambda: grid().stack().rename_axis(["Row", "Column"]).rename("y").to_csv(),
     "grid": lambda: grid().to_csv(),
     "semicolons": lambda: "Plate 1\n\n" + grid().to_csv(sep=";", decimal=","),
+    "spaced": lambda: grid().to_csv().replace("\n", "\n\n"),
     "no corner": lambda: grid().to_csv(index_label=False),
     "bare": lambda: grid().to_csv(index=False, header=False),
     "no letters": lambda: grid().to_csv(index=False),
@@ -62,6 +63,19 @@ def test_every_size_of_plate(plate):
     search = plated(plate)
     search.record(grid(plate))
     assert joined(search, plate)
+
+
+def test_a_grid_without_letters_must_have_every_row(tmp_path):
+    search = plated(24)
+    grid(24)[1:].to_csv(tmp_path / "plate.csv", index=False)
+    refused(search, 'no column "y"', lambda: search.record(tmp_path / "plate.csv"))
+
+
+def test_settings_that_count_up_are_no_grid(tmp_path):
+    items = {"name": ["Cs", "K", "N"], "a": [1, 5, 6], "b": [2, 5, 6], "c": [3, 5, 6]}
+    search = armwise.Search.start(None, items=items, id="name", outcome="y", plate=96, seed=0)
+    search.next().assign(y=7.5).to_csv(tmp_path / "sheet.csv", index=False)
+    assert search.record(tmp_path / "sheet.csv").new == 96 and (search.export()["y"] == 7.5).all()
 
 
 def test_wells_without_a_run_are_left_out():

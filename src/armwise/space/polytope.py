@@ -1,7 +1,7 @@
 """The numbers that meet a space's linear constraints, and how to move among them."""
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from armwise.space.factors import Factor
 
 # Steps of hit-and-run for each dimension, after which a walk from the centre has forgotten its start.
 MIXING_STEPS = 10
+LONG_WALKS = 1024
 _FLAT = 1e-9
 # A call of the solver costs more than a small program does.
 _PROGRAMS_AT_ONCE = 32
@@ -31,13 +32,23 @@ class Polytope:
     slack: Vector
 
     def sample(self, count: int, rng: np.random.Generator) -> Matrix:
-        """Nearly uniform points, each the end of its own hit-and-run walk."""
-        places = np.zeros((count, self.basis.shape[1]))
-        for _ in range(MIXING_STEPS * places.shape[1]):
+        """Nearly uniform points: short walks from the ends of long ones, which are made once."""
+        starts = self._ends[np.resize(rng.permutation(LONG_WALKS), count)]
+        return self.centre + self._walked(starts, 1, rng) @ self.basis.T
+
+    @cached_property
+    def _ends(self) -> Matrix:
+        return self._walked(
+            np.zeros((LONG_WALKS, self.basis.shape[1])), MIXING_STEPS, np.random.default_rng(0)
+        )
+
+    def _walked(self, places: Matrix, steps: int, rng: np.random.Generator) -> Matrix:
+        """Hit-and-run, for so many steps in each dimension."""
+        for _ in range(steps * places.shape[1]):
             heading = rng.standard_normal(places.shape)
             rates = (heading @ self.faces.T) / np.maximum(self.slack - places @ self.faces.T, 1e-300)
             places += heading * rng.uniform(1 / rates.min(axis=1), 1 / rates.max(axis=1))[:, None]
-        return self.centre + places @ self.basis.T
+        return places
 
     def slide(self, starts: Matrix, targets: Matrix, held: Mask | None = None) -> Matrix:
         """From points inside, go towards the targets, and along each face that is met on the way.

@@ -22,7 +22,7 @@ MOST_RULED = 50
 ENOUGH = 0.5
 SAMPLING_ROUNDS = 5
 # The points tried before a space that is too large to list is called empty.
-PROOF_POINTS = 256
+PROOF_POINTS = 64
 # How far a point is thrown, in spans of the space, to land on a face (the least) or in a corner (the most).
 THROWS = (0.5, 50.0)
 

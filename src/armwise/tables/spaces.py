@@ -18,6 +18,9 @@ from armwise.tables.columns.roles import Column
 from armwise.tables.files.reader import read_table
 from armwise.tables.table import Table
 
+_REMARKS = re.compile(r"(?i)notes|remarks?|comments?")
+# Among numbers, "about 5" or "6O" is a slip; "none" and "4+" make them all labels.
+_ALMOST_NUMBER = re.compile(r".*\d.*(?<!\+)")
 _ALMOST_RANGE = re.compile(r"-?[\d.]+\s*(-|–|to)\s*-?[\d.]+(\s+(by\s.*|log))?")
 
 
@@ -58,7 +61,8 @@ def read_levels(
         table.refuse(owners == "", owner, "is empty. Name the factor on every row.")
         columns = {name: (table.take(owners == name), level) for name in pd.unique(owners)}
     else:
-        columns = {name: (table, name) for name in table.names if find_name(name, skip) is None}
+        names = (name for name in table.names if not (find_name(name, skip) or _REMARKS.fullmatch(name)))
+        columns = {name: (table, name) for name in names}
     if not columns:
         raise ArmwiseError(f"{table.source} has no factors. Give a column of levels for each.")
     read = [_factor(name, *columns[name], find_name(name, categorical) is not None) for name in columns]
@@ -173,6 +177,9 @@ def _factor(name: str, table: Table, column: str, categorical: bool) -> tuple[Fa
         if len(cells) == 1 and _ALMOST_RANGE.fullmatch(cells[0]):
             raise table.error(0, column, f'"{cells[0]}" is not a range, which is written 40..120. {label}')
         values, wrong = table.parse(column)
+        strays = np.isnan(values) & (~wrong | [bool(_ALMOST_NUMBER.fullmatch(cell)) for cell in cells])
+        if strays.sum() == np.isnan(values).sum() == 1 < len(cells) - 1:
+            table.refuse(strays, column, f"is not a number, as the other levels are. Fix it. {label}")
         if not (wrong.any() or np.isnan(values).any() or column in table.value_labels):
             table.refuse(pd.Index(values).duplicated(), column, f"equals an earlier level. {label}")
             # Only this table knows whether its commas are decimal points.

@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import zip_longest
+from itertools import takewhile, zip_longest
 
 from armwise.search.plates import ROW_NAMES
 from armwise.tables.columns.numerals import is_number
 
+# 32 rows, of up to 16 readings each.
+_MOST_LINES = 512
 Lines = list[list[str]]
+Numbered = list[tuple[int, list[str]]]
 # The rows of one reading: each one's letter, the number of its line, and that line.
 Rows = list[tuple[str, int, list[str]]]
 
@@ -29,37 +32,41 @@ class Grid:
 
 def find_grids(lines: Lines, shape: tuple[int, int]) -> list[Grid]:
     """The grids of numbers, in order. One without letters counts only if it has the plate's `shape`."""
-    grids = list(_labelled(lines, shape))
-    if not grids and len(lines) <= 2 * shape[1]:
-        grids = list(_labelled([list(line) for line in zip_longest(*lines, fillvalue="")], shape))
     filled = [(number, line) for number, line in enumerate(lines) if any(line)]
+    grids = list(_labelled(filled, shape))
+    if not grids and len(filled) <= 2 * shape[1]:
+        turned = zip_longest(*(line for _, line in filled), fillvalue="")
+        grids = list(_labelled([(filled[0][0], list(line)) for line in turned], shape))
     if not grids and len(filled) == shape[0] and all(len(line) == shape[1] for _, line in filled):
-        rows = [(ROW_NAMES[row], *own) for row, own in enumerate(filled)]
-        bare = _grid("", rows, range(shape[1]), 1)
-        # A list's header would make it a table.
-        grids = [bare] if all(is_number(cell) or cell in ("", "failed") for cell in filled[0][1]) else []
+        # A header, of a list or of a grid that lacks a row, is no row of results.
+        first = filled[0][1]
+        header = range(shape[1]) in _countings(first) or not all(map(_is_result, first))
+        grids = [] if header else [_grid("", _bare(filled, range(shape[1]), shape[0]), range(shape[1]), 1)]
     return [grid for grid in grids if grid.numeric]
 
 
-def _labelled(lines: Lines, shape: tuple[int, int]) -> Iterator[Grid]:
-    for top, header in enumerate(lines[:-1]):
+def _labelled(filled: Numbered, shape: tuple[int, int]) -> Iterator[Grid]:
+    for top, (_, header) in enumerate(filled[:-1]):
         for places in _countings(header):
-            first = int(header[places[0]])
+            first, below = _count(header[places[0]]), filled[top + 1 : top + 1 + _MOST_LINES]
+            if _cell(header, places[0] - 1).upper() in ROW_NAMES:
+                continue  # A row of results that happen to count up.
             # Some programs leave out the corner, so that the numbers stand one place too far left.
-            if places[0] == 0 and _cell(lines[top + 1], 0).upper() in ROW_NAMES:
+            if places[0] == 0 and below[0][1][0].upper() in ROW_NAMES:
                 places = range(1, len(places) + 1)
-            whole = first == 1 and len(places) == shape[1]
-            series = _lettered(lines, top + 1, places) or (_bare(lines, top + 1, places, shape[0]) * whole)
-            above = (" ".join(filter(None, line)) for line in reversed(lines[max(top - 2, 0) : top]))
-            title = _cell(header, places[0] - 1).strip("<>") or next(filter(None, above), "")
-            for rows in series:
+            series = _lettered(below, places)
+            if not series and first == 1 and len(places) == shape[1]:
+                series = [_bare(below, places, shape[0])]
+            title = _cell(header, places[0] - 1).strip("<>") or " ".join(
+                filter(None, filled[top - 1][1] if top else ())
+            )
+            for rows in (rows for rows in series if len(rows) > 1):
                 yield _grid(_cell(rows[0][2], places[-1] + 1) or title, rows, places, first)
 
 
 def _countings(line: list[str]) -> Iterator[range]:
     """The places of each run of three or more whole numbers that count up."""
-    numbers = [int(cell) if cell.isdecimal() and len(cell) < 3 else -9 for cell in line]
-    start = 0
+    numbers, start = list(map(_count, line)), 0
     for place in range(1, len(line) + 1):
         if place == len(line) or numbers[place] != numbers[place - 1] + 1:
             if place - start >= 3 and numbers[start] > 0:
@@ -67,32 +74,44 @@ def _countings(line: list[str]) -> Iterator[range]:
             start = place
 
 
-def _lettered(lines: Lines, start: int, places: range) -> list[Rows]:
-    """For each reading, its rows. A line without a letter is a further reading of the row above."""
+def _count(cell: str) -> int:
+    whole = cell.removesuffix(".0")
+    return int(whole) if whole.isdecimal() and len(whole) < 3 else -9
+
+
+def _lettered(below: Numbered, places: range) -> list[Rows]:
+    """For each reading, its rows. A named line without a letter is a further reading of the row above."""
     series: list[Rows] = []
     row, depth = -1, 0
-    if _cell(lines[start - 1], places[0] - 1).upper() in ROW_NAMES:
-        return series  # These numbers are a row of results that happen to count up.
-    for number in range(start, len(lines)):
-        line = lines[number]
+    for number, line in below:
         letter = _cell(line, places[0] - 1).upper()
         if letter in ROW_NAMES[row + 1 :]:
             row, depth = ROW_NAMES.index(letter), 0
-        elif (
-            row >= 0 and not letter and _cell(line, places[-1] + 1) and any(line[places[0] : places[-1] + 1])
-        ):
+        elif row >= 0 and not letter and _cell(line, places[-1] + 1) and places not in _countings(line):
             depth += 1
         else:
             break
-        series += [[]] * (depth == len(series))
+        if depth == len(series):
+            series.append([])
         series[depth].append((ROW_NAMES[row], number, line))
     return series
 
 
-def _bare(lines: Lines, start: int, places: range, height: int) -> list[Rows]:
-    rows = list(zip(ROW_NAMES, range(start, start + height), lines[start : start + height], strict=False))
-    filled = sum(any(line[places[0] : places[-1] + 1]) for line in lines[start : start + height + 1])
-    return [rows] if len(rows) == height == filled else []
+def _bare(below: Numbered, places: range, height: int) -> Rows:
+    """Rows without letters are known by their order alone, so there must be as many as the plate has."""
+    cells = ((number, line, line[places[0] : places[-1] + 1]) for number, line in below)
+    block = list(
+        takewhile(lambda row: any(map(is_number, row[2])) and places not in _countings(row[1]), cells)
+    )
+    return (
+        [(ROW_NAMES[at], number, line) for at, (number, line, _) in enumerate(block)]
+        if len(block) == height
+        else []
+    )
+
+
+def _is_result(cell: str) -> bool:
+    return is_number(cell) or cell.casefold() in ("", "failed")
 
 
 def _grid(name: str, rows: Rows, places: range, first: int) -> Grid:

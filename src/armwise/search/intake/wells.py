@@ -18,6 +18,7 @@ from armwise.search.state.ledger import Ledger
 from armwise.search.state.runs import Sheet
 from armwise.tables import Reading, Source, Table, as_names, as_text, find_name, read_grids, read_table
 
+_HEADER_LINES = 30
 _WELL_NAMES = (WELL, "well position", "well id", "wells", "position")
 # A plate is one that was recorded before if this share of its values agree, and that is no chance: the
 # odds against count a value that stands once on the plate as one in a thousand.
@@ -29,7 +30,7 @@ def read_by_well(ledger: Ledger, options: RecordOptions, reading: Reading) -> Ta
     plate, outcomes = ledger.settings.plate, ledger.settings.outcome_names
     table = None
     if plate:
-        grids = _grids(options.table, SHAPES[plate], reading)
+        grids = _grids(options.table, SHAPES[plate], outcomes, reading)
         if grids:
             table = _from_grids(
                 _chosen(grids, outcomes, as_names(options.grid)), options.table, plate, reading
@@ -58,14 +59,24 @@ def read_by_well(ledger: Ledger, options: RecordOptions, reading: Reading) -> Ta
     return replace(table, cells=table.cells | {RUN: sheet.issued.first_run + places}).take(places >= 0)
 
 
-def _grids(source: Source, shape: tuple[int, int], reading: Reading) -> list[Grid]:
-    if isinstance(source, pd.DataFrame) and source.shape[0] <= shape[0] and source.shape[1] <= shape[1] + 2:
+def _grids(source: Source, shape: tuple[int, int], outcomes: Sequence[str], reading: Reading) -> list[Grid]:
+    if isinstance(source, pd.DataFrame) and len(source) <= shape[1]:
         lettered = not pd.api.types.is_numeric_dtype(source.index)
         lines = [list(map(as_text, line)) for line in source.itertuples(index=lettered)]
         if not source.columns.equals(pd.RangeIndex(source.shape[1])):
             lines.insert(0, [""] * lettered + list(map(as_text, source.columns)))
-        return find_grids(lines, shape)
-    pages = read_grids(source, **reading)
+        pages = {"": lines}
+    else:
+        pages = read_grids(source, **reading)
+    # The settings on a filled sheet can look like a grid.
+    headers = (
+        line
+        for lines in pages.values()
+        for line in lines[:_HEADER_LINES]
+        if find_name(RUN, line) or find_name(WELL, line)
+    )
+    if any(find_name(name, line) for line in headers for name in outcomes):
+        return []
     return [
         replace(grid, name=f"{page}: {grid.name}".strip(": ") if len(pages) > 1 else grid.name)
         for page, lines in pages.items()

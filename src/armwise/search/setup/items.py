@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from math import prod
 from typing import Unpack, cast
 
 import numpy as np
@@ -158,9 +157,8 @@ def space_to_search(levels: Levels, sources: Sources, settings: Settings, strict
                 f'"{endless[0].name}" is a range, so the items cannot be listed. Give it a step, as in '
                 f"40..120 by 5, or {way_out}."
             )
-        combinations = int(prod(factor.count for factor in levels.factors))
-        limits.check(
-            combinations, limits.ITEMS, "combinations of levels", f"List fewer levels, or {way_out}."
+        raise ArmwiseError(
+            f"Too many combinations of levels: the limit is {limits.ITEMS:,}. List fewer, or {way_out}."
         )
     return space
 

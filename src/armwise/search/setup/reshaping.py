@@ -1,4 +1,4 @@
-"""What `amend` does to the space: other levels or items, further rules, and things to drop."""
+"""What `amend` does to the space: other levels or items, and further rules."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,6 +10,7 @@ from armwise.core.arrays import Indices
 from armwise.core.errors import ArmwiseError, listing, warn
 from armwise.options.search import AmendOptions
 from armwise.search.setup.catalog import Catalog, Listing
+from armwise.search.setup.dropping import without_named
 from armwise.search.setup.items import Sources, as_sources, read_catalog, space_to_search
 from armwise.search.setup.levels import with_descriptors
 from armwise.search.setup.merging import ruled, with_listed_items, with_open_space
@@ -22,7 +23,6 @@ from armwise.tables import (
     as_names,
     check_reading,
     find_name,
-    match_labels,
     parse_formula,
     read_table,
 )
@@ -54,9 +54,7 @@ def reshaped(ledger: Ledger, options: AmendOptions) -> tuple[Catalog | None, Ind
             items.all_factors(),
             outcomes,
         )
-    ids, pairs = _ids_and_pairs(items, as_names(options.drop))
-    for name, label in pairs:
-        items = _without_level(items, name, label)
+    items, ids = without_named(items, as_names(options.drop))
     if (items.space.factors, new.require, new.avoid) != (
         old.item_space.factors,
         old.require,
@@ -179,74 +177,6 @@ def _left(items: Listing, name: str, texts: Sequence[str]) -> list[str]:
     cells = items.text(np.arange(len(items)))[name]
     gone = set(cells) - set(cells[items.space.allowed])
     return [text for text in texts if text not in gone]
-
-
-def _ids_and_pairs(items: Listing, texts: Sequence[str]) -> tuple[Indices, list[tuple[str, str]]]:
-    """An id may hold any sign, so only what is no id is read as COLUMN=VALUE or as a list."""
-    columns, rows, pairs = [*items.id_names, *items.cells, *items.positions], [], []
-
-    def take(text: str, column: str | None = None) -> str | None:
-        cuts = (place for place, letter in enumerate(text) if letter == "=")
-        named = [
-            (name, text[cut + 1 :].strip())
-            for cut in cuts
-            if (name := find_name(text[:cut].strip(), columns))
-        ]
-        row = int(match_labels([text], items.ids)[0])
-        if row >= 0 and column is None:
-            rows.append(row)
-            return None
-        if named:
-            column, text = named[-1]
-        if column is not None and len(_having(items, column, text)) + _is_level(items, column, text):
-            pairs.append((column, text))
-        elif "," in text:
-            for part in text.split(","):
-                column = take(part.strip(), column)
-        elif column is not None:
-            raise ArmwiseError(
-                f'--drop: no item has "{text}" for "{column}". Name one of its levels; for part of a '
-                f'range, give --avoid "{column} > 100" or new --levels.'
-            )
-        else:
-            raise ArmwiseError(
-                f'--drop names "{text}", but the items are {listing(items.ids, 4) or "yet to come"}. '
-                "Give their ids, or COLUMN=VALUE."
-            )
-        return column
-
-    for text in texts:
-        take(text)
-    return np.array(rows, dtype=np.int64), pairs
-
-
-def _having(items: Listing, name: str, label: str) -> Indices:
-    if not items.space.complete:
-        return np.arange(0)
-    table = items.as_table()
-    return np.flatnonzero(table.says(name, [label]) if label else table.labels(name) == "")
-
-
-def _is_level(items: Listing, name: str, label: str) -> bool:
-    factor = dict(zip(items.space.names, items.space.factors, strict=True)).get(name)
-    if factor is None or factor.ranged:
-        return False
-    return bool(match_labels([label], factor.labels or map(factor.text, factor.grid()))[0] >= 0)
-
-
-def _without_level(items: Listing, name: str, label: str) -> Listing:
-    if items.space.complete:
-        return replace(items, space=items.space.without(_having(items, name, label)))
-    return items.with_factors(
-        [
-            factor.with_levels(
-                level for level in factor.grid() if match_labels([label], [factor.text(level)])[0] < 0
-            )
-            if factor.name == name
-            else factor
-            for factor in items.space.factors
-        ]
-    )
 
 
 def _warn_of_undescribed(old: Listing, new: Listing) -> None:
