@@ -9,7 +9,8 @@ import psutil
 from distributed import LocalCluster
 
 import armwise
-from armwise.simulation.parallel import cluster, repeat_each
+from armwise.search.running.workers import cluster
+from armwise.simulation.parallel import repeat_each
 from benchmarks.common import parser, print_table
 
 EMPTY_TASKS = 200

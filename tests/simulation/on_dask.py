@@ -7,7 +7,8 @@ import pandas as pd
 import psutil
 
 import armwise
-from armwise.simulation.parallel import cluster, repeat
+from armwise.search.running.workers import cluster
+from armwise.simulation.parallel import repeat
 from benchmarks.parallel import example_search, example_study, local_cluster
 
 strayed = []

@@ -8,7 +8,8 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from armwise import ArmwiseError
-from armwise.simulation.parallel import cluster, repeat, repeat_each
+from armwise.search.running.workers import cluster
+from armwise.simulation.parallel import repeat, repeat_each
 
 
 def draw(rng):

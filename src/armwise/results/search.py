@@ -59,6 +59,16 @@ class SearchStatus(Result):
     gain: float | None = None
     """With factors: the expected improvement from one more sheet of `batch` runs."""
     batch: int | None = None
+    top: list[str] = field(default_factory=list)
+    """The items sought, best first: `best` alone unless --top asks for more."""
+    control: str | None = None
+    requirements: list[str] = field(default_factory=list)
+    lifts: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """Against the control: item, outcome, difference, lower, upper, lift, lift_lower, lift_upper."""
+    cases: int = 0
+    """The number of shared cases."""
+    cells: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """With cases: item, rank, runs, map. A map's digits are the ninths run of each block, hardest first."""
 
     ranking: pd.DataFrame
     """The leaders, best first: item, settings, estimate, lower, upper, measurements, standing, chance."""

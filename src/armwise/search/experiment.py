@@ -12,6 +12,7 @@ from armwise.core.arrays import as_count
 from armwise.journal import Journal
 from armwise.journal.search_formats import LAYOUT
 from armwise.options import method_of
+from armwise.options.running import RunOptions
 from armwise.options.search import AmendOptions, NextOptions, RecordOptions, RetractOptions, StartOptions
 from armwise.options.simulation import SearchSimulationOptions
 from armwise.results.base import ColumnReading
@@ -20,6 +21,7 @@ from armwise.results.simulation import SearchSimulation
 from armwise.search.export import export
 from armwise.search.intake.record import record
 from armwise.search.issuing import next_sheet
+from armwise.search.running.run import run
 from armwise.search.setup.amending import amend, retract
 from armwise.search.setup.readings import readings
 from armwise.search.setup.starting import start
@@ -66,6 +68,10 @@ class Search:
     def record(self, options: RecordOptions) -> Recorded:
         with self.transaction(writing=True) as replay:
             return record(replay, options)
+
+    @method_of(RunOptions)
+    def run(self, options: RunOptions) -> SearchStatus:
+        return run(self.transaction, options)
 
     @method_of(AmendOptions)
     def amend(self, options: AmendOptions) -> SearchStatus:

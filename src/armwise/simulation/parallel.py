@@ -1,15 +1,14 @@
 """Repeat random tasks on local cores or a Dask cluster, with the same results either way."""
 
 import warnings
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from armwise.core.arrays import as_count
-from armwise.core.errors import ArmwiseError, ArmwiseWarning
+from armwise.core.errors import ArmwiseWarning
 from armwise.report.progress import track
 
 T = TypeVar("T")
@@ -21,7 +20,7 @@ _BATCHES_PER_WORKER = 8
 
 
 def repeat(task: Task[T], runs: int, *, seed: int = 0, jobs: int | None = None) -> list[T]:
-    """Call `task(rng)` `runs` times on `jobs` processes (default: all cores), or on the open `cluster`.
+    """Call `task(rng)` `runs` times on `jobs` processes (default: all cores), or on an open Dask cluster.
 
     Run i draws from `SeedSequence(seed, spawn_key=(i,))`, so its result depends on nothing else.
     """
@@ -58,32 +57,3 @@ def _run(task: Task[T], seed: int, batch: range) -> list[T]:
     threadpool_limits(1)
     with warnings.catch_warnings(action="ignore", category=ArmwiseWarning):
         return [task(np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(run,)))) for run in batch]
-
-
-@contextmanager
-def cluster(scheduler: str | None) -> Iterator[None]:
-    """Send the runs made inside this block to the Dask scheduler at an address. None keeps them local."""
-    if scheduler is None:
-        yield
-        return
-    from joblib import parallel_config
-
-    try:
-        from distributed import Client
-    except ImportError:
-        raise ArmwiseError("--scheduler needs Dask. Install armwise with its [dask] extra.") from None
-    try:
-        client = Client(scheduler, set_as_default=False, timeout=5)  # type: ignore[no-untyped-call]
-    except (OSError, ValueError) as error:
-        raise ArmwiseError(
-            f'No Dask scheduler answered at "{scheduler}". Give the address that `dask scheduler` printed, '
-            "or leave out --scheduler to use this machine's cores."
-        ) from error
-    with client, parallel_config(backend="dask", client=client):
-        try:
-            client.wait_for_workers(1, timeout=10)
-        except TimeoutError:
-            raise ArmwiseError(
-                f'The scheduler at "{scheduler}" has no workers. Start one with `dask worker {scheduler}`.'
-            ) from None
-        yield

@@ -1,6 +1,6 @@
 """A search's results as plain text, the answer first."""
 
-from armwise.report.text import race, screen
+from armwise.report.text import cases, race, screen
 from armwise.report.text.frame import assumed, bullets, count, describe, paragraphs
 from armwise.report.text.search_phrases import sentences, tally
 from armwise.results.search import Recorded, SearchStatus
@@ -9,7 +9,7 @@ from armwise.results.search import Recorded, SearchStatus
 @describe.register
 def _(result: SearchStatus) -> str:
     entries = result.entries[~result.entries["retracted"].astype(bool)].tail(3)
-    wording = screen if result.kind == "factors" else race
+    wording = screen if result.kind == "factors" else cases if result.cases else race
     parts = [
         *wording.findings(result),
         *result.cautions,

@@ -10,6 +10,7 @@ from armwise.core.errors import ArmwiseError, warn
 from armwise.journal.searches import Cases, Earlier, Settings
 from armwise.search.intake.conditions import find_conditions, shared_shifts, with_contexts
 from armwise.search.intake.matching import identifying, locate, read_settings
+from armwise.search.intake.matrix import as_rows, refuse_repeats
 from armwise.search.intake.runs import read_cases
 from armwise.search.intake.values import read_single, read_totals
 from armwise.search.setup.catalog import Catalog, Listing
@@ -53,13 +54,14 @@ def read_earlier(
     optional = list(dict.fromkeys(known + sds))
     table = read_table(
         source,
-        [settings.outcome],
-        optional=optional,
+        [] if cases else [settings.outcome],
+        optional=[settings.outcome, *optional],
         rest=True,
         what="the earlier results",
         shared=True,
         **reading,
     )
+    table = as_rows(table, probes, cases, settings.outcome) if cases else table
     others = [name for name in table.names if name not in (settings.outcome, *optional)]
     if size := _size_column(table, others, settings):
         table = replace(table, cells={N if name == size else name: own for name, own in table.cells.items()})
@@ -108,7 +110,10 @@ def record_earlier(ledger: Ledger, campaign: Campaign) -> None:
         )
     if left_out:
         warn(f"Left out of {table.source}: {summary}.")
-    rows = rows.marked(points=campaign.points, cases=read_cases(ledger, table))[used]
+    rows = rows.marked(points=campaign.points, cases=read_cases(ledger, table))
+    if ledger.cases:
+        refuse_repeats(table, np.where(used, rows.points, -1), rows.cases, rows.means, ledger.cases.name)
+    rows = rows[used]
     groups = -_FIRST_GROUP - campaign.groups[used] if campaign.grouped_by else None
     unlisted = campaign.settings[used & (campaign.points < 0)]
     ledger.append(

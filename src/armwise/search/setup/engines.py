@@ -1,5 +1,6 @@
 """The one place that chooses a search's engine, and holds the settings to what that engine can do."""
 
+from armwise.bestarm.cases.engine import CasesEngine
 from armwise.bestarm.engine import Engine
 from armwise.bestarm.race.engine import RaceEngine
 from armwise.bestarm.screen.engine import ScreenEngine
@@ -14,6 +15,8 @@ def choose_engine(settings: Settings, cases: bool) -> tuple[type[Engine], str]:
     """The engine, and the words for a search that uses it."""
     if settings.kind == "factors":
         return ScreenEngine, "A search with --factors"
+    if cases:
+        return CasesEngine, "A search with --cases"
     return RaceEngine, "A search without --factors"
 
 

@@ -2,7 +2,7 @@
 
 from armwise.results.search import SearchStatus
 from armwise.search.state.replay import Replay
-from armwise.search.status import race, screen  # noqa: F401  (each registers its engine)
+from armwise.search.status import cases, race, screen  # noqa: F401  (each registers its engine)
 from armwise.search.status.common import findings, sheet_notes
 
 __all__ = ["sheet_notes", "status"]

@@ -12,9 +12,10 @@ from armwise.core.errors import ArmwiseError, listing
 from armwise.options import function_of
 from armwise.options.simulation import ReproduceOptions
 from armwise.results.simulation import Reproduction
+from armwise.search.running.workers import cluster
 from armwise.simulation.papers import figure_one, poster
 from armwise.simulation.papers.clicks import ClickModel
-from armwise.simulation.parallel import Row, Task, cluster, repeat_each
+from armwise.simulation.parallel import Row, Task, repeat_each
 from armwise.simulation.summaries import average
 from armwise.tables import Reading, Source, as_names, check_reading, read_table
 

@@ -41,8 +41,13 @@ def play(view: SearchCopy, scenario: Scenario, limit: int, rng: np.random.Genera
     for sheet in sheets(view, loop, limit):
         loop.answer(_measure(view, scenario, means[sheet.points], sheet, rng))
         measurements += sheet.size
+    return judge(view, loop, values, meeting(view, values, scenario.others), measurements)
+
+
+def judge(view: SearchCopy, loop: Loop[Engine], values: Vector, feasible: Mask, measurements: int) -> Row:
+    """How a search went, given the items' true means and which of them truly meet the requirements."""
     verdict = loop.engine.verdict
-    regret, wrong = _judge(view, verdict, view.outcome.sign * values, meeting(view, values, scenario.others))
+    regret, wrong = _shortfall(view, verdict, view.outcome.sign * values, feasible)
     row: Row = {
         "cost": loop.spent,
         "measurements": measurements,
@@ -56,7 +61,7 @@ def play(view: SearchCopy, scenario: Scenario, limit: int, rng: np.random.Genera
     return row
 
 
-def _judge(view: SearchCopy, verdict: Verdict, values: Vector, feasible: Mask) -> tuple[float, bool]:
+def _shortfall(view: SearchCopy, verdict: Verdict, values: Vector, feasible: Mask) -> tuple[float, bool]:
     """The pick's shortfall, and whether it is wrong. Of several picks, the weakest counts."""
     goal, picks = view.task.goal, list(verdict.top or [verdict.best])
     if verdict.reason == "requirements":
@@ -95,7 +100,7 @@ def _measure(
     return Observations.of(sheet.points, drawn[0], counts=counts, squares=squares, cubes=cubes)
 
 
-def conclude(view: SearchCopy, scenario: Scenario, limit: int, rows: list[Row]) -> SearchSimulation:
+def conclude(view: SearchCopy, assumptions: tuple[str, ...], limit: int, rows: list[Row]) -> SearchSimulation:
     table = pd.DataFrame(rows)
     means = {str(name): float(mean) for name, mean in table.mean().items()}
     whole = "Each run plays the whole search from its start; no run fails, and no sheet drifts."
@@ -107,7 +112,7 @@ def conclude(view: SearchCopy, scenario: Scenario, limit: int, rows: list[Row]) 
         regret=means["regret"],
         summary=summarise(table),
         table=table,
-        assumptions=(*scenario.assumptions, whole),
+        assumptions=(*assumptions, whole),
         priced=view.settings.cost is not None,
         tolerance=view.settings.tolerance,
         confidence=view.settings.confidence,

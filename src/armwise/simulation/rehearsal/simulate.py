@@ -11,8 +11,9 @@ from armwise.options import Options
 from armwise.options.simulation import SearchSimulationOptions, StudySimulationOptions
 from armwise.results.simulation import SearchSimulation, StudySimulation
 from armwise.search import Search
-from armwise.simulation.parallel import cluster, repeat
-from armwise.simulation.rehearsal import search_runs
+from armwise.search.running.workers import cluster
+from armwise.simulation.parallel import repeat
+from armwise.simulation.rehearsal import case_runs, search_runs
 from armwise.simulation.rehearsal.scenario import Scenario
 from armwise.simulation.rehearsal.search_copy import SearchCopy
 from armwise.simulation.rehearsal.study_runs import Trial
@@ -63,9 +64,15 @@ def _search(search: Search, options: SearchSimulationOptions) -> SearchSimulatio
     if options.truth is None:
         check_reading([], options.reading)
     view = SearchCopy.of(search)
-    scenario = Scenario.of(view, options)
+    with search.transaction() as replay:
+        cases = replay.ledger.cases
     limit = search_runs.default_limit(view) if options.limit is None else as_count(options.limit, "limit", 1)
-    play = partial(search_runs.play, view, scenario, limit)
+    if cases is None:
+        scenario = Scenario.of(view, options)
+        assumptions, play = scenario.assumptions, partial(search_runs.play, view, scenario, limit)
+    else:
+        truth = case_runs.CaseTruth.of(view, cases, options)
+        assumptions, play = truth.assumptions, partial(case_runs.play, view, truth, limit)
     with cluster(options.scheduler):
         rows = repeat(play, options.runs, seed=options.seed, jobs=options.jobs)
-    return search_runs.conclude(view, scenario, limit, rows)
+    return search_runs.conclude(view, assumptions, limit, rows)

@@ -1,0 +1,130 @@
+"""What a certificate still needs of each item, and each open cell's chance of being run in the next round."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from armwise.bestarm.cases.contests import Contest, contests_of
+from armwise.bestarm.cases.outlook import Outlook
+from armwise.bestarm.cases.strata import Strata
+from armwise.core.arrays import Mask, Matrix, Vector
+
+# A round gives an item this share of the runs that it seems to need, so that it stops soon after enough.
+PACE = 0.22
+LEAST_RUNS = 1.0
+# An item is sampled apart from the anchors if meeting them case by case takes this many times the runs.
+APART_RATIO = 1.8
+# Knowing an anchor's results saves this many times what knowing its mean would.
+COVER_WORTH = 1.3
+# While the anchors are being finished, only items within this many standard errors of the answer are run.
+CONTENDING = 1.6
+# Nobody waits for the anchors in the last rounds.
+LAST_ROUNDS = 10
+
+
+@dataclass(frozen=True)
+class Route:
+    """For each item, its hardest claim on its cheapest way to be settled."""
+
+    runs: Vector
+    weights: Matrix
+
+
+@dataclass(frozen=True, eq=False)
+class Allocation:
+    outlook: Outlook
+
+    @cached_property
+    def strata(self) -> Strata:
+        return Strata(self.outlook)
+
+    @cached_property
+    def contests(self) -> list[Contest]:
+        return contests_of(self.strata)
+
+    @cached_property
+    def _paired(self) -> Route:
+        return self._route([contest.paired for contest in self.contests])
+
+    @cached_property
+    def _alone(self) -> Route:
+        return self._route([contest.alone for contest in self.contests])
+
+    def _route(self, needs: list[tuple[Vector, Matrix]]) -> Route:
+        outlook, top, count = self.outlook, self.outlook.goal.top, len(self.outlook.goal.requirements)
+        # A claim that no bet can show takes every case.
+        runs = outlook.cells.open * (outlook.shortfalls > 0).astype(float)
+        for contest, (needed, _) in zip(self.contests, needs, strict=True):
+            runs[contest.claim, contest.items] = needed
+        runs[:top, outlook.leaders] = 0
+        items = np.arange(runs.shape[1])
+        ways = np.vstack([runs[:top].argmax(axis=0), *(np.full(len(items), top + at) for at in range(count))])
+        claims = ways[runs[ways, items].argmin(axis=0), items]
+        if count:
+            claims[outlook.leaders] = top + count + runs[top + count :, outlook.leaders].argmax(axis=0)
+        weights = np.ones((len(items), Strata.size))
+        for contest, (_, theirs) in zip(self.contests, needs, strict=True):
+            binding = claims[contest.items] == contest.claim
+            weights[contest.items[binding]] = theirs[binding]
+        return Route(runs[claims, items] * outlook.unsettled, weights)
+
+    @cached_property
+    def apart(self) -> Mask:
+        """Items so far behind that pairing, which doubles the range of a case, costs more than it saves."""
+        apart = self._paired.runs > APART_RATIO * self._alone.runs
+        apart[self.outlook.anchors] = False
+        return np.asarray(apart & (apart.sum() > 3))
+
+    @cached_property
+    def _needed(self) -> Vector:
+        return np.where(self.apart, 1.3 * self._alone.runs, self._paired.runs)
+
+    @cached_property
+    def _anchors_costs(self) -> tuple[float, float]:
+        """What it costs to finish the anchors, and just to keep them up with the others."""
+        left, anchors = self.outlook.cells.open, self.outlook.anchors
+        whole = float(left[anchors] @ self.outlook.costs[anchors])
+        return whole, whole * float((self._needed / np.maximum(left, 1)).max())
+
+    @cached_property
+    def covering(self) -> bool:
+        """Whether to run the anchors on every case first: bets against known results win far sooner."""
+        whole, anyway = self._anchors_costs
+        saved = (self._needed - self._alone.runs) @ self.outlook.costs
+        return bool(whole > 0 and COVER_WORTH * saved >= whole - anyway)
+
+    @property
+    def cost(self) -> float:
+        """About what a certificate will cost from here."""
+        runs = self._alone.runs if self.covering else self._needed
+        return float(runs @ self.outlook.costs) + self._anchors_costs[0 if self.covering else 1]
+
+    def chances(self, rounds_left: int, least_size: int) -> Matrix:
+        """(items, strata): the chance that an open cell is drawn."""
+        outlook, cells, anchors = self.outlook, self.outlook.cells, self.outlook.anchors
+        left, had = np.maximum(cells.open, 1), np.maximum(cells.claimed, LEAST_RUNS)
+        # Growing at this rate, an item has run every case when the rounds are up.
+        timely = had * ((cells.shape[1] / had) ** (1 / max(rounds_left, 1)) - 1)
+        runs = np.maximum(np.minimum(PACE * self._needed, 2 * had), np.maximum(timely, LEAST_RUNS))
+        runs *= self._needed > 0
+        if self.covering and rounds_left > LAST_ROUNDS:
+            # Finishing a false leader is the worst waste, so it is done by doubling while others may pass it.
+            runs = np.minimum(runs, had / 2) * (outlook.distances < CONTENDING)
+            runs[anchors] = 0
+            ahead = np.maximum(had[anchors], 2 * runs.max()) if runs.any() else left[anchors]
+        else:
+            runs *= max(least_size / max(runs.sum(), 1), 1)
+            # An item that has run every case can still be waiting for its rival's.
+            waited_for = (outlook.unsettled & (cells.open == 0)).any() * np.maximum(timely, PACE * had)[
+                anchors
+            ]
+            ahead = np.maximum(waited_for, 1.5 * np.linalg.norm(runs[self.apart]))
+        weights = np.where(self.apart[:, None], self._alone.weights, self._paired.weights)
+        shares = (runs / left)[:, None]
+        chances = np.where(shares > 0.8, 1.0, np.minimum(shares * weights, 1))
+        chances *= self.strata.claimed < self.strata.sizes
+        # An anchor is run wherever another item is, and everywhere at the rate of the keenest.
+        pace = np.maximum(chances[~self.apart].max(axis=0), shares.max() / 2)
+        chances[anchors] = np.minimum(np.maximum(pace, (ahead / left[anchors])[:, None]), 1)
+        return chances
