@@ -199,5 +199,13 @@ class StatusOptions:
 
 
 @dataclass(frozen=True)
+class PredictOptions(ReadsTables):
+    """With --factors: estimate every outcome, with an interval, at settings of your choice."""
+
+    table: Source
+    """A column for each factor, and a row for each question."""
+
+
+@dataclass(frozen=True)
 class ExportOptions:
     """Give every run with its result, or every period's totals, as they stand after corrections."""

@@ -6,6 +6,7 @@ from typing import Literal
 import pandas as pd
 
 from armwise.results.base import Result
+from armwise.results.screen import ScreenFindings
 
 Kind = Literal["plain", "model", "factors"]
 
@@ -69,6 +70,10 @@ class SearchStatus(Result):
     """The number of shared cases."""
     cells: pd.DataFrame = field(default_factory=pd.DataFrame)
     """With cases: item, rank, runs, map. A map's digits are the ninths run of each block, hardest first."""
+    front: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """With factors: the items that no other beats on every objective, `best` first. The columns are item, the
+    settings, then NAME, NAME_lower and NAME_upper for each outcome, and measurements."""
+    screen: ScreenFindings | None = None
 
     ranking: pd.DataFrame
     """The leaders, best first: item, settings, estimate, lower, upper, measurements, standing, chance."""

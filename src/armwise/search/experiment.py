@@ -13,7 +13,14 @@ from armwise.journal import Journal
 from armwise.journal.search_formats import LAYOUT
 from armwise.options import method_of
 from armwise.options.running import RunOptions
-from armwise.options.search import AmendOptions, NextOptions, RecordOptions, RetractOptions, StartOptions
+from armwise.options.search import (
+    AmendOptions,
+    NextOptions,
+    PredictOptions,
+    RecordOptions,
+    RetractOptions,
+    StartOptions,
+)
 from armwise.options.simulation import SearchSimulationOptions
 from armwise.results.base import ColumnReading
 from armwise.results.search import Recorded, SearchStatus
@@ -21,6 +28,7 @@ from armwise.results.simulation import SearchSimulation
 from armwise.search.export import export
 from armwise.search.intake.record import record
 from armwise.search.issuing import next_sheet
+from armwise.search.predict import predict
 from armwise.search.running.run import run
 from armwise.search.setup.amending import amend, retract
 from armwise.search.setup.readings import readings
@@ -89,6 +97,12 @@ class Search:
         """Who leads and by how much, what that rests on, and what is left to do."""
         with self.transaction() as replay:
             return status(replay)
+
+    @method_of(PredictOptions)
+    def predict(self, options: PredictOptions) -> pd.DataFrame:
+        """The table's columns, then NAME, NAME_lower and NAME_upper for each outcome's true value."""
+        with self.transaction() as replay:
+            return predict(replay, options)
 
     def export(self) -> pd.DataFrame:
         """Every run with its result, or every period's totals, as they stand after corrections."""

@@ -3,7 +3,8 @@ import pytest
 
 from armwise import ArmwiseWarning
 from armwise.bestarm import screen
-from armwise.bestarm.screen import shortlist
+from armwise.bestarm.screen import survey
+from armwise.bestarm.screen.model import surrogate
 from tests.bestarm.screen.grids import grid, interacting, one_sheet
 
 
@@ -93,8 +94,8 @@ def test_more_results_leave_less_to_gain():
 
 
 def test_many_results_are_thinned_with_a_warning_and_keep_the_best(monkeypatch):
-    monkeypatch.setattr(shortlist, "MOST_RESULTS", 700)
-    monkeypatch.setattr(shortlist, "MOST_WORK", 700**2 * 300)
+    monkeypatch.setattr(surrogate, "MOST_RESULTS", 700)
+    monkeypatch.setattr(survey, "MOST_WORK", 700**2 * 300)
     items, rng = grid(10, 10, 5, 4), np.random.default_rng(0)
     truth = interacting(items, rng)
     with pytest.warns(ArmwiseWarning, match="2,000 results.*uses 700"):

@@ -5,24 +5,27 @@ import pytest
 from scipy import stats
 
 from armwise.bestarm import screen
-from armwise.bestarm.screen.kernel import Kernel, kernel_prior
-from armwise.bestarm.screen.links import NO_CEILING, Curve, Probit
-from armwise.bestarm.screen.lookahead import Lookahead
-from armwise.bestarm.screen.points import identify
-from armwise.bestarm.screen.posterior import Normal, Posterior
-from armwise.bestarm.screen.shortlist import Belief, Situation, excess_ratio
+from armwise.bestarm.screen.arrays import engine_of
+from armwise.bestarm.screen.knowledge_gradient import KnowledgeGradient, excess_ratio
+from armwise.bestarm.screen.model.kernel import Kernel, kernel_prior
+from armwise.bestarm.screen.model.links import NO_CEILING, Curve, Probit
+from armwise.bestarm.screen.model.points import SOURCE, Axis, fingerprints, locate
+from armwise.bestarm.screen.model.posterior import Normal, Posterior
+from armwise.bestarm.screen.model.surrogate import Joint
+from armwise.bestarm.screen.model.training import Scale
+from armwise.space import Factor
 from tests.bestarm.screen.grids import grid, one_sheet
 
 LATENT = np.linspace(-3.5, 4, 1_000_001)
 
 
 @pytest.fixture
-def situation():
+def model():
     rng = np.random.default_rng(0)
     items = grid(4, 3, 5)
     space = screen.Space(items, numeric=[1], descriptors={2: rng.standard_normal((5, 8))})
     rows = rng.integers(len(items), size=40)
-    return Situation(space, screen.Runs(items[rows], rng.random(40), np.arange(40) // 20))
+    return engine_of(space, screen.Runs(items[rows], rng.random(40), np.arange(40) // 20)).situation.model(0)
 
 
 def check_moments(tilted, row, density):
@@ -31,19 +34,24 @@ def check_moments(tilted, row, density):
     assert tilted.variance[row] == pytest.approx(np.average((LATENT - mean) ** 2, weights=density), rel=5e-3)
 
 
-def test_the_kernel_is_a_covariance_with_the_stated_derivatives(situation):
-    points, sheets = situation.results.points, situation.results.sheets
-    parameters = kernel_prior(situation.factors)[0]
-    parameters += np.random.default_rng(1).standard_normal(len(parameters))
+def test_the_kernel_is_a_covariance_with_the_stated_derivatives(model):
+    rng = np.random.default_rng(1)
+    others = [Factor.between("a", 0, 1), Factor.between("b", 0.01, 1, log=True), Factor.numbers("site", [0])]
+    axes = [*model.axes, *(Axis.of(factor, np.ones(1)) for factor in others), SOURCE]
+    settings = np.c_[rng.permutation(grid(4, 3, 5))[:40], rng.random((40, 2)), rng.integers(3, size=40)]
+    points, sheets = locate(axes, settings, rng.random(40) < 0.5), np.arange(40) // 20
+    parameters = kernel_prior(axes)[0]
+    parameters += rng.standard_normal(len(parameters))
 
     def covariance(parameters):
-        kernel = Kernel(situation.factors, parameters)
+        kernel = Kernel(axes, parameters)
         return kernel(points, points) + kernel.shift * (sheets[:, None] == sheets)
 
-    kernel = Kernel(situation.factors, parameters)
-    assert np.linalg.eigvalsh(kernel(situation.items, situation.items)).min() > 0
+    kernel, derivatives = Kernel(axes, parameters), {}
+    assert np.linalg.eigvalsh(kernel(points, points)).min() > 0
     assert kernel(points, points).diagonal() == pytest.approx(kernel.variance)
-    derivatives = dict(kernel.derivatives(points, sheets))
+    for position, term in kernel.derivatives(points, sheets):
+        derivatives[position] = derivatives.get(position, 0) + term
     assert len(derivatives) == len(parameters)
     for position, derivative in derivatives.items():
         step = 1e-5 * np.eye(len(parameters))[position]
@@ -51,12 +59,13 @@ def test_the_kernel_is_a_covariance_with_the_stated_derivatives(situation):
         assert derivative == pytest.approx(difference, abs=1e-8)
 
 
-@pytest.mark.parametrize("ceiling", [NO_CEILING, 0.9, 0.6])
-def test_the_curve_agrees_with_numerical_integration(situation, ceiling):
-    curve, results = Curve(np.array([0.1, -0.8, -0.5, -2.5, -0.7]), ceiling), situation.results
+@pytest.mark.parametrize(("ceiling", "floored"), [(NO_CEILING, True), (0.9, False), (0.6, True)])
+def test_the_curve_agrees_with_numerical_integration(model, ceiling, floored):
+    curve, results = Curve(np.array([0.1, -0.8, -0.5, -2.5, -0.7]), ceiling, floored), model.results
     assert results.freedom.max() > 0
     means, variances = np.linspace(-0.8, 1, len(results)), np.full(len(results), 0.2)
-    tilted = curve.tilt(results, means, variances)
+    tilted = curve.tilt(results, means, variances, 0 * means)
+    assert curve.log_mass(results, means, variances, 0 * means) == pytest.approx(tilted.log_mass)
     outcomes, noises = curve.outcome(LATENT), curve.noises[np.searchsorted(curve.knots, LATENT)]
     assert 0 <= np.diff(outcomes).min() + 1e-12 <= np.diff(outcomes).max() < 1e-4
     for row in range(0, len(results), 8):
@@ -73,16 +82,16 @@ def test_the_curve_agrees_with_numerical_integration(situation, ceiling):
 def test_the_probit_agrees_with_numerical_integration():
     items, counts, wins = grid(4), np.array([1, 1, 20, 5000]), np.array([0, 1, 3, 150])
     runs = one_sheet(items, wins / counts, counts=counts)
-    results = Situation(screen.Space(items, binary=True), runs).results
-    tilted = Probit().tilt(results, np.full(4, 0.3), np.full(4, 0.2))
+    results = engine_of(screen.Space(items, binary=True), runs).situation.model(0).results
+    tilted = Probit(2).tilt(results, np.full(4, 0.3), np.full(4, 0.2), np.zeros(4))
     for row in range(4):
-        likelihood = stats.binom.pmf(wins[row], counts[row], Probit().outcome(LATENT).clip(1e-30))
+        likelihood = stats.binom.pmf(wins[row], counts[row], Probit(2).outcome(LATENT).clip(1e-30))
         check_moments(tilted, row, stats.norm.pdf(LATENT, 0.3, np.sqrt(0.2)) * likelihood)
 
 
-def test_with_a_straight_link_the_posterior_is_that_of_plain_regression(situation):
-    results, items = situation.results, situation.items
-    kernel = Kernel(situation.factors, kernel_prior(situation.factors)[0])
+def test_with_a_straight_link_the_posterior_is_that_of_plain_regression(model):
+    results, items = model.results, locate(model.axes, grid(4, 3, 5))
+    kernel = Kernel(model.axes, kernel_prior(model.axes)[0])
     link = Curve(np.array([-19, 0, 0, np.log(0.1), 0]), NO_CEILING)
     start = Normal(np.zeros(len(results)), np.ones(len(results)))
     posterior = Posterior(results, kernel, link, start, np.zeros(2)).moved(kernel, link, np.zeros(2), pace=1)
@@ -97,10 +106,12 @@ def test_with_a_straight_link_the_posterior_is_that_of_plain_regression(situatio
 
 def test_the_gain_of_a_run_is_its_knowledge_gradient():
     rng = np.random.default_rng(0)
-    belief = Belief(np.array([0.0, -0.4]), np.array([[1.0, 0.3], [0.3, 2.0]]), noise=0.5)
-    for item, gain in enumerate(Lookahead(belief, 2, rng).gains(np.ones(2))):
-        column = belief.covariance[item] / np.sqrt(belief.covariance[item, item] + belief.noise)
-        later = belief.mean + np.outer(rng.standard_normal(200_000), column)
+    joint = Joint(np.array([0.0, -0.4]), np.array([[1.0, 0.3], [0.3, 2.0]]), noise=0.5)
+    for item, gain in enumerate(
+        KnowledgeGradient(joint, np.ones(2, bool), np.ones(1), rng).gains(np.ones(2))
+    ):
+        column = joint.covariance[item] / np.sqrt(joint.covariance[item, item] + joint.noise)
+        later = joint.mean + np.outer(rng.standard_normal(200_000), column)
         assert gain == pytest.approx(later.max(axis=1).mean(), rel=0.11)
 
 
@@ -109,7 +120,14 @@ def test_the_excess_ratio_is_within_its_stated_error():
     assert excess_ratio(u) == pytest.approx(1 - u * stats.norm.sf(u) / stats.norm.pdf(u), rel=0.08)
 
 
-def test_rows_are_told_apart_beyond_the_range_of_an_integer():
-    levels = np.zeros((4, 80), int)
-    levels[0], levels[1, 0] = 1, 1
-    assert identify(levels).tolist() == [2, 1, 0, 0]
+def test_only_equal_rows_have_equal_fingerprints():
+    rows = grid(*[2] * 8, 10, 10, 10) / 10
+    assert len(np.unique(fingerprints(rows))) == len(rows)
+    assert fingerprints(np.array([[0.0], [-0.0]])).tolist() == [fingerprints(np.zeros((1, 1)))[0]] * 2
+
+
+def test_disasters_are_drawn_in_and_given_back():
+    scale, outcomes = Scale(-1.0, -80.0, 70.0, knee=-50.0, softness=10.0), np.array([10, 40, 60, 200.0])
+    values = scale.to_model(outcomes)
+    assert (np.diff(values) < 0).all() and values[-1] > 0
+    assert scale.to_user(values) == pytest.approx(outcomes)

@@ -1,104 +1,187 @@
 """Choose the next sheet."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import ndtri
 
-from armwise.bestarm.screen.kernel import Kernel, kernel_prior
-from armwise.bestarm.screen.lookahead import Draft, Lookahead, Spread, fill
-from armwise.bestarm.screen.points import identify
-from armwise.bestarm.screen.shortlist import WIDENING, Situation, believe, promise, survey
-from armwise.bestarm.screen.space import MOST_STEPS, Runs, Space
-from armwise.core.arrays import Counts, Indices, Vector, as_count
-from armwise.core.errors import ArmwiseError
-from armwise.core.threads import one_thread
+from armwise.bestarm.engine import Proposal
+from armwise.bestarm.screen.filling import Chooser, Draft, Order, Spread, fill
+from armwise.bestarm.screen.hypervolume import HypervolumeGain, Objective, log_reach, rank_score
+from armwise.bestarm.screen.knowledge_gradient import DRAWS, KnowledgeGradient, log_improvement
+from armwise.bestarm.screen.model.kernel import Kernel, kernel_prior
+from armwise.bestarm.screen.model.points import fingerprints
+from armwise.bestarm.screen.situation import Situation
+from armwise.bestarm.screen.survey import SURE, Survey, Surveyor
+from armwise.core.arrays import Indices, Matrix, Vector
+from armwise.core.observations import EARLIER
 
-SHORTLIST = 300  # items beyond the sheet's steps that get a joint belief
+SHORTLIST, OPEN_SHORTLIST = 300, 120  # candidates beyond the sheet's steps that get a joint posterior
+LEADERS = 20  # that join them as rivals
 MOST_GROUPS = 6  # settings of the per-sheet factors that get a draft
+MOST_WAITING = 1536  # pending runs that are allowed for
+# What the posterior covariance is multiplied by: so much for each of up to two later sheets, and a constant.
+WIDENING, OPEN_WIDENING = (2.0, 2.0), (0.5, 1.0)
+POOL = 64  # the least points of an open space to choose an opening from; more would push it to the faces
+OPENING = 0.2  # the most of the budget that is spread over an open space before the model takes over
+STARTS = 4  # best points, and as many most promising, that steps are taken from
+REACHES = 1.0, 0.5
 
 
-def propose(
-    space: Space, runs: Runs, size: int, rng: np.random.Generator, remaining: float | None = None
-) -> Indices:
-    """The items to run next, in random order; a repeated row is a replicate.
-
-    There are at most `size`, and they cost at most `remaining`, the budget left before this sheet. None at
-    all means that the budget is spent.
-    """
-    counts = allot(space, runs, size, rng, remaining)
-    return rng.permutation(np.repeat(np.arange(len(counts)), counts))
-
-
-@one_thread()
-def allot(
-    space: Space, runs: Runs, size: int, rng: np.random.Generator, remaining: float | None = None
-) -> Counts:
-    """The sheet that `propose` lists run by run, as a count for each item."""
-    size, counts = as_count(size, "size", least=1), np.zeros(len(space.settings), np.int64)
-    if remaining is not None and np.isnan(remaining):
-        raise ArmwiseError("remaining is NaN. Give the budget that is left, or None if there is no limit.")
-    budget = np.inf if remaining is None else with_margin(remaining)
-    situation = Situation(space, runs)
-    if situation.least_cost > budget:
-        return counts
-    informed = situation.results is not None and np.ptp(situation.results.means) > 0
-    drafts = (_pursue if informed else _explore)(situation, size, budget, rng)
-    draft = max(drafts, key=lambda draft: draft.worth)
-    counts[draft.rows] = draft.counts
-    return counts
+def choose(situation: Situation, order: Order, rng: np.random.Generator) -> Proposal:
+    """The runs of the next sheet; none if the funds buy nothing."""
+    if situation.least_cost > order.funds:
+        return Proposal.of(np.zeros(0, np.int64))
+    models = ((situation.model(place), situation.outcomes[place].target) for place in situation.objectives)
+    objectives = [Objective(model, target) for model, target in models if model and model.informed]
+    planner = _Planner(situation, objectives if _opened(situation, order) else [], order, rng)
+    draft = max(planner.pursue() if planner.objectives else planner.explore(), key=lambda draft: draft.worth)
+    runs, counts = draft.survey[draft.counts > 0], draft.counts[draft.counts > 0]
+    if (runs.rows >= 0).all():
+        return Proposal(np.sort(runs.rows), counts[np.argsort(runs.rows)])
+    space, rows = situation.space.with_points(runs.settings)
+    return Proposal(np.sort(rows), counts[np.argsort(rows)], space=space)
 
 
-def with_margin(budget: float) -> float:
-    """Slightly more, so that 0.3 buys three runs at 0.1 despite rounding."""
-    return budget * (1 + 1e-9)
+def _opened(situation: Situation, order: Order) -> bool:
+    """Whether there are results enough to steer by. On ranges the first few would only mislead."""
+    enough = min(2 * len(situation.space.factors) + 2, OPENING * (situation.task.goal.budget or np.inf))
+    return situation.space.complete or len(situation.results) + order.size / 2 >= enough
 
 
-def _explore(situation: Situation, size: int, budget: float, rng: np.random.Generator) -> Iterator[Draft]:
-    """While no result differs from another: the greedy D-optimal design under the prior."""
-    kernel = Kernel(situation.factors, kernel_prior(situation.factors)[0])
-    rows = rng.permutation(situation.candidates)
-    rows = rows[situation.space.costs[rows] <= budget]
-    tried, steps = situation.tried[-MOST_STEPS:], min(size, situation.space.steps)
-    for group in _groups(situation, rows, np.zeros(len(rows))):
-        shortlist = rows[group[: max(2000, 2 * steps)]]
-        # Uneven costs can double the steps, and each of the last few at least halves what is left to spend.
-        spread = Spread(kernel, situation.items[shortlist] + tried, 2 * steps + 64 + len(tried))
-        for position in range(len(tried)):
-            spread.add(len(shortlist) + position, 1)
-        yield fill(spread, situation, shortlist, size, budget, steps)
+class _Planner:
+    def __init__(
+        self, situation: Situation, objectives: list[Objective], order: Order, rng: np.random.Generator
+    ) -> None:
+        self.situation, self.objectives, self.order, self.rng = situation, objectives, order, rng
+        self.space, self.hold = situation.space, situation.task.per_sheet
+        self.surveyor = Surveyor(situation, [objective.model for objective in objectives])
+        self.single = len(objectives) == 1 and objectives[0].target is None
+        self.waiting = situation.waiting[-MOST_WAITING:]
+        self.repeats = np.setdiff1d(situation.doubted, self.waiting.points)
+
+    def explore(self) -> Iterator[Draft]:
+        """While there is nothing to steer by: the greedy D-optimal design under the prior."""
+        situation, order, results = self.situation, self.order, self.situation.results
+        kernel = Kernel(situation.axes, kernel_prior(situation.axes)[0])
+        tried = situation.locate(self.space.points[results.points[~results.failed][-MOST_WAITING:]])
+        survey = self.surveyor.first(self.rng, max(POOL, 4 * order.steps), edges=0)
+        if not self.space.complete and not len(results):
+            # Ranges are usually set around the best guess. Of equal candidates the first is taken.
+            centre = survey.settings[:1].copy()
+            for column in self.space.numeric:
+                centre[0, column] = self.space.factors[column].from_unit(np.array(0.5))
+            centre, legal = self.space.round(centre)
+            survey = self.surveyor.of(centre) + survey if legal[0] else survey
+        survey = self._runnable(survey)
+        for group in self._groups(survey, lambda survey: np.log(survey.discount * (survey.meets + 1e-9))):
+            shortlist = group[: max(2000, 2 * order.steps)]
+            # Uneven costs can double the steps, and each of the last few at least halves the funds.
+            spread = Spread(kernel, shortlist.points + tried, 2 * order.steps + 64 + len(tried))
+            for position in range(len(tried)):
+                spread.add(len(shortlist) + position, 1)
+            yield fill(spread, shortlist, shortlist.discount * (shortlist.meets + 0.1), order)
+
+    def pursue(self) -> Iterator[Draft]:
+        """The sheet that most raises the expected value of the pick, or the hypervolume of the front."""
+        whole = self.surveyor.first(self.rng)
+        self.widening = self._widening(whole.costs.mean())
+        self.known = whole[self._known(whole)]
+        whole = self.surveyor.refine(whole, self._starts, self.rng, REACHES)
+        leaders = whole[self._leaders(whole)[:LEADERS]] if self.single else self.known
+        count = (SHORTLIST if self.space.complete else OPEN_SHORTLIST) + self.order.steps
+        waiting = self.surveyor.at(self.waiting.points)
+        for group in self._groups(self._runnable(whole), self._promise):
+            shortlist = group[_shortlist(self._promise(group + leaders)[: len(group)], count, self.rng)]
+            rivals = shortlist + leaders + waiting
+            chooser = self._chooser(rivals)
+            for point, runs in zip(self.waiting.points, self.waiting.counts, strict=True):
+                chooser.add(int(np.argmax(rivals.rows == point)), runs)
+            yield fill(
+                chooser, shortlist, shortlist.discount, self.order, np.isin(shortlist.rows, self.repeats)
+            )
+
+    def _runnable(self, survey: Survey) -> Survey:
+        """Those that the funds can buy; and while there is a choice, only those that should work."""
+        survey = survey[survey.costs <= self.order.funds]
+        return survey[survey.workable] if survey.workable.sum() > LEADERS else survey
+
+    def _widening(self, cost: float) -> float:
+        """Real tables hide more peaks than the model expects, and later sheets can follow a long shot."""
+        results, sheet = self.situation.results, self.order.size * cost
+        spent = (results.counts * (results.sources != EARLIER)) @ self.space.costs[results.points]
+        left = min(self.order.funds, 1e100) - sheet
+        later = np.clip(min(left / sheet, 4 * left / (left + sheet + spent)), 0, 2)
+        return float(np.polyval(WIDENING if self.space.complete else OPEN_WIDENING, later))
+
+    def _known(self, survey: Survey) -> Indices:
+        """The points that this search has run and that could be on its front."""
+        results = self.situation.results
+        run = np.isin(survey.rows, results.points[results.measured & (results.sources != EARLIER)])
+        known = np.flatnonzero(run & survey.eligible)
+        return known[np.argsort(-rank_score(survey.means[known]), kind="stable")[:SHORTLIST]]
+
+    def _leaders(self, survey: Survey) -> Indices:
+        return survey.ranked(survey.means[:, 0])
+
+    def _promise(self, survey: Survey) -> Vector:
+        """A cheap forecast of each candidate's gain for its cost, on a log scale."""
+        if self.single:
+            gains = log_improvement(survey, 1.0 if self.space.complete else self.widening)
+        else:
+            both = survey + self.known
+            gains = log_reach(self.objectives, both, np.isin(both.rows, self.known.rows))[: len(survey)]
+        scores = gains + np.log(survey.discount) + np.log(survey.meets + 1e-300) - np.log(survey.costs)
+        return np.where(np.isin(survey.rows, self.repeats), np.inf, scores)
+
+    def _starts(self, survey: Survey) -> Indices:
+        hopefuls = np.lexsort((-self._promise(survey), ~survey.workable))
+        return (
+            np.r_[self._leaders(survey)[:STARTS], hopefuls[:STARTS]]
+            if self.single
+            else hopefuls[: 8 * STARTS]
+        )
+
+    def _groups(self, survey: Survey, promise: Callable[[Survey], Vector]) -> Iterator[Survey]:
+        """Candidates that may share a sheet, best first, for the likeliest settings of the held factors."""
+        survey = survey[np.argsort(-promise(survey), kind="stable")]
+        labels = fingerprints(survey.settings[:, self.hold])
+        for first in np.sort(np.unique(labels, return_index=True)[1])[:MOST_GROUPS]:
+            group = survey[labels == labels[first]]
+            if self.hold and not self.space.complete:
+                moved = survey.settings[: 4 * (OPEN_SHORTLIST + self.order.steps)].copy()
+                moved[:, self.hold] = survey.settings[first, self.hold]
+                moved, legal = self.space.round(moved, self.hold)
+                legal &= (moved[:, self.hold] == survey.settings[first, self.hold]).all(axis=1)
+                group = self._runnable(group + self.surveyor.of(moved[legal])) if legal.any() else group
+            yield group
+
+    def _chooser(self, rivals: Survey) -> Chooser:
+        clears = self._clears(rivals)
+        if not self.single:
+            known = np.isin(rivals.rows, self.known.rows)
+            return HypervolumeGain(self.objectives, rivals, known, clears, self.widening, self.rng)
+        joint = self.objectives[0].model.joint(rivals.points)
+        joint = replace(joint, covariance=joint.covariance * self.widening)
+        return KnowledgeGradient(joint, rivals.eligible, clears, self.rng, not self.space.complete)
+
+    def _clears(self, rivals: Survey) -> Matrix:
+        """(draws, rivals): 1 where running a rival would show that it meets the requirements."""
+        clears = np.ones((DRAWS, len(rivals)), bool)
+        for model, bounds in self.surveyor.required:
+            if model.scale.unit:
+                joint = model.joint(rivals.points)
+                revealed, doubt = joint.after(2)
+                later, margin = joint.mean + revealed * joint.deviations(DRAWS, self.rng), ndtri(SURE) * doubt
+                low, high = model.latent_bounds(model.posterior.link, bounds)
+                clears &= (later - margin >= low) & (later + margin <= high)
+        # Where no draw would, a trace of the chance still points the way.
+        return np.where(clears | rivals.eligible, 1, 0.01 * rivals.meets + 1e-30).astype(np.float32)
 
 
-def _pursue(situation: Situation, size: int, budget: float, rng: np.random.Generator) -> Iterator[Draft]:
-    """The sheet that most raises the expected value of the pick."""
-    posterior, steps = situation.fit().posterior, min(size, situation.space.steps)
-    rows, beliefs = survey(posterior, situation.items, rng.permutation(situation.candidates))
-    leaders = rows[np.argsort(-beliefs.mean, kind="stable")[:20]]
-    costs = situation.space.costs[rows]
-    rows, scores = rows[costs <= budget], (promise(beliefs) - np.log(costs))[costs <= budget]
-    # The belief is widened further for each later sheet that could follow up a long shot.
-    later = np.clip(budget / (size * costs.mean()) - 1, 0, 2)
-    for group in _groups(situation, rows, scores):
-        shortlist = rows[_shortlist(group, scores, SHORTLIST + steps, rng)]
-        rivals = np.concatenate([shortlist, np.setdiff1d(leaders, shortlist)])
-        belief = believe(posterior, situation.items[rivals] + situation.pending[-MOST_STEPS:])
-        belief = replace(belief, covariance=belief.covariance * WIDENING * (1 + later))
-        lookahead = Lookahead(belief, len(rivals), rng)
-        for position, runs in enumerate(situation.pending_counts[-MOST_STEPS:]):
-            lookahead.add(len(rivals) + position, runs)
-        yield fill(lookahead, situation, shortlist, size, budget, steps)
-
-
-def _groups(situation: Situation, rows: Indices, scores: Vector) -> list[Indices]:
-    """Positions in `rows` that may share a sheet, each group best first, for the most promising groups."""
-    order = np.argsort(-scores, kind="stable")
-    labels = identify(situation.items.levels[rows[order]][:, situation.space.per_sheet])
-    firsts = np.sort(np.unique(labels, return_index=True)[1])[:MOST_GROUPS]
-    return [order[labels == label] for label in labels[firsts]]
-
-
-def _shortlist(ranked: Indices, scores: Vector, count: int, rng: np.random.Generator) -> Indices:
+def _shortlist(scores: Vector, count: int, rng: np.random.Generator) -> Indices:
     """The best, and as many drawn in proportion to their promise: in a huge table the best are all kin."""
-    best, others = ranked[: count // 2], ranked[count // 2 :]
+    best, others = np.split(np.argsort(-scores, kind="stable"), [count // 2])
     drawn = others[np.argsort(-scores[others] - rng.gumbel(size=len(others)))[: count // 2]]
     return np.concatenate([best, drawn])

@@ -1,39 +1,47 @@
-"""The screen as an `Engine`."""
+"""The screen as an `Engine`. It refits its models whenever it is asked, so the results are all its state."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from armwise.bestarm.dealing import affords
 from armwise.bestarm.engine import Proposal, Task, Verdict
-from armwise.bestarm.screen.appraisal import Appraisal, appraise, pick
-from armwise.bestarm.screen.batch import allot
-from armwise.bestarm.screen.shortlist import Situation
-from armwise.bestarm.screen.space import MOST_STEPS, Runs, Space
+from armwise.bestarm.screen.appraisal import Appraisal, appraisal
+from armwise.bestarm.screen.batch import choose
+from armwise.bestarm.screen.filling import Order
+from armwise.bestarm.screen.picking import rank
+from armwise.bestarm.screen.situation import Situation
+from armwise.core.arrays import Matrix
 from armwise.core.observations import EARLIER, SUPERSEDED, Observations
+from armwise.core.threads import one_thread
 
 USUAL_SHEETS = 4
 LARGEST_USUAL_SHEET = 384
-# Under totals each item on a sheet is a variant to set up, so the count is dealt in this many parts.
-PARTS = 96
+MOST_STEPS = 1536  # that a sheet is filled in
+PARTS = 96  # the same under totals, where each item on a sheet is a variant to set up
 RUNNERS_UP = 4
 
 
 @dataclass(frozen=True)
 class ScreenEngine:
-    supports: ClassVar[frozenset[str]] = frozenset({"totals", "per_sheet", "objectives", "require"})
+    supports: ClassVar[frozenset[str]] = frozenset(
+        {"totals", "per_sheet", "objectives", "require", "new_items"}
+    )
 
     task: Task
     results: Observations
+    steps: int | None = None
 
     @classmethod
     def begin(cls, task: Task) -> Self:
         return cls(task, Observations.none(len(task.goal.outcomes)))
 
+    @one_thread()
     def propose(self, rng: np.random.Generator, size: int | None, funds: float) -> Proposal:
-        return Proposal.of(allot(self.space, self.runs, size or self.usual_size, rng, funds))
+        return choose(Situation(self.task, self.results, planning=True), self._order(size, funds), rng)
 
     def commit(self, round: Proposal) -> Self:
         return self
@@ -53,54 +61,53 @@ class ScreenEngine:
     def reason(self) -> str | None:
         """The budget has gone on results that are all back, or what is left buys nothing that works."""
         results, items = self.results, self.task.items
-        if items.allowed.sum() == 1:
+        if items.complete and items.allowed.sum() == 1:
             return "budget"
         spent = (results.counts * (results.sources != EARLIER)) @ items.costs[results.points]
         funds = (self.task.goal.budget or np.inf) - spent
-        if results.pending.any() or affords(items.costs.max(), funds):
+        if results.pending.any() or affords(items.costs.max(initial=1), funds):
             return None
-        return None if affords(Situation(self.space, self.runs).least_cost, funds) else "budget"
+        return None if affords(self.situation.least_cost, funds) else "budget"
 
     @cached_property
     def verdict(self) -> Verdict:
-        best = pick(self.space, self.runs)
-        return Verdict(int(self.task.items.allowed.argmax()) if best is None else best, False, self.reason)
+        """In an open space, the best of the points that have a row."""
+        with one_thread():
+            ranking = rank(self.situation, 2)
+        rows = np.append(ranking.leaders.rows if ranking else [], [*self.situation.candidates[:1], 0])
+        return Verdict(int(rows[rows >= 0][0]), False, self.reason)
 
-    def summarise(self, size: int | None) -> Appraisal | None:
-        """Findings in which higher is better. They change only when the results do."""
-        rng, level = np.random.default_rng(0), self.task.goal.confidence
-        return appraise(self.space, self.runs, size or self.usual_size, rng, 1 + RUNNERS_UP, level)
+    @one_thread()
+    def summarise(
+        self,
+        size: int | None,
+        top: int = 1 + RUNNERS_UP,
+        level: float | None = None,
+        rng: np.random.Generator | None = None,
+    ) -> Appraisal | None:
+        """The findings, which by default change only when the results do."""
+        goal, order = self.task.goal, self._order(size, np.inf)
+        return appraisal(
+            self.situation, order, rng or np.random.default_rng(0), top, level or goal.confidence
+        )
+
+    @one_thread()
+    def predict(self, settings: Matrix) -> NDArray[np.float64]:
+        """(outcomes, 3, points): the true values' means, lower and upper limits."""
+        return self.situation.predict(settings, self.task.goal.confidence)
+
+    @cached_property
+    def situation(self) -> Situation:
+        return Situation(self.task, self.results)
 
     @property
     def usual_size(self) -> int:
         """A part of the budget that leaves a few chances to learn."""
-        goal = self.task.goal
-        size = int(np.ceil((goal.budget or 0) / self.task.items.costs.mean() / USUAL_SHEETS))
+        goal, costs = self.task.goal, self.task.items.costs
+        size = int(np.ceil((goal.budget or 0) / (costs.mean() if len(costs) else 1) / USUAL_SHEETS))
         return size if goal.totals else min(size, LARGEST_USUAL_SHEET)
 
-    @cached_property
-    def space(self) -> Space:
-        goal, items = self.task.goal, self.task.items
-        bounds = goal.outcome.bounds
-        return Space(
-            items.points,
-            numeric=items.numeric,
-            descriptors={
-                place: factor.descriptors
-                for place, factor in enumerate(items.factors)
-                if factor.descriptors is not None
-            },
-            costs=items.costs,
-            per_sheet=self.task.per_sheet,
-            binary=goal.outcome.binary,
-            dropped=np.flatnonzero(~items.allowed).tolist(),
-            steps=PARTS if goal.totals else MOST_STEPS,
-            highest=goal.outcome.oriented(np.array(bounds)).max() if bounds else None,
-        )
-
-    @cached_property
-    def runs(self) -> Runs:
-        rows = self.results[np.lexsort((self.results.sheets, self.results.sources))]
-        outcomes = self.task.goal.outcome.oriented(rows.means[:, 0])
-        settings = self.task.items.points[rows.points]
-        return Runs(settings, outcomes, rows.sheets, rows.failed, rows.counts, rows.sds[:, 0])
+    def _order(self, size: int | None, funds: float) -> Order:
+        size, steps = size or self.usual_size, self.steps or (PARTS if self.task.goal.totals else MOST_STEPS)
+        # The margin lets 0.3 buy three runs at 0.1, despite rounding.
+        return Order(size, funds * (1 + 1e-9), min(size, steps))

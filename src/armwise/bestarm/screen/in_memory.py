@@ -5,12 +5,13 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from armwise.bestarm.screen.appraisal import Appraisal, appraise, pick
-from armwise.bestarm.screen.batch import allot, with_margin
-from armwise.bestarm.screen.shortlist import Situation
-from armwise.bestarm.screen.space import Runs, Space, with_blanks
+from armwise.bestarm.dealing import affords
+from armwise.bestarm.loop import Loop
+from armwise.bestarm.screen.appraisal import Appraisal
+from armwise.bestarm.screen.arrays import Runs, Space, engine_of, observations_of, summary_of, with_blanks
 from armwise.core.arrays import Counts, as_count, as_generator, as_vector
 from armwise.core.errors import ArmwiseError
+from armwise.core.observations import EARLIER
 
 
 class Screen:
@@ -42,29 +43,33 @@ class Screen:
         self.space = items
         self.budget = float(as_vector([budget], "budget")[0])
         self.batch = as_count(batch, "batch", least=1)
-        self.spent = 0.0
-        self._rng = as_generator(seed)
-        self._best: int | None = None
-        self._keep(earlier or Runs(self.space.settings[:0], [], []))
+        self._rng = rng = as_generator(seed)
+        engine = engine_of(items, earlier or Runs(items.settings[:0], [], []), EARLIER, self.budget)
+        self._loop, self._sheets = Loop(engine.task, engine, lambda _: rng), 0
         if self.done:
-            raise ArmwiseError(f"A budget of {budget:g} buys no run: one costs {self._least_cost:g}.")
+            raise ArmwiseError(
+                f"A budget of {budget:g} buys no run: one costs {self._loop.engine.situation.least_cost:g}."
+            )
+
+    @property
+    def spent(self) -> float:
+        return self._loop.spent
 
     @property
     def done(self) -> bool:
         """Whether the budget is spent."""
-        return self._least_cost > with_margin(self.budget - self.spent)
+        return not affords(self._loop.engine.situation.least_cost, self._loop.funds)
 
     @property
     def best(self) -> int | None:
         """The row of the item with the highest expected outcome; None before the first result."""
-        if self._best is None:
-            self._best = pick(self.space, self.runs)
-        return self._best
+        return self._loop.engine.verdict.best if self._loop.engine.results.measured.any() else None
 
     def ask(self, size: int | None = None) -> Counts:
         """How often to measure each item on the next sheet."""
-        size = self.batch if size is None else size
-        return allot(self.space, self.runs, size, self._rng, self.budget - self.spent)
+        size = self.batch if size is None else as_count(size, "size", least=1)
+        sheet = self._loop.engine.propose(self._rng, size, self._loop.funds)
+        return np.bincount(sheet.points, sheet.counts, len(self.space.settings)).astype(np.int64)
 
     def tell(
         self,
@@ -77,30 +82,18 @@ class Screen:
 
         `skews` is accepted so that one loop can drive a `Race` or a `Screen`; it is not used.
         """
-        items, old = len(self.space.settings), self.runs
+        items = len(self.space.settings)
         counts = as_vector(counts, "counts", items)
         if (counts < 0).any() or (counts % 1).any():
             raise ArmwiseError("counts must be whole numbers, none below 0.")
         rows = np.flatnonzero(counts)
         means = with_blanks(means, "means", items)[rows]
         sds = np.full(len(rows), np.nan) if sds is None else with_blanks(sds, "sds", items)[rows]
-        runs = Runs(
-            np.vstack([old.settings, self.space.settings[rows]]),
-            np.r_[old.outcomes, means],
-            np.r_[old.sheets, np.full(len(rows), old.sheets.max(initial=0) + 1)],
-            np.r_[old.failed, np.isnan(means)],
-            np.r_[old.counts, counts[rows]],
-            np.r_[old.sds, sds],
-        )
-        self._keep(runs)
-        self.spent += float(counts @ self.space.costs)
+        runs = Runs(self.space.settings[rows], means, np.zeros(len(rows)), np.isnan(means), counts[rows], sds)
+        self._loop.observe(observations_of(runs, rows, self.space.binary).marked(sheets=self._sheets + 1))
+        self._sheets += 1
 
     def appraise(self, top: int = 5, level: float = 0.9) -> Appraisal | None:
         """The pick and runners-up with intervals, the factors' effects, and the worth of another sheet."""
         # A generator of its own, so that looking changes no later sheet.
-        return appraise(self.space, self.runs, self.batch, np.random.default_rng(0), top, level)
-
-    def _keep(self, runs: Runs) -> None:
-        """Take these as the runs so far, unless they are refused."""
-        self._least_cost = Situation(self.space, runs).least_cost
-        self.runs, self._best = runs, None
+        return summary_of(self._loop.engine, self.batch, top, level, np.random.default_rng(0))

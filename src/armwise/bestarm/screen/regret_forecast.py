@@ -1,42 +1,61 @@
 """Whether a better item than the pick is still out there, and whether another sheet would find it."""
 
+from dataclasses import dataclass, replace
+
 import numpy as np
 
-from armwise.bestarm.screen.fitting import Fit
-from armwise.bestarm.screen.lookahead import Lookahead, fill
-from armwise.bestarm.screen.posterior import Posterior
-from armwise.bestarm.screen.shortlist import WIDENING, Situation, believe
-from armwise.core.arrays import Indices, Vector
+from armwise.bestarm.screen.filling import Order, fill
+from armwise.bestarm.screen.knowledge_gradient import DRAWS, KnowledgeGradient, log_improvement
+from armwise.bestarm.screen.picking import Ranking
+from armwise.bestarm.screen.situation import Situation
+from armwise.core.arrays import Vector
 
-WORLDS = 1000
+CONTENDERS = 600
+PEAKS = 2.0  # times the covariance, in the worlds that hide higher peaks than the model expects
+WORLDS = 1024
 STEPS = 384  # that fill the imagined sheet
 
 
-def prospects(
-    situation: Situation,
-    fit: Fit,
-    posteriors: list[Posterior],
-    rows: Indices,
-    size: int,
-    rng: np.random.Generator,
-) -> tuple[Vector, float, float]:
-    """Each contender's chance to be best, the first one's regret, and the gain from one more sheet."""
-    belief = believe(fit.posterior, situation.items[rows])
-    covariance = belief.covariance + 1e-9 * np.eye(len(rows))
-    deviations = rng.standard_normal((WORLDS, len(rows))) @ np.linalg.cholesky(covariance).T
-    deviations[: round(WORLDS * fit.posterior.link.peakiness)] *= np.sqrt(WIDENING)
-    latent = belief.mean + deviations
-    ceilings = np.resize([posterior.link.ceiling for posterior in posteriors], (WORLDS, 1))
-    results = fit.posterior.results
-    highest = (situation.space.highest - results.origin) / (results.unit or 1.0)
-    values = np.minimum(fit.posterior.link.outcome(latent), np.minimum(ceilings, highest))
-    chances = np.bincount(latent.argmax(axis=1), minlength=len(rows)) / WORLDS
-    steps = min(situation.space.steps, STEPS)
-    counts = fill(Lookahead(belief, len(rows), rng), situation, rows, size, np.inf, steps).counts
+@dataclass(frozen=True)
+class Forecast:
+    chances: Vector  # that each leader is the best of the contenders
+    regret: float  # expected shortfall of the pick from the best of them, in the user's units
+    gain: float  # expected rise in the pick's true value from one more sheet
+
+
+def forecast(situation: Situation, ranking: Ranking, order: Order, rng: np.random.Generator) -> Forecast:
+    """For one objective without a target, by playing the sheet in worlds drawn from the posterior."""
+    leaders, objective = ranking.leaders, ranking.objectives[0]
+    if len(situation.objectives) > 1 or objective.target is not None or not leaders.eligible[0]:
+        return Forecast(np.full(len(leaders), np.nan), np.nan, np.nan)
+    model, whole = objective.model, ranking.whole[ranking.whole.workable & ~ranking.whole.doubted]
+    promise = log_improvement(whole) + np.log(whole.meets + 1e-300)
+    rivals = leaders + whole[np.argsort(-promise, kind="stable")[:CONTENDERS]]
+    joint, link = model.joint(rivals.points), model.posterior.link
+    deviations = rng.permutation(joint.deviations(WORLDS, rng))
+    deviations[: round(WORLDS * link.steepness)] *= np.sqrt(PEAKS)
+    latent = joint.mean + deviations
+    ceilings = np.resize([posterior.link.ceiling for posterior in model.alternatives], (WORLDS, 1))
+    highest = max(
+        map(model.from_user, situation.outcomes[situation.objectives[0]].bounds or (-np.inf, np.inf))
+    )
+    values = np.minimum(link.outcome(latent), np.minimum(ceilings, highest))
+    allowed = rivals.eligible | (rng.random((WORLDS, 1)) < rivals.meets)
+    best = np.where(allowed, latent, -np.inf).argmax(axis=1)
+
+    chooser = KnowledgeGradient(joint, rivals.eligible, allowed[:DRAWS].astype(np.float32), rng)
+    counts = fill(chooser, rivals, rivals.discount, replace(order, steps=min(order.steps, STEPS))).counts
     run = np.flatnonzero(counts)
-    noises = belief.noise / counts[run]
+    noises = joint.noise / counts[run]
     surprises = deviations[:, run] + np.sqrt(noises) * rng.standard_normal((WORLDS, len(run)))
-    updates = surprises @ np.linalg.solve(covariance[np.ix_(run, run)] + np.diag(noises), covariance[run])
-    later = values[np.arange(WORLDS), (belief.mean + updates).argmax(axis=1)]
-    regret, gain = (float((better - values[:, 0]).mean()) for better in (values.max(axis=1), later))
-    return chances, regret, max(gain, 0.0)
+    updates = surprises @ np.linalg.solve(
+        joint.covariance[np.ix_(run, run)] + np.diag(noises), joint.covariance[run]
+    )
+    later = np.where(rivals.eligible | (allowed & (counts > 0)), joint.mean + updates, -np.inf).argmax(axis=1)
+
+    unit = model.scale.unit or np.nan
+    regret, gain = (float((values[np.arange(WORLDS), pick] - values[:, 0]).mean()) for pick in (best, later))
+    chances = np.bincount(best, minlength=len(rivals))[: len(leaders)] / WORLDS
+    return Forecast(
+        chances if situation.space.complete else chances * np.nan, unit * regret, unit * max(gain, 0.0)
+    )

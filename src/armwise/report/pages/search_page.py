@@ -23,4 +23,5 @@ def _(result: SearchStatus) -> Page:
         *shared.measured(result),
     ]
     title = f"Search for the {'lowest' if result.minimize else 'highest'} {result.outcome}"
+    title = f"Search for {screen.goal(result)}" if result.screen else title
     return Page(title, figures, result.cautions, sections, "", result.assumptions, result.left_out)

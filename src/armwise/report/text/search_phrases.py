@@ -63,7 +63,7 @@ def command(result: SearchStatus, name: str, rest: str = "") -> str:
 
 def usual_step(result: SearchStatus) -> str:
     """What to do next, if nothing has gone wrong."""
-    if result.reason == "budget" and result.items > 1:
+    if result.reason == "budget" and (result.items > 1 or result.screen):
         return f"To go on, raise the budget: {command(result, 'amend', ' --budget N')}."
     if result.done:
         return ""
