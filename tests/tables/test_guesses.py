@@ -78,6 +78,8 @@ def test_a_number_is_never_read_again_as_text(tmp_path):
     path = workbook(tmp_path / "t.xlsx", [["y"], [1.234], ["1,95"]])
     for source in (path, {"y": [Decimal("1.234"), "1,95"]}):
         assert read_table(source, ["y"], decimal=",").numbers("y").tolist() == [1.234, 1.95]
+    with pytest.raises(ArmwiseError, match="--decimal"):
+        read_table({"x": ["0.5", "1.5"], "y": [1.234, "9,039"]}, rest=True).numbers("y")
 
 
 @pytest.mark.parametrize(

@@ -35,8 +35,8 @@ def decimal_mark(
                 proving[marks.pop()][text] = count
             elif parse_number(text, ".") is not None:
                 doubtful["." if "." in text else ","][text] = count
-    if typed and proving[","] and usual != ",":
-        return Doubt(next(iter(proving[","])))
+    if typed and usual != "," and (commas := proving[","] + doubtful[","]):
+        return Doubt(next(iter(commas)))
     if any(proving.values()):
         # Cells that prove the rarer mark are then no numbers.
         mark = max(proving, key=lambda mark: (proving[mark].total(), mark == custom))
