@@ -86,6 +86,16 @@ def test_segments_of_a_period_are_added_up_whether_or_not_they_are_equal(totals,
     assert totals.export()[["n", "y"]].values.tolist() == [[800, pytest.approx((20 + mobile) / 800)]] * 3
 
 
+def test_a_small_day_may_be_the_sum_of_two_others_by_chance():
+    search = plain(means={"A": 0, "B": 0}, totals=True)
+    for number, size in enumerate([1, 1, 2]):
+        table = pd.DataFrame(
+            {"name": ["A", "B"], "day": number, "visitors": 100 * size, "y": [5 * size, 7 * size]}
+        )
+        search.record(table, cumulative=False, **NIGHTLY)
+    assert search.status().measurements == 800
+
+
 def test_conversions_without_visitors_are_refused(totals, rng):
     table = day(1, 100, rng).assign(visitors=[100, 0, 100])
     refused(totals, "row 2.*successes", lambda: totals.record(table.assign(y=2), **NIGHTLY))

@@ -1,18 +1,19 @@
 """`armwise demo`: real commands on example tables, printed as they run."""
 
+import io
 import shlex
-from contextlib import chdir
+from contextlib import chdir, redirect_stderr, redirect_stdout
 from itertools import count
 from pathlib import Path
 
 from armwise.cli.app import app
 from armwise.core.errors import ArmwiseError
 
-_PILOT, _ENROLLED, _SHEETS = 200, 800, 4
+_PILOT, _PLATES = 100, 4
 
 
 def demo(folder: Path | None = None, /) -> None:
-    """Run a study and a search from start to finish, with their reports.
+    """Run a trial, a prompt search and a lab campaign on simulated data, with their reports.
 
     Parameters
     ----------
@@ -27,75 +28,112 @@ def demo(folder: Path | None = None, /) -> None:
             raise ArmwiseError(f"{folder} is not empty, and the demo overwrites nothing. Name a new folder.")
     except OSError as error:
         raise ArmwiseError(f"{folder} cannot be used as a folder: {error.strerror}.") from None
-    print(f"$ cd {shlex.quote(str(folder))}")
+    print(f"$ cd {shlex.quote(str(folder))}\n")
     with chdir(folder):
-        _study()
-        _search()
+        _trial()
+        _prompts()
+        _lab()
     _narrate(
-        f"The tables are in {folder.resolve()}. Open findings.html and search.html there, then run the same "
-        "commands on your own files."
+        f"The tables and the three reports are in {folder.resolve()}. Each command prints more than is shown "
+        "here: try them there, then on your own files."
     )
 
 
-def _study() -> None:
+def _trial() -> None:
     import numpy as np
     import pandas as pd
 
-    from armwise.simulation.demo_tables import incentive_trial
+    import armwise
+    from armwise.simulation.demo import patients, treated
     from armwise.tables import write_table
 
-    trial = incentive_trial(np.random.default_rng(1))
-    pool = trial.people.iloc[_PILOT:][["id", "age", "distance_km"]]
-    write_table(trial.people.iloc[:_PILOT], "pilot.csv")
-    write_table(pool, "pool.csv")
-    write_table(pool.iloc[:_ENROLLED], "enrolled.csv")
-    write_table(pool.iloc[-5:], "newcomers.csv")
-
-    _narrate(f"A STUDY: which incentive works, and for whom? {trial.source}")
+    rng = np.random.default_rng(1)
+    pilot = patients(_PILOT, 1, rng).assign(care=rng.permutation(["usual", "therapy"] * (_PILOT // 2)))
+    write_table(treated(pilot, rng), "pilot.csv")
+    _narrate("1. A TRIAL. Does therapy lower a depression score? The patients are simulated.")
     _run(
-        "study start study.armwise --pilot pilot.csv --pool pool.csv --id id --arm incentive "
-        "--outcome collected --covariates age,distance_km --randomized --seed 1 --report worth.html"
+        "study start trial.armwise --pilot pilot.csv --id patient --arm care --outcome score --minimize "
+        "--covariates baseline --seed 1"
     )
-    _run(f"study plan study.armwise --size {_ENROLLED} --report plan.html")
-    _run("study assign study.armwise enrolled.csv --out assigned.csv")
-    write_table(trial.outcomes(pd.read_csv("assigned.csv"), _PILOT), "outcomes.csv")
+    _run("study plan trial.armwise --effect 3 --power 0.9", paragraphs=1)
+    study = armwise.Study.open("trial.armwise")
+    size, usual = study.status().planned or 0, study.plan(effect=3, power=0.9, explained=0, preview=True).size
     _narrate(
-        "In this replay, each outcome is that of a participant who had the same arm and lived as far away."
+        f"SAVED: {size} people in place of {usual}, since the pilot shows how much the baseline explains."
     )
-    _run("study record study.armwise outcomes.csv")
-    _run("study learn study.armwise --control none --report findings.html")
-    _run("study recommend study.armwise newcomers.csv")
+    write_table(people := patients(size, _PILOT + 1, rng), "enrolled.csv")
+    _run("study assign trial.armwise enrolled.csv --out arms.csv")
+    write_table(treated(people.merge(pd.read_csv("arms.csv")), rng)[["patient", "score"]], "scores.csv")
+    _run("study record trial.armwise scores.csv")
+    _run("study compare trial.armwise --report trial.html", paragraphs=1)
 
 
-def _search() -> None:
+def _prompts() -> None:
     import numpy as np
     import pandas as pd
 
-    from armwise.simulation.demo_tables import LEVELS, lab_yields
+    import armwise
+    from armwise.simulation.demo import answers
+    from armwise.tables import write_table
+
+    right = answers(np.random.default_rng(1))
+    write_table(pd.DataFrame({"prompt": right.index}), "prompts.csv")
+    write_table(pd.DataFrame({"question": right.columns}), "questions.csv")
+    _narrate(f"2. THE BEST PROMPT of {len(right)}, on {right.shape[1]:,} questions. The judge is simulated.")
+    _run(
+        "search start prompts.armwise --items prompts.csv --id prompt --cases questions.csv "
+        "--outcome right --seed 1"
+    )
+    print('>>> armwise.Search.open("prompts.armwise").run(judge)')
+    status = armwise.Search.open("prompts.armwise").run(lambda run: right.at[run["prompt"], run["question"]])
+    _run("search status prompts.armwise --report prompts.html", paragraphs=1)
+    _narrate(
+        f"SAVED: {status.measurements:,} runs in place of {right.size:,}. Running them all gives "
+        f'"{right.mean(axis=1).idxmax()}".'
+    )
+
+
+def _lab() -> None:
+    import numpy as np
+    import pandas as pd
+
+    import armwise
+    from armwise.simulation.demo import LEVELS, true_yields
     from armwise.tables import write_table
 
     rng = np.random.default_rng(1)
     write_table(LEVELS, "levels.csv")
     _narrate(
-        f"A SEARCH: which conditions give the best yield? A simulated lab fills in {_SHEETS} plates of 24."
+        f"3. A LAB CAMPAIGN. Which conditions give the best yield? A simulated lab fills {_PLATES} plates."
     )
     _run(
-        f"search start search.armwise --levels levels.csv --factors {','.join(LEVELS.columns)} "
-        f"--outcome yield --budget {24 * _SHEETS} --batch 24 --plate 24 --seed 1"
+        f"search start lab.armwise --levels levels.csv --factors {','.join(LEVELS.columns)} "
+        f"--outcome yield --budget {24 * _PLATES} --plate 24 --seed 1"
     )
-    for sheet in (f"plate{number}.csv" for number in range(1, _SHEETS + 1)):
-        _run(f"search next search.armwise --out {sheet}")
-        write_table(lab_yields(pd.read_csv(sheet), rng), sheet)
-        _run(f"search record search.armwise {sheet}")
-    _run("search status search.armwise --report search.html")
+    for plate in (f"plate{number}.csv" for number in range(1, _PLATES + 1)):
+        _run(f"search next lab.armwise --out {plate}")
+        sheet = pd.read_csv(plate)
+        sheet["yield"] = (true_yields(sheet) + rng.normal(0, 3, len(sheet))).clip(0, 100).round(1)
+        write_table(sheet, plate)
+        _run(f"search record lab.armwise {plate}")
+    _run("search status lab.armwise --report lab.html", paragraphs=2)
+    status = armwise.Search.open("lab.armwise").status()
+    _narrate(
+        f"SAVED: {status.measurements} runs in place of {status.items}. The pick's true yield is "
+        f"{true_yields(pd.DataFrame([status.best_settings]))[0]:.0f}, and the best possible is 94."
+    )
 
 
-def _run(command: str) -> None:
-    print(f"\n$ armwise {command}", flush=True)
-    app(command, exit_on_error=False, print_error=False)
+def _run(command: str, paragraphs: int = 0) -> None:
+    """Run a command, and show the first paragraphs of its answer."""
+    print(f"$ armwise {command}", flush=True)
+    with redirect_stdout(io.StringIO()) as printed, redirect_stderr(io.StringIO()):
+        app(command, exit_on_error=False, print_error=False)
+    for paragraph in printed.getvalue().split("\n\n")[:paragraphs]:
+        print(paragraph, end="\n\n")
 
 
 def _narrate(text: str) -> None:
     from armwise.report.terminal import wrap
 
-    print("\n" + wrap(f"# {text}").replace("\n", "\n# "), flush=True)
+    print(wrap(f"# {text}").replace("\n", "\n# "), end="\n\n", flush=True)

@@ -16,8 +16,8 @@ from armwise.tables import Table, period_dates
 SHARP, SLIGHT = 1.5, 1.02
 # Two periods are copies if any two would agree as they do less often than this.
 COINCIDENCE = 1e-6
-# Fewer measurements than this may well add up by chance.
-LEAST_SUBTOTAL = 100
+# A period with a number in its name may equal the sum of others by a chance above this.
+PLAUSIBLE = 1e-3
 
 
 def check_undeclared(
@@ -74,13 +74,14 @@ def check_subtotals(periods: Periods, known: int, source: str) -> None:
     weights = np.log(rows.points + np.pi) * rows.counts
     marks = np.column_stack([np.bincount(which, weights), np.bincount(which, weights * rows.means[:, 0])])
     before, new = np.vstack([[0, 0], marks.cumsum(axis=0)]), numbers > known
-    for place in np.flatnonzero(
-        new & (marks[:, 1] != 0) & (np.bincount(which, rows.counts) >= LEAST_SUBTOTAL)
-    ):
+    for place in np.flatnonzero(new & (marks[:, 1] != 0)):
         sums = before[place] - before[: max(place - 1, 0)]
         if new.sum() > 2:
             sums = np.vstack([sums, marks[new].sum(axis=0) - marks[place]])
         if (np.abs(sums - marks[place]) <= 1e-10 * np.abs(marks[place])).all(axis=1).any():
+            numbered = any(map(str.isdigit, periods.labels[numbers[place] - 1]))
+            if numbered and _chance_of_repeat(rows[which == place]) > PLAUSIBLE:
+                continue
             raise ArmwiseError(
                 f"{source}: {periods.title(numbers[place])} is exactly the sum of other periods, so it would "
                 "count them twice. Leave out rows of subtotals."
