@@ -31,7 +31,7 @@ for name, target, summary in (
     ("search", "armwise.cli.search:app", "Find the best item from batches of noisy measurements."),
     ("design", "armwise.cli.design:design", "Choose the runs that tell you the most."),
     ("fit", "armwise.cli.design:fit", "Fit a model to a filled run sheet, and find the best setting."),
-    ("demo", "armwise.cli.demo:demo", "Run a study and a search from start to finish, with their reports."),
+    ("demo", "armwise.cli.demo:demo", "Run a trial, a prompt search and a lab campaign on simulated data."),
     ("reproduce", "armwise.cli.simulate:reproduce", "Regenerate the experiments of the two papers."),
 ):
     app.command(target, name=name, help=summary)
