@@ -1,21 +1,21 @@
-"""Whole studies: how many people the defaults need to match equal randomisation with ridge, and its peers."""
+"""Whole studies: how many people the defaults need to match equal randomisation with ridge."""
 
 from functools import partial
 
 import numpy as np
-import pandas as pd
 
-from armwise.contextual import Held, Product, Protocol, Setting, make_plan, recruit
+from armwise.contextual import Held, Product, Protocol, Setting, make_plan
 from armwise.contextual.learning.ridge import ridge_rule
 from armwise.contextual.learning.rows import Rows
 from armwise.contextual.learning.shrinkage import shrink
 from armwise.simulation.parallel import repeat
 from benchmarks.common import geometric_mean, mean_and_error, parser, print_table
-from benchmarks.learning_suite import MULTIPLES, equal_study, suite
+from benchmarks.learning_suite import MULTIPLES, equal_study, standard, suite
 
 REFERENCE = MULTIPLES.index(1)
 # A regret that twice the people do not reach counts as needing this many times the people.
 UNREACHED = 4.0
+PENALTIES = np.geomspace(0.1, 1e6, 29)
 
 
 def features_of(case):
@@ -26,15 +26,26 @@ def features_of(case):
 
 
 def designs_of(case, features):
-    """For each size, the default plan's probabilities, and the chances of being in the recruited fifth."""
+    """For each size, the default plan's probabilities."""
     setting = Setting.of(Held(features.take(slice(0)), np.zeros(0, dtype=int)), features)
-    designs = []
-    for multiple in MULTIPLES:
-        size = round(multiple * case.size)
-        policy = make_plan(setting, Protocol(), size).policy
-        fifth = recruit(setting, policy, features, len(features) // 5, np.random.default_rng(0))
-        designs.append((size, policy.probabilities(features), fifth.probabilities))
-    return designs
+    sizes = [round(multiple * case.size) for multiple in MULTIPLES]
+    return [(size, make_plan(setting, Protocol(), size).policy.probabilities(features)) for size in sizes]
+
+
+def cross_validated_ridge(case, data):
+    """Ridge's arms, with main effects unpenalised and the penalty chosen by leave-one-out error."""
+    people, arms = standard(case.columns), standard(case.arm_columns)
+    own, given = people[data.people], arms[data.arms]
+    main = np.column_stack([np.ones(len(own)), own, given])
+    products, solver = (own[:, :, None] * given[:, None, :]).reshape(len(own), -1), np.linalg.pinv(main)
+    left = data.outcomes - main @ (solver @ data.outcomes)
+    vectors, singular, directions = np.linalg.svd(products - main @ (solver @ products), full_matrices=False)
+    kept, along = singular**2 / (singular**2 + PENALTIES[:, None]), left @ vectors
+    free = np.maximum(1 - (main * solver.T).sum(axis=1) - kept @ np.square(vectors).T, 1e-9)
+    penalty = PENALTIES[np.square((left - (kept * along) @ vectors.T) / free).mean(axis=1).argmin()]
+    slopes = (singular / (singular**2 + penalty) * along) @ directions
+    shifts = (solver @ (data.outcomes - products @ slopes))[1 + people.shape[1] :]
+    return ((shifts + people[data.judged] @ slopes.reshape(people.shape[1], -1)) @ arms.T).argmax(axis=1)
 
 
 def one_run(case, features, designs, seed, rng):
@@ -44,17 +55,11 @@ def one_run(case, features, designs, seed, rng):
         held = Held(features.take(data.people), data.arms, outcomes=data.outcomes)
         rows = Rows.of(held, np.append(-1, case.covariate))
         rule = ridge_rule(rows) if ridge else shrink(rows).rule(rows)
-        return data.regret(rule.recommend(features.take(data.judged)))
+        return data.regret(rule.scores(features.take(data.judged)).argmax(axis=1))
 
     equal = equal_study(case, study, case.size)
-    means = np.bincount(equal.arms, equal.outcomes) / np.bincount(equal.arms)
-    return {
-        "defaults": [regret(study(size, arms, np.ones(len(arms)))) for size, arms, _ in designs],
-        "recruiting": [regret(study(size, arms, chances)) for size, arms, chances in designs],
-        "ridge": [regret(equal_study(case, study, size), ridge=True) for size, _, _ in designs],
-        "shrinkage": regret(equal),
-        "single": equal.regret(means.argmax()),
-    }
+    defaults = [regret(study(size, chances, np.ones(len(chances)))) for size, chances in designs]
+    return [equal.regret(cross_validated_ridge(case, equal)), regret(equal, ridge=True), *defaults]
 
 
 def people_needed(curve, regret):
@@ -68,65 +73,34 @@ def people_needed(curve, regret):
     return MULTIPLES[last] * 2 ** ((curve[last] - regret) / (curve[last] - curve[last + 1]))
 
 
-def measure(case, options, forest):
+def measure(case, options):
+    """The regrets at the reference size, and the people needed to match each ridge."""
     features = features_of(case)
     task = partial(one_run, case, features, designs_of(case, features), options.seed)
-    runs = repeat(task, options.runs, jobs=options.jobs)
-    regrets = {name: np.array([run[name] for run in runs]) for name in runs[0]}
-    regrets["forest"] = forest.loc[forest.case == case.name, "regret"].to_numpy()[: options.runs]
-    return regrets
-
-
-def regret_row(name, regrets):
-    at_reference = [regrets[method][:, REFERENCE] for method in ("ridge", "defaults", "recruiting")]
-    columns = [*at_reference, regrets["shrinkage"], regrets["single"], regrets["forest"]]
-    return [name, *(mean_and_error(values) if len(values) else None for values in columns)]
-
-
-def people_row(regrets):
-    defaults, ridge, forest = regrets["defaults"], regrets["ridge"].mean(axis=0), regrets["forest"]
-    curve = defaults.mean(axis=0)
-    return [
-        people_needed(curve, ridge[REFERENCE]),
-        people_needed(defaults[: len(forest)].mean(axis=0), forest.mean()) if len(forest) else np.nan,
-        people_needed(curve, regrets["single"].mean()),
-        people_needed(regrets["recruiting"].mean(axis=0), ridge[REFERENCE]),
-        (curve / ridge).max(),
-    ]
+    regrets = np.array(repeat(task, options.runs, jobs=options.jobs))
+    means = regrets.mean(axis=0)
+    shown = [mean_and_error(regrets[:, column]) for column in (2 + REFERENCE, 0, 1)]
+    return shown, [people_needed(means[2:], peer) for peer in means[:2]]
 
 
 def main():
-    arguments = parser(__doc__)
-    arguments.add_argument("--econml", help="what benchmarks.learning_econml printed, with the same seed")
-    options = arguments.parse_args()
-    forest = pd.read_table(options.econml) if options.econml else pd.DataFrame(columns=["case", "regret"])
-    results = {}
+    options, shares = parser(__doc__).parse_args(), {}
 
-    def regret_rows():
+    def rows():
         for case in suite(options.data):
-            results[case.name] = measure(case, options, forest)
-            yield regret_row(case.name, results[case.name])
+            regrets, shares[case.name] = measure(case, options)
+            yield [case.name, *regrets, *(f"{share:.2f}" for share in shares[case.name])]
+        simulated = np.array([share for name, share in shares.items() if "," in name])
+        yield [
+            "Simulated cases, geometric mean",
+            None,
+            None,
+            None,
+            *(f"{geometric_mean(x):.2f}" for x in simulated.T),
+        ]
 
-    methods = [
-        "Equal, ridge",
-        "Defaults",
-        "Recruiting",
-        "Equal, shrinkage",
-        "Equal, single arm",
-        "Equal, forest",
-    ]
-    print_table(["Regret", *methods], regret_rows())
-    rows = {name: people_row(regrets) for name, regrets in results.items()}
-    rows["Geometric mean"] = [geometric_mean(column) for column in np.array(list(rows.values())).T]
-    header = [
-        "People",
-        "To match ridge",
-        "Forest",
-        "Single arm",
-        "Recruiting, ridge",
-        "Worst regret over ridge's",
-    ]
-    print_table(header, ([name, *(f"{figure:.2f}" for figure in row)] for name, row in rows.items()))
+    regrets = ["Regret", "Cross-validated ridge's", "The paper's ridge's"]
+    print_table(["Case", *regrets, "People to match the first", "The second"], rows())
 
 
 if __name__ == "__main__":

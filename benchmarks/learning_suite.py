@@ -1,7 +1,6 @@
 """The cases on which whole studies are compared: 18 simulated ones and three replays of real trials.
 
-The suite was fixed before the learner was tuned. It needs NumPy and pandas only, so that a peer can
-read the same rows from an environment of its own.
+The suite was fixed before the learner was written. One constant of the prior was since tuned on its seed 1.
 """
 
 import itertools

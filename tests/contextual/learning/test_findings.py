@@ -278,3 +278,15 @@ def test_villages_widen_the_interval_for_a_default_set_by_village(data, rng):
     naive, aware = (learn(h, rng, control=0).differences[1] for h in (held, villages))
     assert aware.value == pytest.approx(0.5183 - 0.4127, abs=0.01)
     assert width(aware) > 1.25 * width(naive)
+
+
+def test_effects_that_differ_but_never_reverse_earn_no_verdict(rng):
+    runs = [learn(trial(rng, lambda x: np.outer(x[:, 0] > 0, [0, 1.0]), 300, 2)[1], rng) for _ in range(30)]
+    assert sum(run.p_differ < 0.05 for run in runs) > 22
+    assert sum(run.verdict == "personalise" for run in runs) <= 4
+
+
+def test_the_verdict_sees_a_crossing_that_the_average_gain_cannot(rng):
+    runs = [learn(trial(rng, lambda x: np.outer(x[:, 0], [0, 0.4]), 500, 2)[1], rng) for _ in range(16)]
+    assert all(run.personal for run in runs)
+    assert sum(run.verdict == "personalise" for run in runs) >= sum(run.gain.low > 0 for run in runs) + 4

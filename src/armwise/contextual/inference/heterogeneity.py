@@ -27,10 +27,10 @@ def p_differ(sample: Sample) -> float | None:
         return None
     people = terms.people(rows.features.values)
     chances = np.divide(1, sample.inverse, out=np.zeros(sample.inverse.shape), where=sample.inverse > 0)
-    surprises = (rows.given - chances) @ terms.arm[:, terms.base :]
-    design = np.column_stack([rows.given, people[:, 1:]])
+    surprises = rows.given - chances
+    design = np.column_stack([surprises, people[:, 1:]])
     squares = LeastSquares.of(design, ranks(sample.blocks), np.ones(len(rows)))
-    interactions = people[:, terms.person[terms.base :]] * surprises
+    interactions = people[:, terms.person[terms.base :]] * (surprises @ terms.arm[:, terms.base :])
     left = squares.residuals(interactions)
     left = left[:, np.square(left).sum(axis=0) > 1e-12 * np.square(interactions).sum(axis=0)]
     residuals = squares.residuals(rows.outcomes[:, None])

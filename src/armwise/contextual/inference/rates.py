@@ -10,12 +10,14 @@ from typing import Literal
 import numpy as np
 from scipy.special import logit
 
-from armwise.core.arrays import Vector
+from armwise.core.arrays import Mask, Matrix, Vector
 
 Scale = Literal["difference", "ratio", "odds"]
 
 # Rates are kept this far from 0 and 1, where the constrained fit would jump.
 EDGE = 1e-8
+# So many rounds on grids of this size find a multiplier to rounding error.
+ROUNDS, POINTS = 8, 128
 
 
 def linked(means: Vector, scale: Scale) -> Vector:
@@ -45,19 +47,18 @@ class Rates:
 
     def limit(self, quantile: float, side: int) -> float:
         """The value, below the estimate if `side` is −1, at which the score statistic is `quantile`."""
-        pull = self._solve(lambda pull: self._statistic(-side * pull) - quantile)
-        return self._combination(-side * pull)
+        pull = self._first(lambda pulls: self._statistics(-side * pulls) >= quantile)
+        return float(self._combinations(-side * pull)[0])
 
     def statistic(self, null: float) -> float:
         """The size of the score statistic against this value."""
-        side = np.sign(self._combination(0.0) - null)
-        return self._statistic(
-            side * self._solve(lambda pull: side * (null - self._combination(side * pull)))
-        )
+        side = np.sign(self._combinations(np.zeros(1))[0] - null)
+        pull = self._first(lambda pulls: side * (null - self._combinations(side * pulls)) >= 0)
+        return float(self._statistics(side * pull)[0])
 
-    def _fitted(self, pull: float) -> Vector:
-        """The likeliest rates under a constraint on the combination, whose Lagrange multiplier is `pull`."""
-        seen, step = self.rates.clip(EDGE, 1 - EDGE), pull * self.weights / self.people
+    def _fitted(self, pulls: Vector) -> Matrix:
+        """The likeliest rates under a constraint on the combination, for each of its Lagrange multipliers."""
+        seen, step = self.rates.clip(EDGE, 1 - EDGE), np.outer(pulls, self.weights / self.people)
         if self.scale == "difference":
             start, size = np.where(step < 0, 1 - seen, seen), np.abs(step)
             moved = 2 * start / (1 + size + np.sqrt((1 - size) ** 2 + 4 * size * (1 - start)))
@@ -66,22 +67,23 @@ class Rates:
             fitted = (seen - step) / (np.maximum(1 - step, EDGE) if self.scale == "ratio" else 1)
         return np.asarray(fitted).clip(1e-300, 1 - 1e-16)
 
-    def _combination(self, pull: float) -> float:
-        return float(self.weights @ linked(self._fitted(pull), self.scale))
+    def _combinations(self, pulls: Vector) -> Vector:
+        return linked(self._fitted(pulls), self.scale) @ self.weights
 
-    def _statistic(self, pull: float) -> float:
-        fitted = self._fitted(pull)
-        misfit = self.people * (self.rates.clip(EDGE, 1 - EDGE) - fitted) ** 2
-        return float(np.sqrt(np.sum(misfit / np.maximum(fitted * (1 - fitted), 1e-200))))
+    def _statistics(self, pulls: Vector) -> Vector:
+        fitted = self._fitted(pulls)
+        misfit = (self.rates.clip(EDGE, 1 - EDGE) - fitted) ** 2 / np.maximum(fitted * (1 - fitted), 1e-200)
+        return np.sqrt(misfit @ self.people)
 
-    def _solve(self, rising: Callable[[float], float]) -> float:
-        from scipy.optimize import brentq
+    def _first(self, reached: Callable[[Vector], Mask]) -> Vector:
+        """The least multiplier that reaches a goal.
 
-        if rising(0.0) >= 0:
-            return 0.0
-        high = float(np.sqrt(self.people.min()) / np.abs(self.weights).max())
-        for _ in range(30):
-            if rising(high) >= 0:
-                return float(brentq(lambda pull: np.arctan(rising(pull)), 0, high, xtol=1e-13, disp=False))
-            high *= 4
-        return high
+        Ever finer grids are quicker than importing scipy's solvers.
+        """
+        pulls = (
+            np.append(0, np.geomspace(1e-6, 1e12, POINTS)) * self.people.min() / np.abs(self.weights).max()
+        )
+        for _ in range(ROUNDS):
+            first = int(np.append(reached(pulls[:-1]), True).argmax())
+            pulls = np.linspace(pulls[max(first - 1, 0)], pulls[first], POINTS)
+        return pulls[-1:]

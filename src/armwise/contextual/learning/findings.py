@@ -32,8 +32,8 @@ from armwise.core.threads import one_thread
 FOR_FIGURES, FOR_VERDICT = 6, 15
 # The prior alone gives a covariate about even odds of mattering, so only near certainty is worth reporting.
 SURE = 0.95
-# An expected gain under this many sds of the noise is not worth a rule.
-NEGLIGIBLE_GAIN = 0.005
+# A rule is not worth an expected gain under this many sds of the noise, or standard errors of a mean.
+NEGLIGIBLE_SDS, NEGLIGIBLE_ERRORS = 0.005, 0.2
 # Each is one-sided for the verdict, and two-sided for an interval.
 ALPHA = 0.05
 
@@ -140,7 +140,8 @@ def learn(
     people = teacher.weights[shuffled] / teacher.weights.sum()
     chosen = lesson.choices.personal()
     expected = float(people @ ((chosen - lesson.choices.best()) * lesson.choices.scores).sum(axis=1))
-    noticeable = expected > NEGLIGIBLE_GAIN * lesson.fit.noise * lesson.fit.unit
+    negligible = max(NEGLIGIBLE_SDS, NEGLIGIBLE_ERRORS / np.sqrt(len(rows)))
+    noticeable = bool(expected > negligible * lesson.fit.noise * lesson.fit.unit)
     worth = Valuation(whole, held_out, lesson.applied(sample.rows), rivals, outcome, level)
     single = worth.single(analysis.mean(best))
     value, gain = worth.over(single, worth.final.personal(), lambda folds: folds.table(Choices.personal))

@@ -21,6 +21,7 @@ def null_of(scale: str) -> float:
 
 def limits(value: float, low: float, high: float, null: float | None = None) -> tuple[str, str]:
     """An estimate and its interval, with enough digits to see which side of `null` each end is on."""
+    value, low, high = float(value), float(low), float(high)
     if math.isnan(low):
         return "–", "–"
     width = min(value - low, high - value) if null == 1 else (high - low) / 2

@@ -49,21 +49,18 @@ def arm_table(result: Findings) -> pd.DataFrame:
 
 
 def _advice(result: Findings) -> str:
-    best, outcome = f'"{result.best}"', f'"{result.about.outcome}"'
-    if result.advice == "rule":
+    best = f'"{result.best}"'
+    if result.verdict == "personalise":
         depends = f", which depends on {listing(result.moderators, 3)}" * bool(result.moderators)
-        if result.verdict == "personalise":
-            return (
-                "Personalising helps: no one arm is best for everyone. Give each person the rule's "
-                f"arm{depends}."
-            )
-        return (
-            f"The best bet is to give each person the rule's arm. It is expected to do better on {outcome} "
-            f"than the best single arm, {best}, though that is not proven."
-        )
+        return f"Personalising helps: no arm is best for everyone. Give each person the rule's arm{depends}."
     answer = effects.arms_answer(
         result.effects, result.control, result.about, result.stage, result.estimator.horizon
     )
+    if result.advice == "rule":
+        return (
+            f"{answer} The best bet is to give each person the rule's arm: that is expected, but not shown, "
+            f"to do better than {best} for all."
+        )
     if result.advice is None:
         return f"{answer} There is no advice yet."
     means = result.arms.set_index("arm")["mean"] * (-1 if result.about.minimize else 1)
