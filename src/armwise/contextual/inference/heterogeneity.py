@@ -22,7 +22,7 @@ def p_differ(sample: Sample) -> float | None:
     an interaction. With even noise this is the F test.
     """
     rows = sample.rows
-    terms = terms_of(rows.features, rows.covariates, flexible=False)
+    terms = terms_of(rows.features, rows.covariates, flexible=True)
     if not terms.moderators:
         return None
     people = terms.people(rows.features.values)
@@ -30,7 +30,8 @@ def p_differ(sample: Sample) -> float | None:
     surprises = rows.given - chances
     design = np.column_stack([surprises, people[:, 1:]])
     squares = LeastSquares.of(design, ranks(sample.blocks), np.ones(len(rows)))
-    interactions = people[:, terms.person[terms.base :]] * (surprises @ terms.arm[:, terms.base :])
+    slopes = np.concatenate([block.straight for block in terms.moderators])
+    interactions = people[:, terms.person[slopes]] * (surprises @ terms.arm[:, slopes])
     left = squares.residuals(interactions)
     left = left[:, np.square(left).sum(axis=0) > 1e-12 * np.square(interactions).sum(axis=0)]
     residuals = squares.residuals(rows.outcomes[:, None])

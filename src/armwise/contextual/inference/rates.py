@@ -73,14 +73,15 @@ class Rates:
     def _statistics(self, pulls: Vector) -> Vector:
         fitted = self._fitted(pulls)
         misfit = (self.rates.clip(EDGE, 1 - EDGE) - fitted) ** 2 / np.maximum(fitted * (1 - fitted), 1e-200)
-        return np.sqrt(misfit @ self.people)
+        statistics: Vector = np.sqrt(misfit @ self.people)
+        return statistics
 
     def _first(self, reached: Callable[[Vector], Mask]) -> Vector:
         """The least multiplier that reaches a goal.
 
         Ever finer grids are quicker than importing scipy's solvers.
         """
-        pulls = (
+        pulls: Vector = (
             np.append(0, np.geomspace(1e-6, 1e12, POINTS)) * self.people.min() / np.abs(self.weights).max()
         )
         for _ in range(ROUNDS):
