@@ -170,19 +170,21 @@ def table_of(data):
     return table, {"id": "id", "arm": "arm", "outcome": "y", "covariates": list(covariates)}
 
 
+def figures(data, study):
+    """The interval's limits and the p-value."""
+    if not study:
+        effect = on_arrays(data)
+        return *effect.limits(), effect.p()
+    table, names = table_of(data)
+    names |= {name: name for name in data.columns} | ({"horizon": HORIZON} if "censored" in table else {})
+    result = Study.start(None, trial=table, **names).compare(scale=data.scale.replace("hazard", "ratio"))
+    return tuple((result.hazards if data.scale == "hazard" else result.effects).loc[0, ["low", "high", "p"]])
+
+
 def one_trial(draw, study, rng):
     """Whether the interval holds the truth, and whether p is under 5%."""
     data = draw(rng)
-    if study:
-        table, names = table_of(data)
-        names |= {name: name for name in data.columns} | ({"horizon": HORIZON} if "censored" in table else {})
-        result = Study.start(None, trial=table, **names).compare(scale=data.scale.replace("hazard", "ratio"))
-        low, high, p = (result.hazards if data.scale == "hazard" else result.effects).loc[
-            0, ["low", "high", "p"]
-        ]
-    else:
-        effect = on_arrays(data)
-        (low, high), p = effect.limits(), effect.p()
+    low, high, p = figures(data, study)
     return low <= data.truth <= high, p < 0.05
 
 
