@@ -15,7 +15,7 @@ from armwise.bestarm.screen.model.points import fingerprints
 from armwise.bestarm.screen.situation import Situation
 from armwise.bestarm.screen.survey import SURE, Survey, Surveyor
 from armwise.core.arrays import Indices, Matrix, Vector
-from armwise.core.observations import EARLIER
+from armwise.core.observations import EARLIER, Observations
 
 SHORTLIST, OPEN_SHORTLIST = 300, 120  # candidates beyond the sheet's steps that get a joint posterior
 LEADERS = 20  # that join them as rivals
@@ -25,6 +25,7 @@ MOST_WAITING = 1536  # pending runs that are allowed for
 WIDENING, OPEN_WIDENING = (2.0, 2.0), (0.5, 1.0)
 POOL = 64  # the least points of an open space to choose an opening from; more would push it to the faces
 OPENING = 0.2  # the most of the budget that is spread over an open space before the model takes over
+ON_TRIAL = 12  # the first runs, or the first sheet if longer, of which half test earlier results
 STARTS = 4  # best points, and as many most promising, that steps are taken from
 REACHES = 1.0, 0.5
 
@@ -59,13 +60,13 @@ class _Planner:
         self.surveyor = Surveyor(situation, [objective.model for objective in objectives])
         self.single = len(objectives) == 1 and objectives[0].target is None
         self.waiting = situation.waiting[-MOST_WAITING:]
-        self.repeats = np.setdiff1d(situation.doubted, self.waiting.points)
+        self.repeats = np.setdiff1d(situation.doubted, self.waiting.points).astype(np.int64)
+        self.repeats = self.repeats[situation.failed[self.repeats] < 2]
+        self.own = situation.results[situation.results.sources != EARLIER]
 
     def explore(self) -> Iterator[Draft]:
         """While there is nothing to steer by: the greedy D-optimal design under the prior."""
-        situation, order, results = self.situation, self.order, self.situation.results
-        kernel = Kernel(situation.axes, kernel_prior(situation.axes)[0])
-        tried = situation.locate(self.space.points[results.points[~results.failed][-MOST_WAITING:]])
+        order, results = self.order, self.situation.results
         survey = self.surveyor.first(self.rng, max(POOL, 4 * order.steps), edges=0)
         if not self.space.complete and not len(results):
             # Ranges are usually set around the best guess. Of equal candidates the first is taken.
@@ -76,12 +77,32 @@ class _Planner:
             survey = self.surveyor.of(centre) + survey if legal[0] else survey
         survey = self._runnable(survey)
         for group in self._groups(survey, lambda survey: np.log(survey.discount * (survey.meets + 1e-9))):
-            shortlist = group[: max(2000, 2 * order.steps)]
-            # Uneven costs can double the steps, and each of the last few at least halves the funds.
-            spread = Spread(kernel, shortlist.points + tried, 2 * order.steps + 64 + len(tried))
-            for position in range(len(tried)):
-                spread.add(len(shortlist) + position, 1)
-            yield fill(spread, shortlist, shortlist.discount * (shortlist.meets + 0.1), order)
+            yield self._spread(group, results, order)
+
+    def _spread(self, survey: Survey, tried: Observations, order: Order) -> Draft:
+        axes, shortlist = self.situation.axes, survey[: max(2000, 2 * order.steps)]
+        points = self.situation.locate(self.space.points[tried.points[~tried.failed][-MOST_WAITING:]])
+        # Uneven costs can double the steps, and each of the last few at least halves the funds.
+        steps = 2 * order.steps + 64 + len(points)
+        spread = Spread(Kernel(axes, kernel_prior(axes)[0]), shortlist.points + points, steps)
+        for position in range(len(points)):
+            spread.add(len(shortlist) + position, 1)
+        return fill(spread, shortlist, shortlist.discount * (shortlist.meets + 0.1), order)
+
+    def _trials(self, group: Survey) -> Survey:
+        """Runs spread over the space that test earlier results: half of the first few, if more will follow."""
+        order, done = self.order, len(self.own)
+        count = min(done + order.steps, max(ON_TRIAL, order.steps * (not done))) // 2 - done // 2
+        if (
+            done == len(self.situation.results)
+            or count < 1
+            or order.funds < 2 * order.size * group.costs.mean()
+        ):
+            return group[:0]
+        draft = self._spread(
+            group[self.rng.permutation(len(group))], self.own, Order(count, order.funds, count)
+        )
+        return draft.survey[draft.counts > 0]
 
     def pursue(self) -> Iterator[Draft]:
         """The sheet that most raises the expected value of the pick, or the hypervolume of the front."""
@@ -93,14 +114,16 @@ class _Planner:
         count = (SHORTLIST if self.space.complete else OPEN_SHORTLIST) + self.order.steps
         waiting = self.surveyor.at(self.waiting.points)
         for group in self._groups(self._runnable(whole), self._promise):
-            shortlist = group[_shortlist(self._promise(group + leaders)[: len(group)], count, self.rng)]
+            trials = self._trials(group)
+            shortlist = (
+                group[_shortlist(self._promise(group + leaders)[: len(group)], count, self.rng)] + trials
+            )
             rivals = shortlist + leaders + waiting
             chooser = self._chooser(rivals)
             for point, runs in zip(self.waiting.points, self.waiting.counts, strict=True):
                 chooser.add(int(np.argmax(rivals.rows == point)), runs)
-            yield fill(
-                chooser, shortlist, shortlist.discount, self.order, np.isin(shortlist.rows, self.repeats)
-            )
+            owed = np.isin(shortlist.rows, self.repeats) | np.isin(shortlist.points.ids, trials.points.ids)
+            yield fill(chooser, shortlist, shortlist.discount, self.order, owed)
 
     def _runnable(self, survey: Survey) -> Survey:
         """Those that the funds can buy; and while there is a choice, only those that should work."""
@@ -109,16 +132,14 @@ class _Planner:
 
     def _widening(self, cost: float) -> float:
         """Real tables hide more peaks than the model expects, and later sheets can follow a long shot."""
-        results, sheet = self.situation.results, self.order.size * cost
-        spent = (results.counts * (results.sources != EARLIER)) @ self.space.costs[results.points]
+        sheet, spent = self.order.size * cost, self.own.counts @ self.space.costs[self.own.points]
         left = min(self.order.funds, 1e100) - sheet
         later = np.clip(min(left / sheet, 4 * left / (left + sheet + spent)), 0, 2)
         return float(np.polyval(WIDENING if self.space.complete else OPEN_WIDENING, later))
 
     def _known(self, survey: Survey) -> Indices:
         """The points that this search has run and that could be on its front."""
-        results = self.situation.results
-        run = np.isin(survey.rows, results.points[results.measured & (results.sources != EARLIER)])
+        run = np.isin(survey.rows, self.own.points[self.own.measured])
         known = np.flatnonzero(run & survey.eligible)
         return known[np.argsort(-rank_score(survey.means[known]), kind="stable")[:SHORTLIST]]
 

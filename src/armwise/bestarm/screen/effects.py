@@ -11,7 +11,7 @@ from armwise.bestarm.screen.survey import SAFE_RUN
 from armwise.core.arrays import Matrix, Vector
 
 SAMPLE, SMALL_SAMPLE = 5000, 1000
-MOST_LEVELS, RANGE_PARTS = 40, 8  # a number's settings are merged into at most this many groups
+MOST_LEVELS, RANGE_PARTS = 40, 5  # a number's settings are merged into at most this many groups
 
 
 @dataclass(frozen=True)

@@ -51,17 +51,15 @@ class Spread:
 
 @dataclass(frozen=True)
 class Draft:
-    """A sheet: how often to run each of these candidates. Its worth is its repeats, then its summed gains."""
+    """A sheet: how often to run each of these candidates. Its worth is its owed runs, then its gains."""
 
     survey: Survey
     counts: Counts
     worth: tuple[int, float]
 
 
-def fill(
-    chooser: Chooser, survey: Survey, weights: Vector, order: Order, repeats: Mask | None = None
-) -> Draft:
-    """Add any `repeats`, then the runs with the most weighted gain for their cost, step by step.
+def fill(chooser: Chooser, survey: Survey, weights: Vector, order: Order, owed: Mask | None = None) -> Draft:
+    """Add any that are `owed`, then the runs with the most weighted gain for their cost, step by step.
 
     The survey's candidates are the chooser's first points.
     """
@@ -69,7 +67,7 @@ def fill(
     # A step takes an equal share of the sheet or of the budget, whichever is less.
     step = np.maximum(np.ceil(np.minimum(size, np.floor(funds / costs)) / order.steps), 1)
     counts, worth = np.zeros(len(survey), np.int64), 0.0
-    owed = np.zeros(len(survey), bool) if repeats is None else repeats
+    owed = np.zeros(len(survey), bool) if owed is None else owed
     while size and costs.min() <= funds:
         gains = chooser.gains(step) * weights
         rates = np.where(owed & (counts == 0), np.inf, gains / (costs * step))

@@ -15,7 +15,8 @@ from armwise.bestarm.screen.survey import Survey
 from armwise.core.arrays import Mask, Matrix, Vector
 
 DRAWS = 1024
-DIRECTIONS, OPTIMISM = 24, 1.5  # for the shortlist: directions, and the sds added to each mean
+MARGIN = 0.05  # of the reference point below the worst results, so that the ends of the front count
+DIRECTIONS, OPTIMISM = 24, 2.5  # for the shortlist: directions, and the sds added to each mean
 
 
 @dataclass(frozen=True)
@@ -25,13 +26,17 @@ class Objective:
 
     def utility(self, latent: Matrix, doubt: Vector | float = 0.0) -> Matrix:
         """About 0 for the worst result and 1 for the best. A latent sd adds to a target's distance."""
-        link = self.model.posterior.link
+        model, link = self.model, self.model.posterior.link
+        outcomes, (worst, best) = model.to_user(link.outcome(latent)), model.scale.to_user(self._ends)
         if self.target is None:
-            values = link.outcome(latent)
-            return values / self.model.results.means.max() if self.model.probit else values
-        target = self.model.from_user(self.target)
-        blur = (link.outcome(latent + doubt) - link.outcome(latent - doubt)) / 2
-        return np.asarray(1 - np.hypot(link.outcome(latent) - target, blur) / max(target, 1 - target))
+            return np.asarray(MARGIN + (outcomes - worst) / (best - worst))
+        blur = (model.to_user(link.outcome(latent + doubt)) - model.to_user(link.outcome(latent - doubt))) / 2
+        furthest = max(abs(worst - self.target), abs(best - self.target))
+        return np.asarray(MARGIN + 1 - np.hypot(outcomes - self.target, blur) / furthest)
+
+    @property
+    def _ends(self) -> Vector:
+        return np.array([self.model.results.means.min(), self.model.results.means.max()])
 
 
 class HypervolumeGain:

@@ -16,6 +16,8 @@ from armwise.bestarm.screen.wild import Wild, far_out
 from armwise.core.arrays import Indices, Matrix
 from armwise.core.observations import EARLIER, Observations
 
+LEAST_OWN = 6  # results of this search, before they can overrule earlier ones
+TRUST = {True: -1.0, False: 1.0}  # log odds in favour of earlier results, when planning and when reporting
 STRETCH = 2.0  # of the probit link of a 0/1 outcome
 
 
@@ -54,6 +56,7 @@ class Situation:
                 (low, min(high, rule.limit)) if rule.at_most else (max(low, rule.limit), high)
             )
         self.steering = sorted({*self.objectives, *self.bounds})
+        self.set_aside: list[int] = []  # the outcomes whose earlier results have proved misleading
         self._models: dict[int, Surrogate | None] = {}
 
     @cached_property
@@ -94,7 +97,7 @@ class Situation:
         """Of the outcome at this place; None before its first result."""
         if place not in self._models:
             rows = self.results.outcome(place)
-            self._models[place] = self._surrogate(place, rows) if len(rows) else None
+            self._models[place] = self._likelier(place, rows) if len(rows) else None
         return self._models[place]
 
     def predict(self, settings: Matrix, level: float) -> Matrix:
@@ -112,6 +115,15 @@ class Situation:
     @cached_property
     def failures(self) -> Failures:
         return Failures(self.results[~self.results.pending], self.axes, self.space.points)
+
+    def _likelier(self, place: int, rows: Observations) -> Surrogate:
+        """With the earlier results, unless this search's own are better foretold without them."""
+        model, own = self._surrogate(place, rows), rows[rows.sources != EARLIER]
+        if LEAST_OWN <= len(own) < len(rows) and (alone := self._surrogate(place, own)).informed:
+            if alone.log_score() > model.log_score() + TRUST[self.planning]:
+                self.set_aside.append(place)
+                return alone
+        return model
 
     def _surrogate(self, place: int, rows: Observations) -> Surrogate:
         outcome = self.outcomes[place]

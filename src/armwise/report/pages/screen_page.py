@@ -1,6 +1,7 @@
 """The page of a search within a budget."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 from armwise.report.pages import screen_charts
@@ -29,7 +30,8 @@ def sections(result: SearchStatus) -> Iterator[Section]:
         text = "The first runs explore, and later ones concentrate on what looks promising."
         text += " The line counts only results that met the requirements." * bool(result.requirements)
         yield Section("The best so far", text, partial(screen_charts.trace_chart, found.trace))
-    yield from shared.effects(result)
+    curved = result.effects["factor"].isin(found.curves["factor"]) & (not found.listed)
+    yield from shared.effects(replace(result, effects=result.effects[~curved]))
     yield from _responses(result, found)
     if len(found.fitted):
         text = (

@@ -55,7 +55,7 @@ def front_table(result: SearchStatus, most: int) -> pd.DataFrame:
     table = {"item": list(ranking["item"]), "settings": list(ranking["settings"])}
     for name in (name for name in found.estimates["outcome"] if name in found.aims):
         figures = front[[name, f"{name}_lower", f"{name}_upper"]].to_numpy(float)
-        table[f"estimated {name}"] = [estimate(*row)[0] for row in figures]
+        table[f"estimated {name}"] = [estimate(value, *figures[0, 1:])[0] for value in figures[:, 0]]
     return pd.DataFrame(table | {"runs": list(ranking["measurements"])})
 
 

@@ -74,7 +74,7 @@ def _if_lucky(model: Surrogate, own: Mask, tail: float) -> Vector:
 
 
 def _if_outstanding(model: Surrogate, own: Mask) -> Vector:
-    """For an item that has been run, an upper limit from its own mean, plus one standard error.
+    """For a replicated item, an upper limit from its own mean, plus one standard error.
 
     Where effects multiply, the best items stand further above the rest than the model lets them.
     """
@@ -82,6 +82,4 @@ def _if_outstanding(model: Surrogate, own: Mask) -> Vector:
     runs = np.maximum(own @ results.counts, 1)
     means = own @ (results.counts * (results.means - posterior.slides[results.sheets])) / runs
     noise = posterior.link.noise(posterior.cavities.mean.max())[0]
-    return np.where(
-        own.any(axis=1) & (posterior.link.steepness > STEEP), means + np.sqrt(noise / runs), -np.inf
-    )
+    return np.where((runs > 1) & (posterior.link.steepness > STEEP), means + np.sqrt(noise / runs), -np.inf)

@@ -74,6 +74,15 @@ class Surrogate:
         """The median sheet's slide."""
         return float(np.median(self._slides))
 
+    def log_score(self) -> float:
+        """The log density of each of this search's own results given all others, summed, in the user's units."""
+        posterior, rows = self.posterior, self.posterior.results
+        slopes = np.abs(self.scale.to_user(rows.means + 1e-3) - self.scale.to_user(rows.means)) / 1e-3
+        scores = posterior.tilt(posterior.link, posterior.slides).log_mass - (1 + rows.freedom) * np.log(
+            slopes
+        )
+        return float(scores[~rows.earlier].mean() * np.count_nonzero(~self.results.earlier))
+
     def joint(self, points: Points) -> Joint:
         mean, covariance = self.posterior.joint(points)
         return Joint(mean, covariance, float(self.posterior.link.noise(mean.max())[1]))
@@ -107,7 +116,11 @@ class Surrogate:
             )
         chances = []
         for link, (mean, variance) in views:
-            low, high = ((end - mean) / np.sqrt(variance) for end in self.latent_bounds(link, bounds))
+            ends = self.latent_bounds(link, bounds)
+            # The ratio of the noises carries the drift to the latent scale.
+            low, high = (
+                (end - mean) / np.sqrt(variance + self.drift / np.divide(*link.noise(end))) for end in ends
+            )
             chances.append(ndtr(high) - ndtr(low))
         # Where nothing has a chance, a trace that fades with the distance still tells which comes nearest.
         low, high = np.clip(sorted(self.scale.to_model(np.clip(bounds, -1e150, 1e150))), -1, 2)
