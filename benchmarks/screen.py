@@ -64,6 +64,7 @@ def interval_row(cell):
     return [
         *label(cell),
         f"{np.mean([run.covered for run in ours]):.0%}",
+        f"{np.mean([run.predicted for run in ours]):.0%}",
         f"{np.mean([run['covered'] for run in theirs]):.0%}" if theirs else "",
         np.mean([run.forecast for run in ours]),
         *np.mean([run.last_gain for run in ours], axis=0),
@@ -95,7 +96,15 @@ def main():
 def report(cells, rng):
     header = ["armwise", "BayBE (runs)", "Ratio", "Random", "One factor at a time"]
     print_table(["Table", "Budget", *header], map(regret_row, cells))
-    header = ["Covered", "BayBE covered", "Forecast regret", "Forecast gain", "Gain", "Sure and right"]
+    header = [
+        "Covered",
+        "Predictions covered",
+        "BayBE covered",
+        "Forecast regret",
+        "Forecast gain",
+        "Gain",
+        "Sure and right",
+    ]
     print_table(["Table", "Budget", *header], map(interval_row, cells))
     compared = [cell for cell in cells if comparable(cell)]
     groups = {

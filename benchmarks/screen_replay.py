@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from armwise.bestarm import screen
+from armwise.bestarm.screen.arrays import engine_of
 from benchmarks.screen_tables import SHEETS, Table
 
 
@@ -17,6 +18,7 @@ class Replay:
     chance: float  # that it gave the pick of being the best
     last_gain: tuple[float, float]  # from the last sheet: as forecast before it, and as it turned out
     runs: int
+    predicted: float  # the share of random items whose true value was in their 90% interval
 
 
 def space_of(table: Table, **options) -> screen.Space:
@@ -38,11 +40,17 @@ def with_armwise(
         chosen = screen.propose(space, runs, batch, rng, remaining=(len(shifts) - sheet) * batch)
         rows, outcomes = np.r_[rows, chosen], np.r_[outcomes, table.measure(chosen, rng) + shift]
         runs = screen.Runs(space.settings[rows], outcomes, np.arange(len(rows)) // batch)
-    found = screen.appraise(space, runs, batch, rng, top=1)
+    engine = engine_of(space, runs)
+    found = engine.summarise(batch, top=1, level=0.9, rng=rng)
     pick = found.items[0]
     covered = found.lower[0] <= table.truth[pick] <= found.upper[0]
     gain = (before.gain, table.truth[pick] - table.truth[before.items[0]]) if before else (np.nan, np.nan)
-    return Replay(table.regret(pick), bool(covered), found.regret, found.chances[0], gain, len(rows))
+    asked = rng.integers(len(table.truth), size=100)
+    _, lower, upper = engine.situation.estimates(0, engine.task.items.points[asked], 0.9)
+    predicted = np.mean((lower <= table.truth[asked]) & (table.truth[asked] <= upper))
+    return Replay(
+        table.regret(pick), bool(covered), found.regret, found.chances[0], gain, len(rows), predicted
+    )
 
 
 def at_random(table: Table, budget: int, rng: np.random.Generator) -> float:

@@ -148,6 +148,12 @@ def test_a_requirement_that_nothing_meets_is_said_to_be_unmet():
     assert status.front.empty and status.best_settings["temp"] == "40"
 
 
+def test_an_exact_outcome_may_sit_on_its_limit():
+    search = start({"n": [1, 2, 3, 4, 5, 6], "kind": ["u", "v"]}, also="cost", require="cost <= 4", budget=20)
+    status = finish(search, lambda s: {"y": s["n"] + (s["kind"] == "u"), "cost": s["n"]})
+    assert status.best_settings == {"n": "4", "kind": "u"}
+
+
 def test_a_target_is_hit_and_not_passed():
     search = start({"acid": "0..10", "salt": "0..1"}, {"pH": 7}, budget=18, batch=6)
     status = finish(search, lambda s: {"pH": 11 - s["acid"] ** 0.8 + s["salt"]})

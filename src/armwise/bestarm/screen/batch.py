@@ -90,7 +90,7 @@ class _Planner:
         return fill(spread, shortlist, shortlist.discount * (shortlist.meets + 0.1), order)
 
     def _trials(self, group: Survey) -> Survey:
-        """Runs spread over the space that test earlier results: half of the first few, if more will follow."""
+        """Runs spread over the space to test earlier results: half of the first few, if more follow."""
         order, done = self.order, len(self.own)
         count = min(done + order.steps, max(ON_TRIAL, order.steps * (not done))) // 2 - done // 2
         if (
@@ -132,7 +132,7 @@ class _Planner:
 
     def _widening(self, cost: float) -> float:
         """Real tables hide more peaks than the model expects, and later sheets can follow a long shot."""
-        sheet, spent = self.order.size * cost, self.own.counts @ self.space.costs[self.own.points]
+        sheet, spent = self.order.size * cost, float(self.own.counts @ self.space.costs[self.own.points])
         left = min(self.order.funds, 1e100) - sheet
         later = np.clip(min(left / sheet, 4 * left / (left + sheet + spent)), 0, 2)
         return float(np.polyval(WIDENING if self.space.complete else OPEN_WIDENING, later))

@@ -90,9 +90,9 @@ class _Judge:
             objective.model.merit(objective.model.views(survey.points), objective.target)
             for objective in self.objectives
         ]
-        return replace(survey, meets=self.surveyor.meets(survey.points, averaged=True)), np.column_stack(
-            merits
-        )
+        return replace(
+            survey, meets=self.surveyor.meets(survey.points, survey.rows, averaged=True)
+        ), np.column_stack(merits)
 
 
 def undominated(merits: Matrix) -> Indices:

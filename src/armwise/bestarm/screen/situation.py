@@ -13,9 +13,10 @@ from armwise.bestarm.screen.model.points import SOURCE, Axis, Points, fingerprin
 from armwise.bestarm.screen.model.surrogate import Surrogate
 from armwise.bestarm.screen.model.training import looks_binary, prepare
 from armwise.bestarm.screen.wild import Wild, far_out
-from armwise.core.arrays import Indices, Matrix
+from armwise.core.arrays import Indices, Matrix, Vector
 from armwise.core.observations import EARLIER, Observations
 
+EXACT = 3  # replicates that agree to the last digit, after which an outcome is taken to have no noise
 LEAST_OWN = 6  # results of this search, before they can overrule earlier ones
 TRUST = {True: -1.0, False: 1.0}  # log odds in favour of earlier results, when planning and when reporting
 STRETCH = 2.0  # of the probit link of a 0/1 outcome
@@ -113,17 +114,34 @@ class Situation:
         return np.clip(estimates(model, self.locate(settings), level), low, high)
 
     @cached_property
+    def exact(self) -> dict[int, Vector]:
+        """For each required outcome whose replicates never differ, as a cost's, each point's value or NaN."""
+        found = {}
+        for place in self.bounds:
+            rows = self.results.outcome(place)
+            values = np.full(len(self.space) + 1, np.nan)
+            values[rows.points] = rows.means[:, 0]
+            replicates = rows.counts.sum() - np.count_nonzero(~np.isnan(values))
+            alike = (values[rows.points] == rows.means[:, 0]).all() and not rows.squares.any()
+            # Coarse readings, such as 0 and 1, often agree by chance.
+            if alike and replicates >= EXACT and len(np.unique(rows.means)) > 3:
+                found[place] = values
+        return found
+
+    @cached_property
     def failures(self) -> Failures:
         return Failures(self.results[~self.results.pending], self.axes, self.space.points)
 
     def _likelier(self, place: int, rows: Observations) -> Surrogate:
         """With the earlier results, unless this search's own are better foretold without them."""
         model, own = self._surrogate(place, rows), rows[rows.sources != EARLIER]
-        if LEAST_OWN <= len(own) < len(rows) and (alone := self._surrogate(place, own)).informed:
-            if alone.log_score() > model.log_score() + TRUST[self.planning]:
-                self.set_aside.append(place)
-                return alone
-        return model
+        if not LEAST_OWN <= len(own) < len(rows):
+            return model
+        alone = self._surrogate(place, own)
+        if not alone.informed or alone.log_score() <= model.log_score() + TRUST[self.planning]:
+            return model
+        self.set_aside.append(place)
+        return alone
 
     def _surrogate(self, place: int, rows: Observations) -> Surrogate:
         outcome = self.outcomes[place]

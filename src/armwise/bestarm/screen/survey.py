@@ -130,9 +130,18 @@ class Surveyor:
             survey = survey + self.of(ends[legal]) if legal.any() else survey
         return survey
 
-    def meets(self, points: Points, averaged: bool = False) -> Vector:
-        chances = [model.chance(model.views(points, averaged), bounds) for model, bounds in self.required]
-        return np.asarray(np.prod([np.ones(len(points)), *chances], axis=0))
+    def meets(self, points: Points, rows: Indices, averaged: bool = False) -> Vector:
+        chances = np.ones(len(points))
+        for place, (low, high) in self.situation.bounds.items():
+            if model := self.situation.model(place):
+                chance = model.chance(model.views(points, averaged), (low, high))
+                if place in self.situation.exact:
+                    known = self.situation.exact[place][rows]
+                    chance = np.where(
+                        (low <= known) & (known <= high), 1, chance * np.where(np.isnan(known), 1, 1e-3)
+                    )
+                chances *= chance
+        return chances
 
     def _assess(self, settings: Matrix, rows: Indices) -> Survey:
         situation, points = self.situation, self.situation.locate(settings)
@@ -149,7 +158,7 @@ class Surveyor:
             np.append(self.space.costs, situation.new_cost)[rows],
             latent[:, 0].T,
             latent[:, 1].T,
-            self.meets(points),
+            self.meets(points, rows),
             safety,
             proven,
             proven | (safety >= (SAFE_RUN if situation.planning else SAFE_PICK)),

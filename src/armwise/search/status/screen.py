@@ -142,7 +142,7 @@ def _cautions(situation: Situation, items: Listing, found: Appraisal) -> Iterato
     if avoided := _failing(situation):
         yield f"Runs tend to fail at {avoided}, so the search keeps away from there."
     if misled := [situation.outcomes[place].name for place in situation.set_aside]:
-        yield f"The earlier results for {listing(misled)} do not fit this search's own, so they are set aside."
+        yield f"The earlier results for {listing(misled)} do not fit this search's, and are set aside."
     results = situation.results
     if (results.sources[results.measured] == EARLIER).all():
         yield "These estimates rest on the earlier results alone. The first sheet will test them."

@@ -75,7 +75,7 @@ class Surrogate:
         return float(np.median(self._slides))
 
     def log_score(self) -> float:
-        """The log density of each of this search's own results given all others, summed, in the user's units."""
+        """The summed log density, in the user's units, of each of this search's results given the rest."""
         posterior, rows = self.posterior, self.posterior.results
         slopes = np.abs(self.scale.to_user(rows.means + 1e-3) - self.scale.to_user(rows.means)) / 1e-3
         scores = posterior.tilt(posterior.link, posterior.slides).log_mass - (1 + rows.freedom) * np.log(
