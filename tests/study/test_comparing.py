@@ -31,13 +31,21 @@ def test_the_effect_comes_first_and_owes_nothing_to_the_seed():
 
 
 def test_learn_reports_the_same_figures_and_they_add_up():
-    study = start(pilot=trial(500, "ABC", crossover=0.8), randomized=True, strata="sex", minimize=True)
+    table = trial(500, "ABC", crossover=0.8).assign(cost=np.sin(np.arange(500)))
+    study = start(pilot=table, randomized=True, strata="sex", minimize=True, also="cost")
     compared, found = study.compare(control="C"), study.learn(control="C")
     assert found.effects[FIGURES].to_numpy() == pytest.approx(compared.effects[FIGURES].to_numpy())
-    assert found.arms["mean"].tolist() == pytest.approx(compared.arms["mean"].tolist())
+    assert found.arms["mean"].tolist() == pytest.approx(compared.arms["mean"][:3].tolist())
     means = found.arms.set_index("arm")["mean"]
-    assert (means - means["C"])[:2].tolist() == pytest.approx(compared.effects.estimate.tolist())
+    assert (means - means["C"])[:2].tolist() == pytest.approx(compared.effects.estimate[:2].tolist())
     assert found.advice == "rule" and found.value == pytest.approx(means[found.best] - found.gain)
+
+
+def test_one_policy_has_one_value():
+    found = start(pilot=trial(300, lead=2.0), randomized=True).learn()
+    best = found.arms.set_index("arm").loc["B"]
+    assert (found.advice, found.gain, [leaf.arm for leaf in found.tree]) == ("B", 0, ["B"])
+    assert found.value == found.tree_value == best["mean"] and found.value_interval == (best.low, best.high)
 
 
 def test_every_outcome_is_compared_on_a_scale_that_it_has():

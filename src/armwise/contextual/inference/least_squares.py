@@ -10,7 +10,7 @@ from typing import Self
 
 import numpy as np
 
-from armwise.contextual.inference.groups import sums_by
+from armwise.contextual.inference.groups import ranks, sums_by
 from armwise.core.arrays import Indices, Matrix, Vector
 from armwise.optimal import information, span
 from armwise.optimal.algebra import Span
@@ -19,6 +19,8 @@ from armwise.optimal.algebra import Span
 SLIGHT_LEVERAGE = 0.01
 # Past this many degrees of freedom, leverage no longer changes a t quantile.
 AMPLE_FREEDOM = 5000
+# Nor does a unit that adds less than this share of a typical one's variance.
+SLIGHT_SHARE = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +93,8 @@ class LeastSquares:
         """
         if clusters is None:
             return influence * _inverse_root(1 - self.leverage)[:, None]
-        count, cells = int(clusters.max()) + 1, self._cells(clusters)
+        count = int(clusters.max()) + 1
+        cells = np.unique(clusters * len(self.totals) + self.blocks, return_inverse=True)[1]
         corrected = influence.copy()
         for column in corrected.T:
             along = sums_by(clusters, self.basis * column[:, None], count)[clusters]
@@ -114,11 +117,16 @@ class LeastSquares:
             return 1.0
         if (rough := squares.sum() ** 2 / (squares @ squares)) > AMPLE_FREEDOM:
             return float(rough)
-        cells = units if clusters is None else self._cells(clusters)
-        firsts = np.unique(cells, return_index=True)[1]
-        unit, block = units[firsts], self.blocks[firsts]
-        along = sums_by(units, self.basis * corrected[:, None], len(squares))
-        level = np.bincount(cells, self.level * corrected)
+        # With many arms, most people bear next to nothing on any one contrast.
+        bearing = squares > SLIGHT_SHARE * squares.sum() / rough
+        rows, squares = bearing[units], squares[bearing]
+        units, blocks, corrected = ranks(units[rows]), self.blocks[rows], corrected[rows]
+        _, firsts, cells = np.unique(
+            units * len(self.totals) + blocks, return_index=True, return_inverse=True
+        )
+        unit, block = units[firsts], blocks[firsts]
+        along = sums_by(units, self.basis[rows] * corrected[:, None], len(squares))
+        level = np.bincount(cells, self.level[rows] * corrected)
         taken = np.einsum("ij,ij->i", along, along) + np.bincount(unit, level**2, len(squares))
         between = (
             np.square(information(along)).sum()
@@ -127,9 +135,6 @@ class LeastSquares:
         )
         spread = squares @ (squares - 2 * taken) + between
         return float(max((squares - taken).sum() ** 2 / spread, 1.0)) if spread > 0 else 1.0
-
-    def _cells(self, clusters: Indices) -> Indices:
-        return np.unique(clusters * len(self.totals) + self.blocks, return_inverse=True)[1]
 
 
 def _inverse_root(values: Vector) -> Vector:

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from armwise.contextual.inference.multiplicity import holm
 from armwise.core.errors import listing
 from armwise.report.text.frame import number
 from armwise.report.text.study_phrases import people
@@ -88,8 +89,9 @@ def arms_answer(
     if rows.empty:
         return f'There are too few outcomes to compare any arm with "{control}" on "{about.outcome}".'
     gains = (rows.estimate - null_of(rows.scale.iloc[0])).fillna(0) * (-1 if about.minimize else 1)
-    # With one arm to compare there is one primary test, whatever else is reported.
-    shown = (rows.p if len(rows) == 1 else rows.p_adjusted) < alpha
+    # Other outcomes steer nothing, so the answer allows only for there being several arms.
+    adjusted = holm(rows.p.to_numpy())
+    shown = adjusted < alpha
     better, worse = rows[shown & (gains > 0)], rows[shown & (gains < 0)]
     if shown.any():
         found, word = (better, "better") if len(better) else (worse, "worse")
@@ -104,7 +106,9 @@ def arms_answer(
     if len(rows) == 1:
         pair = f'between "{row.arm}" and "{control}" on "{about.outcome}"'
         return f"No difference detected{so_far} {pair}: {stated(row, stage, horizon)}."
-    allowing = f", but {p_is(row.p_adjusted, alpha)} allowing for all the comparisons" * bool(row.p < alpha)
+    allowing = f", but {p_is(adjusted.min(), alpha)} allowing for the {len(rows)} arms compared" * bool(
+        row.p < alpha
+    )
     return (
         f'No difference detected{so_far} from "{control}" on "{about.outcome}". The clearest is that of '
         f'"{row.arm}": {stated(row, stage, horizon)}{allowing}.'

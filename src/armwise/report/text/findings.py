@@ -41,7 +41,8 @@ def arm_table(result: Findings) -> pd.DataFrame:
     arms = arms.iloc[(arms.arm != result.best).argsort(kind="stable")]
     table = pd.DataFrame({"arm": arms.arm, "people": arms.used})
     table[f"mean ({interval_name(result.stage)})"] = figures(arms, "mean")
-    differences = dict(zip(result.effects.arm, figures(result.effects), strict=True))
+    primary = result.effects[result.effects.outcome == result.about.outcome]
+    differences = dict(zip(primary.arm, figures(primary), strict=True))
     table[f"minus {result.control}"] = arms.arm.map(differences).fillna("")
     if result.advice == "rule":
         table["under the rule"] = arms.share.round(3).map(percent)

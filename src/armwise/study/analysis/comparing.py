@@ -9,6 +9,7 @@ from armwise.contextual.inference.cox import hazard_ratios
 from armwise.contextual.inference.means import LEAST_UNITS
 from armwise.contextual.inference.rates import Scale
 from armwise.contextual.learning.concerns import imbalanced
+from armwise.core import limits
 from armwise.core.errors import ArmwiseError
 from armwise.options.analysis import CompareOptions
 from armwise.results.analysis import Comparison
@@ -23,6 +24,8 @@ from armwise.tables import as_names
 
 # The check of balance is slow, and has all the power that it needs with this many people.
 MOST_CHECKED = 50_000
+# The fit holds about fifteen numbers for each person and arm.
+MOST_CELLS = 25_000_000
 
 
 def compare(ledger: Ledger, options: CompareOptions) -> Comparison:
@@ -31,6 +34,7 @@ def compare(ledger: Ledger, options: CompareOptions) -> Comparison:
         raise ArmwiseError(f'--scale must be "difference", "ratio" or "odds", not {scale!r}.')
     if blind and (options.final or options.by):
         raise ArmwiseError("--blind compares no arms, so it cannot go with --final or --by. Leave one out.")
+    limits.check(int(ledger.count().sum()) * len(ledger.arms), MOST_CELLS, "people × arms", "Use fewer arms.")
     trial = Trial.of(Evidence.of(ledger), options)
     by, primary = named_columns(trial, as_names(options.by)), trial.primary
     if estimates.scale_for(primary, scale) != scale:
@@ -41,7 +45,6 @@ def compare(ledger: Ledger, options: CompareOptions) -> Comparison:
         )
     if blind:
         return _blind(trial)
-    analyses = [trial.analysis(outcome) for outcome in range(len(ledger.outcomes))]
     arms = versus_control(ledger.arms, trial.control)
     people = np.bincount(primary.sample.rows.arms, minlength=primary.arms)
     people *= primary.sample.units_by_arm() >= LEAST_UNITS
@@ -55,12 +58,12 @@ def compare(ledger: Ledger, options: CompareOptions) -> Comparison:
     by_arm = plan and plan.control is not None and not plan.terms
     planned = [term for term in terms if term.leading and not by_arm]
     leading, title = (planned, "term") if planned else (arms, "arm")
-    term_table = estimates.by_outcome(trial, analyses, terms, "term", scale)
+    term_table = estimates.by_outcome(trial, terms, "term", scale)
     return Comparison(
-        effects=estimates.by_outcome(trial, analyses, arms, "arm", scale),
-        terms=term_table.assign(meaning=[term.meaning for term in terms] * len(analyses)),
+        effects=estimates.by_outcome(trial, arms, "arm", scale),
+        terms=term_table.assign(meaning=[term.meaning for term in terms] * len(ledger.outcomes)),
         subgroups=subgroups(trial, by, leading, title, scale),
-        arms=estimates.arm_means(trial, analyses),
+        arms=estimates.arm_means(trial),
         baseline=describing.baseline(trial),
         flow=describing.flow(trial),
         missing=tipping_points(trial, leading, estimates.margin_of(trial)),

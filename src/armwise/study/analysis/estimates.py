@@ -25,12 +25,10 @@ def figures(trial: Trial, labels: pd.DataFrame, effects: Sequence[Effect | None]
     return pd.concat([labels, table.assign(p=p, p_adjusted=holm(p))], axis=1)
 
 
-def by_outcome(
-    trial: Trial, analyses: Sequence[Analysis | None], contrasts: Sequence[Contrast], title: str, scale: Scale
-) -> pd.DataFrame:
+def by_outcome(trial: Trial, contrasts: Sequence[Contrast], title: str, scale: Scale) -> pd.DataFrame:
     """Each contrast of each outcome, on the scale asked for where the outcome has one."""
     labels, effects = [], []
-    for outcome, analysis in zip(trial.ledger.outcomes, analyses, strict=False):
+    for outcome, analysis in zip(trial.ledger.outcomes, trial.analyses, strict=True):
         own = scale_for(analysis, scale)
         for contrast in contrasts:
             labels.append((outcome.name, contrast.name, own))
@@ -47,9 +45,9 @@ def scale_for(analysis: Analysis | None, scale: Scale) -> Scale:
     return "ratio" if scale == "ratio" and positive else "difference"
 
 
-def arm_means(trial: Trial, analyses: Sequence[Analysis | None]) -> pd.DataFrame:
+def arm_means(trial: Trial) -> pd.DataFrame:
     rows = []
-    for outcome, analysis in zip(trial.ledger.outcomes, analyses, strict=False):
+    for outcome, analysis in zip(trial.ledger.outcomes, trial.analyses, strict=True):
         if analysis is None:
             continue
         sample = analysis.sample.rows

@@ -70,7 +70,7 @@ def learn(ledger: Ledger, options: LearnOptions) -> Findings:
         found.personal,
     )
     contrasts = versus_control(ledger.arms, trial.control)
-    effects = estimates.by_outcome(trial, [trial.primary], contrasts, "arm", "difference")
+    effects = estimates.by_outcome(trial, contrasts, "arm", "difference")
     against_best = {name: trial.primary.versus(arm, found.best) for arm, name in enumerate(ledger.arms)}
     compared = {name: effect for name, effect in against_best.items() if effect}
     return Findings(
@@ -130,10 +130,13 @@ def _interval(estimate: Estimate | None) -> Interval | None:
 
 
 def _arms(trial: Trial, effects: pd.DataFrame) -> pd.DataFrame:
-    means = estimates.arm_means(trial, [trial.primary])[["arm", "mean", "low", "high"]]
+    primary, means = trial.ledger.outcome.name, estimates.arm_means(trial)
+    means = means.loc[means.outcome == primary, ["arm", "mean", "low", "high"]]
     names = {"arm": "arm", "estimate": "difference", "low": "difference_low", "high": "difference_high"}
     counts = count_by_arm(trial.ledger, trial.people, trial.people.observed)
-    return counts.merge(means).merge(effects[list(names)].rename(columns=names), how="left")
+    return counts.merge(means).merge(
+        effects.loc[effects.outcome == primary, list(names)].rename(columns=names), how="left"
+    )
 
 
 def _cautions(trial: Trial, found: contextual.Learned) -> tuple[str, ...]:

@@ -97,11 +97,14 @@ class Trial:
     def primary(self) -> Analysis:
         return self._analyse(self.outcomes_of(self.people), 0)
 
-    def analysis(self, outcome: int) -> Analysis | None:
-        if not outcome:
-            return self.primary
-        values = self.people.measured[:, outcome]
-        return None if np.isnan(values).all() else self._analyse(values, outcome)
+    @cached_property
+    def analyses(self) -> list[Analysis | None]:
+        """One for each outcome that has values."""
+        others = enumerate(self.people.measured.T[1 : len(self.ledger.outcomes)], start=1)
+        return [
+            self.primary,
+            *(None if np.isnan(values).all() else self._analyse(values, at) for at, values in others),
+        ]
 
     @cached_property
     def analysed(self) -> Indices:
