@@ -11,10 +11,11 @@ import numpy as np
 from scipy.linalg import qr
 
 from armwise.core.arrays import Indices, Matrix, Vector
-from armwise.optimal.algebra import dots, information, invert, triangle
+from armwise.optimal.algebra import dots, information, triangle
 
 # The variance of the largest block's mean, as a multiple of what the noise alone would give it.
-_INFLATIONS = np.geomspace(1e-3, 1e12, 46)
+_INFLATIONS = (1e-3, 1e12)
+_GRID = 101
 _DUST = 1e-26  # Of the outcomes' sum of squares: less than this is rounding, not noise.
 
 
@@ -58,20 +59,20 @@ class Regression:
 class _Between(NamedTuple):
     """What the blocks add: their variance (τ²), and what Satterthwaite's degrees of freedom need.
 
-    `plain` is the covariance if both variances were known, `slopes` its derivatives in their logarithmic
-    scales, and `doubt` the covariance of their estimates.
+    `plain` is the covariance if both variances were known, `slopes` its derivatives in them,
+    and `doubt` the covariance of their estimates.
     """
 
     variance: float
-    spare: int
+    fewest: int
     plain: Matrix
     slopes: Matrix
     doubt: Matrix
 
     def df(self, spread: Vector, exposure: Vector) -> Vector:
-        """With no block to spare, nothing that is exposed to the blocks' variance has any."""
-        df = np.maximum(2 / np.maximum(spread, 1e-300), 1)
-        return np.asarray(df if self.spare else np.where(exposure > 1e-8, np.nan, df))
+        """Never fewer than the smaller stratum's. With no block to spare, what depends on τ² has none."""
+        df = np.maximum(2 / np.maximum(spread, 1e-300), self.fewest)
+        return np.asarray(df if self.fewest else np.where(exposure > 1e-8, np.nan, df))
 
 
 def least_squares(X: Matrix, y: Vector, noise: float | None = None) -> Regression:
@@ -79,7 +80,7 @@ def least_squares(X: Matrix, y: Vector, noise: float | None = None) -> Regressio
     reduced, df = triangle(np.column_stack([X, y])), len(X) - X.shape[1]
     coefficients, factor, squares = _solve(reduced)
     if noise is None:
-        noise = max(squares, _DUST * float(y @ y), 1e-200) / df if df else np.nan
+        noise = _above_dust(squares, y) / df if df else np.nan
     return Regression(coefficients, noise * factor @ factor.T, noise, df)
 
 
@@ -92,17 +93,16 @@ def with_random_blocks(X: Matrix, y: Vector, blocks: Indices, variances: Vector 
     strata = _Strata.of(X, y, blocks)
     if strata.sizes.max() == 1:
         return least_squares(X, y, None if variances is None else float(variances.sum()))
-    within = strata.rows[strata.sizes == 0, :-1]
-    df = len(X) - int(blocks.max()) - 1 - len(invert(within, X.shape[1]).singular)
-    spare = len(X) - X.shape[1] - df
-    ratio = (
-        variances[1] / variances[0] if variances is not None else strata.best_ratio() if df and spare else 1
-    )
+    df, spare, ratio = strata.df, len(strata.loadings), 1.0
+    if variances is not None:
+        ratio = variances[1] / variances[0]
+    elif df and spare:
+        ratio = strata.best_ratio()
     spreads = 1 + ratio * strata.sizes
-    coefficients, factor, squares = _solve(triangle(strata.rows / np.sqrt(spreads)[:, None]))
+    coefficients, factor, _ = _solve(triangle(strata.rows / np.sqrt(spreads)[:, None]))
     if not df:
         return Regression(coefficients, np.full(factor.shape, np.nan), np.nan, 0)
-    noise = max(squares, strata.dust) / (df + spare) if variances is None else float(variances[0])
+    noise = float((strata.noise(np.array([ratio])) if variances is None else variances)[0])
 
     # In units of the noise, and in coordinates where the information is the identity.
     rows = strata.rows[:, :-1] @ factor / np.sqrt(spreads)[:, None]
@@ -111,13 +111,13 @@ def with_random_blocks(X: Matrix, y: Vector, blocks: Indices, variances: Vector 
     bends = np.array([[information(rows, one * other) for other in shares] for one in shares])
     crossed = slopes[:, None] @ slopes
     fisher = (
-        shares @ shares.T + np.diag([strata.runs - len(rows), 0]) + np.einsum("ijaa->ij", crossed - 2 * bends)
+        shares @ shares.T + np.diag([len(X) - len(rows), 0]) + np.einsum("ijaa->ij", crossed - 2 * bends)
     )
     doubt = 2 * np.linalg.inv(fisher) if spare else np.diag([2 / df, 0])
     adjusted = np.eye(len(factor)) + 2 * np.einsum("ij,ijab->ab", doubt, bends - crossed)
     factor = factor * np.sqrt(noise)
     between = _Between(
-        ratio * noise if spare else np.nan, spare, factor @ factor.T, factor @ slopes @ factor.T, doubt
+        ratio * noise if spare else np.nan, min(spare, df), factor @ factor.T, factor @ slopes @ factor.T, doubt
     )
     return Regression(coefficients, factor @ adjusted @ factor.T, noise, df, between)
 
@@ -132,37 +132,53 @@ def centred_within(values: Matrix, groups: Indices) -> tuple[Matrix, Matrix]:
 
 @dataclass(frozen=True)
 class _Strata:
-    """Independent rows of [X, y]: the blocks' means, of these `sizes`, then the contrasts, of size 0."""
+    """Independent rows of [X, y]: the blocks' means, of these `sizes`, then the contrasts, of size 0.
+
+    The residuals have `df` directions of variance σ², with the sum of squares `within`. Each of the others
+    has the variance σ² + λτ², for its λ in `loadings`, and its square in `between`.
+    """
 
     rows: Matrix
     sizes: Vector
-    runs: int
-    dust: float
+    df: int
+    within: float
+    loadings: Vector
+    between: Vector
 
     @classmethod
     def of(cls, X: Matrix, y: Vector, blocks: Indices) -> Self:
-        within, means = centred_within(np.column_stack([X, y]), blocks)
-        sizes, within = np.bincount(blocks).astype(float), triangle(within)
-        rows = np.vstack([means * np.sqrt(sizes)[:, None], within])
-        return cls(rows, np.r_[sizes, np.zeros(len(within))], len(X), max(_DUST * float(y @ y), 1e-200))
+        contrasts, means = centred_within(np.column_stack([X, y]), blocks)
+        counts, contrasts = np.bincount(blocks), triangle(contrasts)
+        rows, sizes = np.vstack([means * np.sqrt(counts)[:, None], contrasts]), np.r_[counts, np.zeros(len(contrasts))]
+        others = np.column_stack([np.eye(len(rows), len(counts)) * np.sqrt(counts), rows[:, -1]])
+        basis = qr(rows[:, :-1], mode="economic")[0]
+        others -= basis @ (basis.T @ others)
+        directions, singular, _ = np.linalg.svd(others[:, :-1], full_matrices=False)
+        directions, loadings = directions[:, singular > 1e-7], np.square(singular[singular > 1e-7])
+        along = directions.T @ others[:, -1]
+        within = _above_dust(float(np.square(others[:, -1] - directions @ along).sum()), y)
+        return cls(rows, sizes, len(X) - X.shape[1] - len(loadings), within, loadings, np.square(along))
+
+    def noise(self, ratios: Vector) -> Vector:
+        """The best σ² for each τ²/σ²."""
+        squares = self.within + (self.between / (1 + ratios[:, None] * self.loadings)).sum(axis=1)
+        return np.asarray(squares / (self.df + len(self.loadings)))
 
     def best_ratio(self) -> float:
-        """The τ²/σ² of highest restricted likelihood."""
-        from scipy.optimize import minimize_scalar
+        """The τ²/σ² of highest restricted likelihood, on a grid that closes in on it."""
+        low, high = np.log(_INFLATIONS)
+        for _ in range(5):
+            grid = np.linspace(low, high, _GRID)
+            ratios = np.expm1(grid) / self.sizes.max()
+            deviances = np.log1p(ratios[:, None] * self.loadings).sum(axis=1)
+            best = int((deviances + (self.df + len(self.loadings)) * np.log(self.noise(ratios))).argmin())
+            low, high = grid[max(best - 1, 0)], grid[min(best + 1, _GRID - 1)]
+        return float(ratios[best])
 
-        def ratio(log_inflation: float) -> float:
-            return float(np.expm1(log_inflation) / self.sizes.max())
 
-        def deviance(log_inflation: float) -> float:
-            spreads = 1 + ratio(log_inflation) * self.sizes
-            pivots = np.square(triangle(self.rows / np.sqrt(spreads)[:, None]).diagonal())
-            left = (self.runs - len(pivots) + 1) * np.log(max(pivots[-1], self.dust))
-            return float(np.log(spreads).sum() + np.log(pivots[:-1]).sum() + left)
-
-        grid = np.log(_INFLATIONS)
-        best = int(np.argmin([deviance(place) for place in grid]))
-        bounds = grid[max(best - 1, 0)], grid[min(best + 1, len(grid) - 1)]
-        return ratio(minimize_scalar(deviance, bounds=bounds, method="bounded", options={"xatol": 1e-8}).x)
+def _above_dust(squares: float, y: Vector) -> float:
+    """A model that fits to the last digit has tiny intervals, and tests that do not divide by zero."""
+    return max(squares, _DUST * float(y @ y), 1e-200)
 
 
 def _solve(reduced: Matrix) -> tuple[Vector, Matrix, float]:
