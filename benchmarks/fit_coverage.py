@@ -63,10 +63,21 @@ def coverage(runs, rng):
             yield name, ratio, noise, *(f"{own.min():.1f}–{own.max():.1f}" for own in spans), f"{corner:.1f}"
 
 
+def through_fit(runs, rng):
+    """One line wholly through `fit`, and the best setting's interval when no setting is truly better."""
+    problem, lost = SHEETS["6 blocks of 4, quadratic"]
+    sheet, results = trials(problem, lost, 1.0, "normal", runs, rng)
+    fits = [armwise.fit(sheet.assign(y=y), problem.formula(), "y") for y in results]
+    terms = 100 * np.mean([fit.terms["low"] * fit.terms["high"] < 0 for fit in fits], axis=0)
+    best = 100 * np.mean([fit.best["y_lower"] * fit.best["y_upper"] < 0 for fit in fits])
+    return f"In {runs:,} fits: terms {terms.min():.1f}–{terms.max():.1f}%, the best setting {best:.1f}%."
+
+
 def main():
     arguments = parser(__doc__, runs=2000).parse_args()
     header = ["Sheet", "Variance ratio", "Noise", "Between blocks, %", "Within, %", "Prediction, %"]
     print_table(header, coverage(arguments.runs, np.random.default_rng(arguments.seed)))
+    print(through_fit(arguments.runs // 4, np.random.default_rng(arguments.seed)))
 
 
 if __name__ == "__main__":

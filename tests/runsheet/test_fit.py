@@ -1,4 +1,6 @@
+import io
 import itertools
+import json
 
 import numpy as np
 import pandas as pd
@@ -9,6 +11,7 @@ from statsmodels.stats.anova import anova_lm
 
 import armwise
 from armwise import ArmwiseError, ArmwiseWarning
+from armwise.cli import main
 from benchmarks import fit_coverage
 
 SURFACE = "temp * time + I(temp**2) + I(time**2)"
@@ -210,3 +213,55 @@ def test_a_saturated_sheet_has_estimates_and_no_intervals(tmp_path):
 def test_mistakes_are_named(options, message):
     with pytest.raises(ArmwiseError, match=message):
         armwise.fit(**{"table": SHEET, "model": SURFACE, "outcome": "y"} | options)
+
+
+def test_from_ranges_to_predictions_on_the_command_line(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "levels.csv").write_text("temp,time\n40..120,10..30\n")
+    split = [
+        "--runs",
+        "24",
+        "--blocks",
+        "6",
+        "--per-block",
+        "temp",
+        "--center",
+        "2",
+        "--effect",
+        "3",
+        "--sd",
+        "1",
+    ]
+    design = ["design", "--levels", "levels.csv", "--model", SURFACE, "--avoid", "temp > 110 and time > 25"]
+    assert main([*design, *split, "--outcome", "y", "--out", "sheet.csv", "--report", "design.html"]) == 0
+    assert "Which terms are confounded" in (tmp_path / "design.html").read_text()
+    filled(pd.read_csv("sheet.csv"), sd=0.01).to_csv("sheet.csv", index=False)
+    capsys.readouterr()
+
+    fit = ["fit", "sheet.csv", "--model", SURFACE, "--outcome", "y"]
+    assert main([*fit, "--json", "--report", "fit.html"]) == 0
+    fields = json.loads(capsys.readouterr().out)
+    assert (round(fields["best"]["temp"]), fields["per_block"]) == (95, ["temp"])
+    assert all(
+        title in (tmp_path / "fit.html").read_text() for title in ("Effects", "Residuals", "Predicted y")
+    )
+    assert main([*fit, "--predict", "sheet.csv"]) == 0
+    predicted = pd.read_csv(io.StringIO(capsys.readouterr().out))
+    np.testing.assert_allclose(predicted["y"], hill(predicted), atol=0.05)
+
+
+def test_a_filled_sheet_is_a_searchs_earlier_blocks_and_all():
+    """The blocks shift by far more than the flours differ, and the best flour has the worst blocks."""
+    levels = {"flour": ["rye", "spelt", "wheat"], "oven": [150, 200, 250]}
+    sheet = armwise.design(levels=levels, model="flour + oven", runs=24, blocks=12, seed=0).sheet
+    with_rye = sheet.block.isin(sheet.block[sheet.flour == "rye"])
+    sheet = filled(sheet, lambda f: 3 * (f.flour == "rye") + f.oven / 50 - 30 * with_rye, sd=0.1)
+    assert sheet.groupby("flour").y.mean().idxmin() == "rye"
+    search = armwise.Search.start(
+        None, levels=levels, factors=list(levels), outcome="y", budget=9, earlier=sheet
+    )
+    assert (
+        search.status().best_settings["flour"]
+        == armwise.fit(sheet, "flour + oven", "y").best["flour"]
+        == "rye"
+    )

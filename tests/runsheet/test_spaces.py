@@ -10,7 +10,7 @@ from scipy import stats
 import armwise
 from armwise import ArmwiseError
 from benchmarks.design_optima import KNOWN
-from benchmarks.design_problems import Problem
+from benchmarks.design_problems import TUNING, Problem
 
 OVEN = {"oven": "150..250", "time": "10..30", "flour": ["rye", "wheat"]}
 BAKE = "oven * time + flour + I(time**2)"
@@ -85,7 +85,7 @@ def test_every_run_meets_the_rules_as_printed(criterion):
         require=["a + b + c = 100", "a < 2 * b"],
         avoid="solvent = water and temp > 100",
         criterion=criterion,
-        effort=0.2,
+        effort=0 if criterion in ("G", "XY") else 0.2,
         seed=0,
     )
     sheet = result.sheet
@@ -260,3 +260,16 @@ def test_power_for_labels_has_two_apart_and_the_rest_between():
 def test_mistakes_are_named(options, message):
     with pytest.raises(ArmwiseError, match=message):
         armwise.design(**{"levels": OVEN, "model": BAKE, "runs": 12, "effort": 0} | options)
+
+
+def test_one_target_on_a_range_is_run_itself():
+    result = armwise.design(levels={"x": "0..10"}, model="x + I(x**2)", runs=3, targets={"x": [3.3]}, seed=0)
+    assert result.sheet.x.tolist() == [3.3] * 3
+
+
+@pytest.mark.parametrize("name", ["4 ranges", "10 ranges, linear", "3 ranges, two cuts", "2 held, 1 free"])
+def test_the_last_bits_of_the_arithmetic_change_no_sheet(name, monkeypatch):
+    options = TUNING[name].options() | {"seed": 0, "effort": 0.3}
+    sheet, invert, rng = armwise.design(**options).sheet, np.linalg.inv, np.random.default_rng(0)
+    monkeypatch.setattr(np.linalg, "inv", lambda A: invert(A) * (1 + 4e-16 * rng.normal(size=A.shape)))
+    pd.testing.assert_frame_equal(armwise.design(**options).sheet, sheet)

@@ -39,7 +39,7 @@ class RunSheet(Result):
 
     `settings` has the model's columns for each candidate. `counts` has its number of new runs, and
     `variances` the variance of the prediction there, for noise of variance 1 (NaN if there can be none).
-    On ranges the candidates are a sample, and then the runs.
+    On ranges the candidates are a sample, and points that the search met.
 
     `correlations` has a row for each term of the model, and a column for those and then for omitted terms.
     """

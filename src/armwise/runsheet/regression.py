@@ -110,14 +110,16 @@ def with_random_blocks(X: Matrix, y: Vector, blocks: Indices, variances: Vector 
     slopes = np.array([information(rows, share) for share in shares])
     bends = np.array([[information(rows, one * other) for other in shares] for one in shares])
     crossed = slopes[:, None] @ slopes
-    fisher = (
-        shares @ shares.T + np.diag([len(X) - len(rows), 0]) + np.einsum("ijaa->ij", crossed - 2 * bends)
-    )
+    fisher = shares @ shares.T + np.diag([len(X) - len(rows), 0]) + np.einsum("ijaa->ij", crossed - 2 * bends)
     doubt = 2 * np.linalg.inv(fisher) if spare else np.diag([2 / df, 0])
     adjusted = np.eye(len(factor)) + 2 * np.einsum("ij,ijab->ab", doubt, bends - crossed)
     factor = factor * np.sqrt(noise)
     between = _Between(
-        ratio * noise if spare else np.nan, min(spare, df), factor @ factor.T, factor @ slopes @ factor.T, doubt
+        ratio * noise if spare else np.nan,
+        min(spare, df),
+        factor @ factor.T,
+        factor @ slopes @ factor.T,
+        doubt,
     )
     return Regression(coefficients, factor @ adjusted @ factor.T, noise, df, between)
 
@@ -149,7 +151,10 @@ class _Strata:
     def of(cls, X: Matrix, y: Vector, blocks: Indices) -> Self:
         contrasts, means = centred_within(np.column_stack([X, y]), blocks)
         counts, contrasts = np.bincount(blocks), triangle(contrasts)
-        rows, sizes = np.vstack([means * np.sqrt(counts)[:, None], contrasts]), np.r_[counts, np.zeros(len(contrasts))]
+        rows, sizes = (
+            np.vstack([means * np.sqrt(counts)[:, None], contrasts]),
+            np.r_[counts, np.zeros(len(contrasts))],
+        )
         others = np.column_stack([np.eye(len(rows), len(counts)) * np.sqrt(counts), rows[:, -1]])
         basis = qr(rows[:, :-1], mode="economic")[0]
         others -= basis @ (basis.T @ others)

@@ -10,7 +10,9 @@ import numpy as np
 from armwise.core.arrays import Indices, Mask, Matrix, Vector
 from armwise.optimal.layout import Layout
 
-RIDGE = 1e-6  # Of one run's information. It lets a search begin from a singular design.
+# Shares of one run's information. The first lets a search pass through singular designs; any less, and its
+# updates would magnify rounding errors until they chose the moves. The second only keeps a score finite.
+RIDGE, SCORING_RIDGE = 1e-3, 1e-7
 EQUAL = 2e-6  # Losses this close count as equal efficiency.
 
 
@@ -85,8 +87,8 @@ class Objective:
             [rows, np.broadcast_to(effects, (*rows.shape[:-1], effects.shape[-1]))], axis=-1
         )
 
-    def information(self, rows: Matrix) -> Matrix:
-        return np.asarray(products(rows, rows) + self._decided)
+    def information(self, rows: Matrix, ridge: float = RIDGE) -> Matrix:
+        return np.asarray(products(rows, rows) + (self._decided + ridge * np.eye(self.width)))
 
     def overlap(self, rows: Matrix, points: Matrix) -> Matrix:
         """The products of the rows with the omitted terms' columns."""
@@ -109,7 +111,7 @@ class Objective:
     def scores(self, points: Matrix) -> Scores:
         """Of designs given as (runs, designs, factors)."""
         rows = self.rows(points)
-        information = self.information(rows)
+        information = self.information(rows, SCORING_RIDGE)
         loss = self.loss(information)
         repeats = np.zeros(len(loss), np.int64) if self.groups is None else count_repeats(points, self.groups)
         bias = (
@@ -121,7 +123,7 @@ class Objective:
 
     @cached_property
     def _decided(self) -> Matrix:
-        return self.layout.held.T @ self.layout.held + RIDGE * np.eye(self.width)
+        return self.layout.held.T @ self.layout.held
 
 
 def at_points(columns: Callable[[Matrix], Matrix], points: Matrix) -> Matrix:

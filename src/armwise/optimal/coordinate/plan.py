@@ -32,14 +32,13 @@ MOST_TIED = 100_000  # Past this many candidates, ties between designs are left 
 
 @dataclass(frozen=True)
 class Request:
-    """`points` are the candidates, or if the space is not `listed` a sample of it.
+    """`points` are the candidates, or a sample of a space that is not complete. `targets` are points too.
 
-    `blocks` has the block of each run to choose. `decided` are the points made earlier or at the centre,
-    and `places` their blocks. The factors in `held` keep one setting within a block.
+    `blocks` has the block of each run to choose. `decided` are the points made earlier or at the centre, and
+    `places` their blocks. The factors in `held` keep one setting within a block.
     """
 
     space: Space
-    listed: bool
     points: Matrix
     model: Polynomial
     omitted: Polynomial
@@ -70,23 +69,32 @@ def plan_runs(request: Request, rng: np.random.Generator) -> Plan:
             with suppress(ArmwiseError):
                 aims = None if smooth == "D" else request.targets
                 rivals.append(plan_runs(replace(request, criterion=smooth, targets=aims), deepcopy(rng)))
-    return _on_list(request, rivals, rng) if request.listed or rivals else _on_ranges(request, rng)
+    elif not request.space.complete:
+        rivals.append(_on_ranges(request, rng))
+        # The best runs for a few targets may be the targets themselves, which small steps do not reach.
+        if request.targets is None or request.held:
+            return rivals[0]
+    return _on_list(request, rivals, rng)
 
 
 def _on_list(request: Request, rivals: list[Plan], rng: np.random.Generator) -> Plan:
-    points, found = request.points, [rival.design.runs for rival in rivals]
-    if not request.listed:
+    """On ranges the list is their outline, with the rivals' runs and any targets that may be run."""
+    space, points, found = request.space, request.points, [rival.design.runs for rival in rivals]
+    if not space.complete:
         for at, rival in enumerate(rivals):
             found[at] = len(points) + np.arange(len(found[at]))
             points = np.vstack([points, rival.points[rival.design.runs]])
-        points = np.vstack([points, outline(Lines(request.space, request.model, request.points), rng)])
-    problem = _pose(request, points, request.targets)
+        aims = points[:0] if request.targets is None else request.targets[space.check(request.targets)]
+        points = np.vstack([points, outline(Lines(space, request.model, request.points), rng), aims])
+    problem = _pose(request, points)
     solution, layout = certified(problem, tolerance(request.effort), None), _layout(request, problem)
     if not request.held:
         found.append(improve(problem, solution, layout, rng, request.effort))
     if not problem.minimax and (request.held or len(points) <= MOST_TIED):
         region, objective = Rows(points, request.held, rng), _objective(request, problem, layout)
-        designs = region.points[found[0]][:, None] if found else _explore(request, region, objective, rng)
+        designs = (
+            region.points[np.column_stack(found)] if found else _explore(request, region, objective, rng)
+        )
         found = [search.settle(region, objective, designs, rng, request.effort)[:, 0, -1].astype(np.int64)]
     if not found:
         refuse_too_few(layout)
@@ -104,13 +112,11 @@ def _on_list(request: Request, rivals: list[Plan], rng: np.random.Generator) -> 
 def _on_ranges(request: Request, rng: np.random.Generator) -> Plan:
     space, model, effort = request.space, request.model, request.effort
     region = Lines(space, model, request.points, request.held, inside=request.criterion != "D")
-    targets = request.targets
-    if targets is None and request.criterion == "I":
-        targets = average_rows(space, model, rng)
-    problem = _pose(request, request.points, targets)
+    average = (
+        average_rows(space, model, rng) if request.targets is None and request.criterion == "I" else None
+    )
+    problem = _pose(request, request.points, average)
     layout = _layout(request, problem)
-    if problem.minimax:
-        refuse_too_few(layout)
     objective = _objective(request, problem, layout)
     found = _explore(request, region, objective, rng)
     best = search.settle(region, objective, found, rng, effort)
@@ -131,13 +137,15 @@ def _on_ranges(request: Request, rng: np.random.Generator) -> Plan:
         wanted = climb(
             Lines(space, model, points), lambda own: squared_norms(model(own), gain), points[runs[0] :], rng
         )
-        problem = replace(problem, candidates=np.vstack([problem.candidates, model(wanted)]))
+        points = np.vstack([points, wanted])
+        problem = replace(problem, candidates=model(points))
         solution = rough_optimum(problem, runs)
     solution = _in_blocks(request, problem, solution, rng)
-    return Plan(points[: runs[-1] + 1], ExactDesign.of(problem, solution, layout, runs))
+    return Plan(points, ExactDesign.of(problem, solution, layout, runs))
 
 
-def _pose(request: Request, points: Matrix, targets: Matrix | None) -> Problem:
+def _pose(request: Request, points: Matrix, average: Matrix | None = None) -> Problem:
+    targets = average if request.targets is None else request.model(request.targets)
     runs, decided = len(request.blocks), request.model(request.decided)
     upper = None if request.replicates else 1 / runs
     return pose(request.model(points), request.criterion, targets, information(decided) / runs, upper=upper)
@@ -174,7 +182,7 @@ def _in_blocks(request: Request, problem: Problem, solution: Solution, rng: np.r
     if not request.held:
         return solution
     points, model = request.points, request.model
-    if request.listed:
+    if request.space.complete:
         _, firsts, plots = np.unique(points[:, request.held], axis=0, return_index=True, return_inverse=True)
         mates = points[firsts[plots], None]
     else:

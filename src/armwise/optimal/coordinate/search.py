@@ -15,9 +15,10 @@ from armwise.optimal.coordinate.objective import EQUAL, Objective
 from armwise.optimal.coordinate.regions import Region
 from armwise.optimal.layout import Layout
 
-DESIGNS = (3, 32)  # The fewest and most designs that are annealed together.
-DESIGN_CELLS = 2500  # Between those, the designs times the columns times the factors.
+DESIGNS = (3, 24)  # The fewest and most designs that are annealed together.
+DESIGN_CELLS = 2200  # Between those, the designs times the columns times the factors.
 TEMPERATURES = (0.08, 0.03)  # The first and last, for a design with no runs to spare.
+WIDE = 6  # Past this many factors, the sweeps grow as their square.
 DESCENT = 2  # The most sweeps at temperature 0.
 STEPS = (0.2, 0.003)  # The first and last step of refining, as shares of a range.
 REFINING = (5, 120)  # Its fewest sweeps, and its fewest moves of single runs.
@@ -27,9 +28,9 @@ TIE_WORK = 3e9  # Multiplications past which the ties are left as they are.
 
 
 def anneal(chains: Chains, effort: float = 1.0) -> Matrix:
-    """Cool the designs over a sweep for each factor, and then descend."""
+    """Cool the designs, and then descend. A sweep moves each run along one factor, so more need more."""
     runs, _, factors = chains.points.shape
-    sweeps = round(effort * factors)
+    sweeps = round(effort * max(factors, factors**2 / WIDE))
     # With more runs for each coefficient, one run's move matters less.
     for temperature in np.geomspace(*TEMPERATURES, sweeps) * min(1, chains.objective.rank / runs):
         chains.sweep(temperature)
@@ -61,12 +62,16 @@ def refine(
     The best on coarse settings need not gain the most, so the field is narrowed as the steps shrink.
     """
     objective = replace(objective, aliasing=None)
-    runs = len(designs)
+    runs, _, factors = designs.shape
     chains = Chains(region, objective, designs, rng)
-    for step in np.geomspace(*STEPS, math.ceil(math.sqrt(effort) * max(REFINING[0], REFINING[1] / runs))):
+    for step in np.geomspace(
+        *STEPS, math.ceil(math.sqrt(effort) * max(REFINING[0], factors - 1, REFINING[1] / runs))
+    ):
         losses = np.round(objective.scores(chains.points).loss / EQUAL)
         count = math.ceil(designs.shape[1] * (step / STEPS[0]) ** 0.7 / 2)
-        chains.points = chains.points[:, np.argsort(losses, kind="stable")[:count]]
+        # Designs of equal loss are mostly mirror images, so copies come last.
+        copies = ~np.isin(np.arange(len(losses)), np.unique(losses, return_index=True)[1])
+        chains.points = chains.points[:, np.lexsort((losses, copies))[:count]]
         chains.sweep(step=step)
     return chains.points
 

@@ -28,7 +28,7 @@ def _(result: RunSheet) -> Page:
         )
     ]
     if result.correlations.shape[1] > 1:
-        key = "Each cell is the size of the correlation between two terms over the runs; white is none."
+        key = "Each cell is the size of the correlation between two terms over the runs; the palest is none."
         said = f"{text.confounding(result)} {key}".strip()
         sections.append(Section("Which terms are confounded", said, partial(_correlation_map, result)))
     if result.power is not None:
@@ -37,7 +37,9 @@ def _(result: RunSheet) -> Page:
         )
     runs = result.sheet.head(_MOST_RUNS).dropna(axis=1, how="all")
     # Settings are shown in full, where a table's other numbers would be rounded.
-    exact = {str(name): runs[name].map("{:.15g}".format) for name in runs.select_dtypes(float)}
+    exact = {
+        str(name): runs[name].map("{:.15g}".format, na_action="ignore") for name in runs.select_dtypes(float)
+    }
     sections.append(Section("The runs", layout, table=runs.assign(**exact)))
     assumptions = (
         f"The outcome follows the model {result.model}. A design is only as good as its model.",

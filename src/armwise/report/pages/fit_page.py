@@ -47,7 +47,13 @@ def _(result: Fit) -> Page:
             else []
         ),
     )
-    return Page("Fitted model", figures, text.cautions(result), sections, assumptions=assumptions)
+    return Page(
+        "Fitted model",
+        figures,
+        [*text.cautions(result), text.advice(result)],
+        sections,
+        assumptions=assumptions,
+    )
 
 
 def _anova_table(anova: pd.DataFrame) -> pd.DataFrame:

@@ -109,8 +109,12 @@ def power_heading(result: RunSheet) -> str:
     )
 
 
+def _chance(power: float) -> str:
+    return ">99%" if power > 0.99 else percent(power)
+
+
 def power_table(power: pd.DataFrame) -> pd.DataFrame:
-    return pd.DataFrame({"term": power["term"], "power": power["power"].map(percent)})
+    return pd.DataFrame({"term": power["term"], "power": power["power"].map(_chance)})
 
 
 def _power(result: RunSheet) -> str:
@@ -118,7 +122,7 @@ def _power(result: RunSheet) -> str:
         return ""
     shown = result.power.sort_values("power", na_position="first", kind="stable")[:_MOST_ROWS].sort_index()
     more = len(result.power) - len(shown)
-    rest = f"\nThe other {more:,} have at least {percent(shown['power'].max())}." if more else ""
+    rest = f"\nThe other {more:,} have at least {_chance(shown['power'].max()).lstrip('>')}." if more else ""
     return f"{power_heading(result)}:\n{grid(power_table(shown))}{rest}"
 
 

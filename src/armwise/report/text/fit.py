@@ -21,7 +21,12 @@ def _(result: Fit) -> str:
         len(terms) > len(shown)
     )
     return paragraphs(
-        _answer(result), *cautions(result), grid(terms_table(shown)) + more, units(result), noise(result)
+        _answer(result),
+        *cautions(result),
+        advice(result),
+        grid(terms_table(shown)) + more,
+        units(result),
+        noise(result),
     )
 
 
@@ -39,26 +44,24 @@ def best_estimate(result: Fit) -> tuple[str, str]:
 
 def _answer(result: Fit) -> str:
     value, interval = best_estimate(result)
-    said = [
+    return (
         f"The {'lowest' if result.minimize else 'highest'} predicted {result.outcome} is {value}"
         + (f" (95% interval {interval})" if interval else "")
         + (f", at {setting}." if (setting := best_setting(result)) else ".")
-    ]
+    )
+
+
+def advice(result: Fit) -> str:
+    """How far to trust the best setting."""
     tests = result.anova[~result.anova["term"].isin([result.block, "lack of fit"])]["p"].dropna()
     if len(tests) and tests.min() > ALPHA:
-        said.append("But no term has a clear effect, so another setting may be as good.")
-    elif setting:
-        said.append(
-            "The best of many predictions tends to flatter, "
-            + (
-                "so confirm it with a new run."
-                if result.best_was_run
-                else "and this setting was not run: confirm it."
-            )
-        )
-    if not (result.best_was_run or result.ruled):
-        said.append("If it cannot be run, give --require or --avoid.")
-    return " ".join(said)
+        return "No term has a clear effect, so another setting may be as good."
+    said = "The best of many predictions tends to flatter, so confirm it with a new run."
+    if result.best_was_run:
+        return said
+    return f"{said} That setting has not been run" + (
+        "." if result.ruled else "; if it cannot be, give --require or --avoid."
+    )
 
 
 def cautions(result: Fit) -> list[str]:

@@ -1,4 +1,4 @@
-"""What a design can and cannot show: its confounding with omitted terms, and each term's power."""
+"""What a design cannot tell apart: its terms' correlations with each other and with omitted terms."""
 
 from collections.abc import Sequence
 
@@ -6,14 +6,10 @@ import numpy as np
 import pandas as pd
 
 from armwise.core.arrays import Indices, Matrix
-from armwise.optimal.layout import VARIANCE_RATIO
-from armwise.optimal.targets import Pairs
 from armwise.results.design import Confounding
-from armwise.runsheet.regression import Regression, least_squares, with_random_blocks
 from armwise.runsheet.terms import Terms
 from armwise.space import Factor
 
-ALPHA = 0.05
 MOST_MAPPED = 45  # Omitted terms in the map of correlations. The most confounded are kept.
 _MOST_RUNS = 5000  # Evenly spaced runs that stand for a larger design's correlations.
 
@@ -55,33 +51,3 @@ def unseen_curves(factors: Sequence[Factor], modelled: Sequence[str], runs: Matr
         for factor, settings in zip(factors, runs.T, strict=True)
         if factor.name in modelled and not factor.categorical and factor.count > 2 == len(np.unique(settings))
     )
-
-
-def planned_regression(X: Matrix, blocks: Indices, random: bool) -> Regression:
-    """The analysis that `fit` will make, for noise of variance 1. Fixed blocks' columns come last."""
-    nothing = np.zeros(len(X))
-    if random:
-        return with_random_blocks(X, nothing, blocks, np.array([1, VARIANCE_RATIO]))
-    return least_squares(X, nothing, noise=1.0)
-
-
-def power(model: Terms, regression: Regression, region: Matrix, size: float) -> pd.DataFrame:
-    """Each term's power, if it moves the outcome by `size` standard deviations across the region.
-
-    A term of several columns can do that in many ways, and is given the one that is hardest to detect: its
-    noncentrality is size² over the largest variance of a difference that the term makes.
-    """
-    from scipy.special import fdtri, ncfdtr
-
-    rows, table = model.polynomial(region), []
-    for term, contrasts in model.hypotheses().items():
-        columns = np.flatnonzero(contrasts.any(axis=0))
-        padded = np.pad(contrasts, ((0, 0), (0, len(regression.coefficients) - contrasts.shape[1])))
-        df, chance = regression.test(padded)[1], np.nan
-        if np.isfinite(df):
-            root = np.linalg.cholesky(regression.covariance[np.ix_(columns, columns)]).astype(float)
-            variance = Pairs(np.unique(rows[:, columns], axis=0)).above(root, 0.0)[1].max()
-            critical = fdtri(len(contrasts), df, 1 - ALPHA)
-            chance = 1 - np.nan_to_num(ncfdtr(len(contrasts), df, min(size**2 / variance, 1e8), critical))
-        table.append((term, len(contrasts), df, float(chance)))
-    return pd.DataFrame(table, columns=["term", "df", "error_df", "power"])
