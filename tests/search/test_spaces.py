@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 import armwise
-from tests.search.labs import LEVELS, chemistry, fill, refused, screen
+from armwise.cli import main
+from tests.search.labs import LEVELS, chemistry, fill, plain, refused, screen
 
 RANGES = {"temp": "40..120", "conc": "0.1..100 log", "solvent": ["water", "DMF"]}
 MIXTURE = {"a": "0..100", "b": "0..100", "c": "0..100"}
@@ -25,12 +26,45 @@ def measure(search, truth=warmth):
     return sheet
 
 
+def test_ranges_are_numbered_as_proposed_and_keep_out_of_what_is_avoided(tmp_path):
+    search = ranged(tmp_path / "s.db", avoid="solvent = water and temp > 80")
+    runs = pd.concat([measure(search) for _ in range(3)])
+    assert sorted(set(runs["item"].astype(int))) == list(range(1, runs["item"].nunique() + 1))
+    assert runs["temp"].between(40, 120).all() and runs["conc"].between(0.1, 100).all()
+    assert runs["temp"].max() > 110 and runs.query("solvent == 'water'")["temp"].max() <= 80
+    assert (
+        armwise.Search.open(tmp_path / "s.db").export()[runs.columns[:-1]].values.tolist()
+        == runs.iloc[:, :-1].values.tolist()
+    )
+
+
+def test_a_mixture_sums_exactly_as_the_command_line_prints_it(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    pd.DataFrame([MIXTURE]).to_csv("levels.csv", index=False)
+    rules = ["--require", "a + b + c = 100", "--require", "a <= 2 * b", "--avoid", "c > 90"]
+    start = "search start s.db --levels levels.csv --factors a,b,c --outcome y --budget 40"
+    assert main([*start.split(), *rules]) == main(["search", "next", "s.db", "--out", "sheet.csv"]) == 0
+    tenths = pd.read_csv("sheet.csv", dtype=str)[list("abc")].map(lambda cell: float(f"{cell}e1"))
+    assert (tenths.sum(axis=1) == 1000).all() and (tenths % 1 == 0).all(axis=None)
+    assert (tenths["a"] <= 2 * tenths["b"]).all() and tenths["c"].max() <= 900
+
+
+def test_a_grid_too_large_to_list_is_searched():
+    levels = {f"x{number}": [1, 2, 3, 4] for number in range(14)}
+    assert (
+        measure(ranged(levels=levels), lambda sheet: sheet["x0"])[list(levels)]
+        .isin([1, 2, 3, 4])
+        .all(axis=None)
+    )
+
+
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
         ({"levels": MIXTURE, "require": "a + b + c = 400"}, "No setting of the factors is left"),
         ({"levels": {"t": "40-120", "b": [1, 2]}}, "is written 40..120"),
         ({"levels": {"t": ["40..120", 130]}}, "must be the only level"),
+        ({"levels": {"t": "1..2", "b": [40, "6O", 80]}}, "as the other levels are"),
         ({"factors": None, "model": "temp + conc"}, "Give it a step"),
         ({"factors": ["tmp"]}, '"tmp"'),
         ({"avoid": "solvent = oil"}, "one of the levels"),
@@ -115,6 +149,13 @@ def test_slips_are_not_taken_for_what_was_run(slip, cause):
     refused(search, cause, lambda: search.record(slip(sheet)))
 
 
+def test_another_search_of_the_same_ranges_is_not_taken_for_what_was_run():
+    levels = {"temp": "40..120", "time": "1..24", "ph": "2..9"}
+    ours, theirs = (ranged(levels=levels, seed=seed) for seed in (1, 2))
+    ours.next()
+    refused(ours, "another search", lambda: ours.record(theirs.next().drop(columns="item").assign(y=1.5)))
+
+
 def test_an_extra_run_may_lie_off_the_list():
     search = screen()
     search.record({"run": [None], "base": ["K"], "ligand": ["L1"], "temp": [93], "y": [4.5]})
@@ -135,6 +176,32 @@ def test_a_new_ligand_joins_halfway_and_every_result_is_kept(tmp_path):
         [measure(search, lambda s: chemistry(s) + 30 * (s["ligand"] == "L0")) for _ in range(4)]
     )
     assert "L1" not in set(later["ligand"]) and search.status().best_settings["ligand"] == "L0"
+
+
+def test_a_list_can_become_a_range_and_a_range_can_widen():
+    search = screen(avoid="base = Na and temp > 80")
+    measure(search, warmth)
+    search.amend(levels={"temp": "60..100"})
+    assert measure(search)["temp"].max() <= 100
+    search.amend(levels={"temp": "90..140"})
+    sheet = measure(search)
+    assert sheet["temp"].min() >= 90 and sheet["temp"].max() > 120 and "Na" not in set(sheet["base"])
+
+
+@pytest.mark.parametrize(
+    "start", [ranged, lambda: ranged(levels=RANGES | {"temp": [40, 80, 120], "conc": [1, 2]})]
+)
+def test_a_level_can_be_dropped_and_a_rule_added(start):
+    search = start()
+    measure(search)
+    refused(search, "no level of", lambda: search.amend(drop="solvent=water,oil"))
+    search.amend(drop="solvent=water", avoid="temp > 100")
+    search.amend(levels={"conc": [3, 4]})
+    sheet = measure(search)
+    assert set(sheet["solvent"]) == {"DMF"} and sheet["temp"].max() <= 100 and set(sheet["conc"]) <= {3, 4}
+    refused(search, "every item|no level left", lambda: search.amend(drop="solvent=DMF"))
+    refused(search, "No setting", lambda: search.amend(require="temp >= 110"))
+    refused(search, "cannot become a factor", lambda: search.amend(levels={"time": [1, 2]}))
 
 
 def test_an_exact_id_wins_over_the_syntax_of_drop():
