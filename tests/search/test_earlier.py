@@ -78,6 +78,14 @@ def test_another_substrate_promises_nothing_that_this_one_cannot_give(today):
     assert status.ranking["estimate"].iloc[0] == pytest.approx(60, abs=6)
 
 
+def test_with_ranges_a_fixed_column_is_a_context_that_earlier_results_may_lack():
+    levels = LEVELS | {"temp": "60..100", "substrate": "new", "scale": 5}
+    search = screen(levels=levels, earlier=measured(GRID).assign(substrate="old"))
+    told = {reading.name: reading.reading for reading in search.readings() if reading.role == "context"}
+    assert told["scale"] == "fixed" and '"old"' in told["substrate"]
+    assert set(map(tuple, search.next()[["substrate", "scale"]].values)) == {("new", 5)}
+
+
 def test_remarks_grades_and_properties_are_no_conditions():
     earlier = measured(GRID)
     earlier = earlier.assign(

@@ -6,7 +6,7 @@ import pytest
 
 import armwise
 from armwise.cli import main
-from tests.search.labs import LEVELS, chemistry, fill, plain, refused, screen
+from tests.search.labs import LEVELS, chemistry, fill, refused, screen
 
 RANGES = {"temp": "40..120", "conc": "0.1..100 log", "solvent": ["water", "DMF"]}
 MIXTURE = {"a": "0..100", "b": "0..100", "c": "0..100"}
@@ -202,6 +202,21 @@ def test_a_level_can_be_dropped_and_a_rule_added(start):
     refused(search, "every item|no level left", lambda: search.amend(drop="solvent=DMF"))
     refused(search, "No setting", lambda: search.amend(require="temp >= 110"))
     refused(search, "cannot become a factor", lambda: search.amend(levels={"time": [1, 2]}))
+
+
+def test_a_column_that_is_no_factor_cannot_change_under_its_results():
+    search = screen(levels=LEVELS | {"substrate": "x"})
+    refused(search, "cannot become a factor or change", lambda: search.amend(levels={"substrate": "y"}))
+    search.amend(levels={"temp": "60..100"})
+    search.amend(levels={"ligand": ["L7"]})
+    assert set(map(tuple, search.next()[["substrate", "ligand"]].values)) == {("x", "L7")}
+
+
+def test_items_take_levels_for_one_factor_only_if_they_are_a_grid():
+    grid = pd.MultiIndex.from_product(LEVELS.values(), names=list(LEVELS)).to_frame(index=False)
+    assert screen(levels=None, items=grid).amend(levels={"base": ["K", "Li"]}).items == 24
+    ragged = screen(levels=None, items=grid[1:])
+    refused(ragged, "needs levels too", lambda: ragged.amend(levels={"base": ["K", "Li"]}))
 
 
 def test_an_exact_id_wins_over_the_syntax_of_drop():

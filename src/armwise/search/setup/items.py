@@ -164,7 +164,7 @@ def space_to_search(levels: Levels, sources: Sources, settings: Settings, strict
 
 
 def _open_listing(space: Space, described: Sequence[Table], sources: Sources, settings: Settings) -> Listing:
-    """No items yet: they are numbered as they are proposed. Whatever has levels is a factor."""
+    """No items yet: they are numbered as they are proposed. Whatever varies is a factor."""
     named = {find_name(name, space.names): name for name in sources.factors}
     if None in named:
         raise ArmwiseError(
@@ -176,7 +176,8 @@ def _open_listing(space: Space, described: Sequence[Table], sources: Sources, se
     none = np.empty(0, dtype=object)
     id_name = free_name("item", [*space.names, *settings.outcome_names])
     cells = dict.fromkeys(space.names, Cells.of(none))
-    return Listing((id_name,), True, none, cells, tuple(map(column_of, space.factors)), space)
+    fixed = tuple(f.name for f in space.factors if f.count == 1 and f.name not in sources.factors)
+    return Listing((id_name,), True, none, cells, tuple(map(column_of, space.factors)), space, context=fixed)
 
 
 def _check_names(used: Sequence[str], settings: Settings) -> None:

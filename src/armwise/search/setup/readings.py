@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from armwise.core.errors import listing as quoted
 from armwise.results.base import ColumnReading
 from armwise.search.state.ledger import Ledger
@@ -24,7 +26,11 @@ def readings(ledger: Ledger) -> list[ColumnReading]:
     ]
     for column, factor in zip(catalog.columns, catalog.item_space.factors, strict=True):
         if column.name in catalog.items.context:
-            told = f"earlier results at {quoted((factor.labels or ())[1:], 3)}; their relevance is learned"
+            values = np.unique(catalog.items.settings[:, catalog.items.feature_names.index(column.name)])
+            others = [factor.text(value) for value in values if value != factor.low]
+            told = (
+                f"earlier results at {quoted(others, 3)}; their relevance is learned" if others else "fixed"
+            )
             rows.append(ColumnReading(column.name, "context", told))
             continue
         if column.name in catalog.items.positions and column.name not in catalog.items.cells:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from math import prod
 
 import numpy as np
 import pandas as pd
@@ -134,46 +135,43 @@ def _with_space(
 
 
 def _levels(old: Catalog, given: Levels) -> Levels:
-    """The given levels; the other factors keep theirs, but for those dropped."""
+    """The given levels. The other factors keep theirs, but for those dropped."""
     items = old.items
-    known = {factor.name: factor for factor in items.all_factors()}
-    names = [find_name(factor.name, known) or factor.name for factor in given.factors]
-    kept = {
-        name: _left(items, name, texts)
-        for name, texts in (old.levels or {}).items()
-        if not find_name(name, names)
-    }
-    factors = [replace(factor, name=name) for factor, name in zip(given.factors, names, strict=True)]
-    spellings = dict(zip(names, given.spellings.values(), strict=True))
-    if kept:
-        others = read_levels(
-            kept,
-            [name for name, factor in known.items() if factor.categorical and name in items.feature_names],
-            decimal=".",
-        )
-        factors += [replace(f, name=find_name(f.name, known) or f.name) for f in others.factors]
-        spellings |= others.spellings
-    for factor in factors:
-        if old.levels and not find_name(factor.name, old.levels) and factor.count > 1:
+    columns = [*(() if items.numbered else items.id_names), *items.cells]
+    held = {find_name(name, columns) or name: texts for name, texts in (old.levels or _grid(items)).items()}
+    named = {find_name(factor.name, columns) or factor.name: factor for factor in given.factors}
+    for name, factor in named.items():
+        changed = set(given.written[factor.name]) != set(held.get(name, ()))
+        if held and changed and name not in (items.feature_names or held) and name != items.sequence:
             raise ArmwiseError(
-                f'The results so far say nothing of "{factor.name}", so it cannot become a factor. The '
-                f"levels are of {listing(old.levels)}."
+                f'The results so far say nothing of "{name}", so it cannot become a factor or change. Start '
+                "a new search, and give it this one's export as --earlier."
             )
         if factor.labels is not None and len(factor.labels) == 1 and is_range(factor.labels[0]):
-            raise ArmwiseError(f'"{factor.name}" holds labels, so it cannot become a range. List its levels.')
-    places = {name: place for place, name in enumerate(known)}
-    factors.sort(key=lambda factor: places.get(factor.name, len(places)))
-    return Levels(given.table, tuple(factors), spellings)
+            raise ArmwiseError(f'"{name}" holds labels, so it cannot become a range. List its levels.')
+    if missing := [name for name in items.setting_names if name not in (*named, *held, *items.positions)]:
+        raise ArmwiseError(f"The items are no grid, so {listing(missing)} needs levels too. Or give --items.")
+    spellings = {name: given.spellings[factor.name] for name, factor in named.items()}
+    if kept := {name: _left(items, name, texts) for name, texts in held.items() if name not in named}:
+        others = read_levels(kept, [f.name for f in items.space.factors if f.categorical], decimal=".")
+        named, spellings = named | dict(zip(kept, others.factors, strict=True)), spellings | others.spellings
+    return Levels(given.table, tuple(replace(named[name], name=name) for name in held | named), spellings)
+
+
+def _grid(items: Listing) -> dict[str, tuple[str, ...]]:
+    """The levels of a list that holds every combination of them, and else nothing."""
+    rows = np.flatnonzero(items.space.allowed)
+    levels = {name: tuple(pd.unique(own.text(rows))) for name, own in items.cells.items()}
+    return levels if items.numbered and prod(map(len, levels.values())) == len(rows) else {}
 
 
 def _left(items: Listing, name: str, texts: Sequence[str]) -> list[str]:
     """The levels that have not been dropped."""
-    name = find_name(name, [*items.id_names, *items.cells]) or name
-    if not items.space.complete:
-        factor = items.space.factors[items.space.names.index(name)]
-        return list(texts) if factor.ranged else list(map(factor.text, factor.grid()))
     if is_range(texts[0]):
         return list(texts)
+    if not items.space.complete:
+        own = (list(map(f.text, f.grid())) for f in items.space.factors if f.name == name)
+        return next(own, list(texts))
     cells = items.text(np.arange(len(items)))[name]
     gone = set(cells) - set(cells[items.space.allowed])
     return [text for text in texts if text not in gone]
