@@ -37,7 +37,9 @@ def test_every_option_reaches_its_method(words, monkeypatch, tmp_path):
     owner, command = JOBS.get(words[0], armwise), app[words[0]]
     command = command[words[1]] if words[1:] else command
     signature = inspect.signature(getattr(owner, words[-1]))
-    parameters = {name: part for name, part in signature.parameters.items() if name != "self"}
+    parameters = {
+        name: part for name, part in signature.parameters.items() if name not in ("self", "measure")
+    }
 
     def spy(*arguments, **keywords):
         raise Reached(dict(zip(parameters, arguments, strict=False)) | keywords)

@@ -8,6 +8,7 @@ import armwise
 from armwise.cli.commands import command
 from armwise.cli.output import FindingOutput, PlainOutput, TableOutput, say
 from armwise.options import search as options
+from armwise.options.running import CommandOptions
 from armwise.options.simulation import SearchSimulationOptions
 
 app = App(name="search", help="Find the best item with as few measurements as possible.")
@@ -34,6 +35,7 @@ def _add(name: str, fields: type, output: type[PlainOutput], *positional: str, w
 app.command(command(options.StartOptions, _start, FindingOutput, positional=["path"]), name="start")
 _add("next", options.NextOptions, TableOutput, writes=True)
 _add("record", options.RecordOptions, PlainOutput, "table", writes=True)
+_add("run", CommandOptions, FindingOutput)
 _add("status", options.StatusOptions, FindingOutput)
 _add("amend", options.AmendOptions, FindingOutput, writes=True)
 _add("retract", options.RetractOptions, FindingOutput, "entry", writes=True)

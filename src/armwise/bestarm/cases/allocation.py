@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.special import ndtr
 
 from armwise.bestarm.cases.contests import Contest, contests_of
 from armwise.bestarm.cases.outlook import Outlook
@@ -16,9 +17,9 @@ LEAST_RUNS = 1.0
 # An item is sampled apart from the anchors if meeting them case by case takes this many times the runs.
 APART_RATIO = 1.8
 # Knowing an anchor's results saves this many times what knowing its mean would.
-COVER_WORTH = 1.3
-# While the anchors are being finished, only items within this many standard errors of the answer are run.
-CONTENDING = 1.6
+COVER_WORTH = 1.0
+# While the anchors are being finished, an item is run only if the waste it may avert is this times its cost.
+VIGILANCE = 3.0
 # Nobody waits for the anchors in the last rounds.
 LAST_ROUNDS = 10
 
@@ -110,7 +111,8 @@ class Allocation:
         runs *= self._needed > 0
         if self.covering and rounds_left > LAST_ROUNDS:
             # Finishing a false leader is the worst waste, so it is done by doubling while others may pass it.
-            runs = np.minimum(runs, had / 2) * (outlook.distances < CONTENDING)
+            runs = np.minimum(runs, had / 2)
+            runs *= ndtr(-outlook.distances) * self._anchors_costs[0] > VIGILANCE * runs * outlook.costs
             runs[anchors] = 0
             ahead = np.maximum(had[anchors], 2 * runs.max()) if runs.any() else left[anchors]
         else:

@@ -24,6 +24,8 @@ from armwise.core.arrays import Indices, Matrix, Vector
 Plan = dict[str, NDArray[Any]]
 # Which cells of a case are open: the item's, the rival's, or both.
 OWN, OTHER, BOTH = range(3)
+# A log factor is cut here, which understates it, rather than let it overflow.
+_HUGE = 500.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +95,7 @@ class Bets:
                 claimed += before(worst, items)
                 has = kinds != without
                 drawn[has] += worst[cells.find(items[bets[has]], cases[has])]
-            surprise = np.expm1(self.stakes[bets] * (drawn - self.draw_predictions[draws]))
+            surprise = np.expm1(np.minimum(self.stakes[bets] * (drawn - self.draw_predictions[draws]), _HUGE))
             factors = np.bincount(bets, np.log1p(surprise / self.draw_chances[draws]), len(logs))
             logs[mine] = (self.stakes * (claimed + self.predicted) + factors)[mine]
             stakes[mine] = self.stakes[mine]

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import erfcx, rel_entr
 
 from armwise.bestarm.cases.bets import BOTH, OTHER, OWN
+from armwise.bestarm.cases.resemblance import Resemblance
 from armwise.bestarm.cases.strata import Forecast, Strata
 from armwise.core.arrays import Indices, Matrix, Vector
 
@@ -71,10 +72,15 @@ def contests_of(strata: Strata) -> list[Contest]:
             continue
         rival = int(leaders[number]) if claim.kind == "beaten" else goal.control if claim.other else None
         mean, sd = (values[items] for values in outlook.excess(claim, rival))
+        resemblance = Resemblance.of(outlook.cells, claim.outcome, outlook.models[claim.outcome], rival)
+        mean, sd = (
+            mean - claim.own * resemblance.luck[items],
+            sd * np.sqrt(1 - resemblance.slopes[items] ** 2),
+        )
         if claim.kind == "beaten":
             mean = mean + evidence.margins[items]
         excess = goal.cases * sd * _positive_mean(mean / sd)
-        forecast = strata.forecast(claim, items, rival)
+        forecast = strata.forecast(claim, items, rival, resemblance)
         if np.isfinite(forecast.least).all():  # Nothing can be staked against a loss that has no limit.
             contests.append(Contest(number, rival, items, excess, lacking[items], forecast))
     return contests

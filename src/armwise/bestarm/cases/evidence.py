@@ -12,7 +12,7 @@ from armwise.bestarm.engine import Goal
 from armwise.core.arrays import Indices, Mask, Matrix, Vector
 
 # Means that differ by less than this share of their size differ only by rounding.
-ROUNDING = 1e-12
+ROUNDING = 1e-13
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +81,7 @@ class Evidence:
             wealth = np.bincount(bets.items[mine], (logs - stakes * claim.limit)[mine], size)
             lower, upper = self.bounds(claim.outcome)
             # A mean that is exactly at the limit passes.
-            margin = _rounding(lower, upper) * (1 if claim.kind == "fails" else -1)
+            margin = rounding(lower, upper) * (1 if claim.kind == "fails" else -1)
             certain = claim.least(lower, upper, self.goal.control) > margin
             rows.append(np.where(certain, -np.inf, self.threshold(claim) - wealth))
         shortfalls = np.reshape(rows, (2, len(self.goal.requirements), size))
@@ -124,9 +124,9 @@ class Evidence:
             )
             wealth = np.bincount(bets.items[bets.claims == place], earned[bets.claims == place], size)
             slack = lower[leader] + margins - upper
-            certain = slack >= -_rounding(lower, upper)
+            certain = slack >= -rounding(lower, upper)
             if control is not None and self.goal.top == 1:
-                certain[control] = slack[control] > _rounding(lower, upper)
+                certain[control] = slack[control] > rounding(lower, upper)
             rows.append(np.where(certain, -np.inf, self.threshold(self.claims[0]) - wealth))
         return np.reshape(rows, (len(leaders), size))
 
@@ -142,6 +142,6 @@ class Evidence:
         return bool(self.passes[leaders].all() and self.standing(leaders).sum() == len(leaders))
 
 
-def _rounding(lower: Vector, upper: Vector) -> float:
+def rounding(lower: Vector, upper: Vector) -> float:
     ends = np.abs(np.append(lower, upper))
     return ROUNDING * float(ends[np.isfinite(ends)].max(initial=0)) + np.finfo(float).tiny.item()

@@ -7,7 +7,7 @@ import numpy as np
 
 from armwise.bestarm.cases.cells import Cells
 from armwise.bestarm.cases.claims import Claim
-from armwise.bestarm.cases.evidence import Evidence
+from armwise.bestarm.cases.evidence import Evidence, rounding
 from armwise.bestarm.cases.model import Model, fit
 from armwise.bestarm.engine import Goal
 from armwise.core.arrays import Indices, Mask, Matrix, Vector
@@ -85,7 +85,7 @@ class Outlook:
         scores, control = scores.copy(), self.goal.control
         if control is not None and self.goal.top == 1:
             # Below half the tolerance it is easier to keep the control than to show that it is beaten.
-            scores[control] += self.goal.tolerance / 2 + 1e-11 * np.abs(scores).max()
+            scores[control] += self.goal.tolerance / 2 + rounding(*self.evidence.merit_bounds)
         eligible = np.flatnonzero(self.eligible)
         return eligible[np.argsort(-scores[eligible], kind="stable")[: self.goal.top]]
 
@@ -95,7 +95,8 @@ class Outlook:
         new = ~np.isin(np.arange(len(self.costs)), self.previous)
         # The more that has been spent on the leaders, the more is lost by changing them.
         invested = self.cells.claimed[self.previous].min(initial=self.goal.cases) / self.goal.cases
-        best = self.best(self.merits - new * (LOYALTY * self.sds + invested * self.goal.tolerance))
+        slack = self.goal.tolerance / (1 + self.evidence.guards_control)
+        best = self.best(self.merits - new * (LOYALTY * self.sds + invested * slack))
         leaders = np.full(len(best), -1)
         kept = np.flatnonzero(np.isin(self.previous[: len(best)], best))
         leaders[kept] = self.previous[kept]

@@ -9,6 +9,7 @@ from scipy.special import expit
 from armwise.bestarm.cases.cells import Cells, runs_of
 from armwise.bestarm.cases.model import EASINESS
 from armwise.bestarm.cases.outlook import Outlook
+from armwise.bestarm.dealing import affords
 from armwise.core.arrays import Counts, Indices
 
 # Standard errors count this many times the log of the runs per item: few runs must go to the early promise.
@@ -35,7 +36,7 @@ def scout(
 
 def _share_out(outlook: Outlook, cells: Cells, rng: np.random.Generator, size: int, funds: float) -> Counts:
     """Give each run to the item with the most expected improvement for its cost, as its error shrinks."""
-    items = rng.permutation(np.flatnonzero(outlook.wanted & (cells.open > 0) & (outlook.costs <= funds)))
+    items = rng.permutation(np.flatnonzero(outlook.wanted & (cells.open > 0) & affords(outlook.costs, funds)))
     left, had, costs = cells.open[items, None], cells.claimed[items, None] + PRIOR_RUNS, outlook.costs[items]
     most = np.minimum(left, size)
     ends = np.minimum(np.maximum(np.rint(most ** np.linspace(0, 1, _STEPS)), np.arange(1, _STEPS + 1)), most)

@@ -6,8 +6,10 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from armwise.bestarm.cases.bets import OWN
 from armwise.bestarm.cases.claims import Claim, least_of
 from armwise.bestarm.cases.outlook import Outlook
+from armwise.bestarm.cases.resemblance import Resemblance
 from armwise.core.arrays import Indices, Mask, Matrix, Vector
 
 # Strata end where a leader is expected to score these fractions.
@@ -35,10 +37,11 @@ class Forecast:
 
 @dataclass(frozen=True, eq=False)
 class Strata:
-    """Each band of easiness makes two strata: cases that an anchor has yet to run, and `covered` ones."""
+    """Each band of easiness makes three strata: cases that an anchor has yet to run, and `covered` cases on
+    which the first anchor did badly, or well."""
 
     outlook: Outlook
-    size = 2 * _BANDS
+    size = 3 * _BANDS
     covered = np.arange(size) >= _BANDS
 
     @cached_property
@@ -46,7 +49,10 @@ class Strata:
         outlook, model = self.outlook, self.outlook.models[0]
         typical = model.fractions[outlook.leaders if len(outlook.leaders) else slice(None)].mean(axis=0)
         covered = np.logical_and.reduce([outlook.cells.of_item(anchor) for anchor in outlook.anchors])
-        return np.asarray(np.searchsorted(EDGES, model.levels @ typical) + _BANDS * covered)
+        cells, well = outlook.cells, np.zeros(outlook.goal.cases, bool)
+        first = np.isin(cells.items, outlook.leaders[:1])
+        well[cells.cases[first]] = cells.values[first, 0] > model.origin + model.span / 2
+        return np.asarray(np.searchsorted(EDGES, model.levels @ typical) + _BANDS * covered * (1 + well))
 
     @cached_property
     def sizes(self) -> Vector:
@@ -63,7 +69,7 @@ class Strata:
         counts = np.bincount(places, cases[cells.cases], cells.shape[0] * self.size)
         return counts.astype(float).reshape(-1, self.size)
 
-    def forecast(self, claim: Claim, items: Indices, rival: int | None) -> Forecast:
+    def forecast(self, claim: Claim, items: Indices, rival: int | None, resemblance: Resemblance) -> Forecast:
         model, (low, high) = self.outlook.models[claim.outcome], self.outlook.evidence.ranges[claim.outcome]
         theirs = np.ones(len(self.of_case), bool) if rival is None else self.outlook.cells.of_item(rival)
         both, mine = self._count(theirs)[items], self.claimed[items]
@@ -75,13 +81,17 @@ class Strata:
         fractions = model.fractions[items, None, :], model.fractions[rival or 0]
         weights = np.array([[claim.own, 0], [0, claim.other], [claim.own, claim.other]])[:, :, None]
         values = sum(weights[:, side] * (model.origin + model.span * fractions[side]) for side in range(2))
+        slopes = resemblance.slopes[items, None]
+        unshared = np.stack([1 - slopes**2, np.ones_like(slopes), 1 - slopes], axis=1)
         noise = sum(
             weights[:, side] ** 2
-            * (model.dispersion * (fractions[side] * (1 - fractions[side]) + LEAST_VARIANCE / 4))
+            * (model.dispersion * (unshared * fractions[side] * (1 - fractions[side]) + LEAST_VARIANCE / 4))
             for side in range(2)
         )
         means = values @ levels
         variances = (model.span**2 * noise + np.square(values)) @ levels - means**2
+        surprises = np.bincount(self.of_case, resemblance.residuals, self.size) / np.maximum(self.sizes, 1)
+        means[:, OWN] += claim.own * slopes * surprises
         worst = least_of(claim.own, low, high), least_of(claim.other, low, high) if not theirs.all() else 0.0
         least = np.array([*worst, sum(worst)])[None, :, None]
         return Forecast(counts, means, np.maximum(variances, 1e-9 * model.span**2), least)
