@@ -23,7 +23,11 @@ PROCESSES = multiprocessing.get_context("forkserver")
 PROCESSES.set_forkserver_preload(
     ["armwise.cli.study", "armwise.cli.search", "armwise.study", "armwise.search"]
 )
-COMMANDS = ("study plan", "study assign", "study record", "search next", "search record")
+FORMAT1 = Path(__file__).parents[1] / "tests" / "journal" / "format1"
+COMMANDS = (
+    *(f"study {name}" for name in ("plan", "schedule", "assign", "record", "compare", "plan (migrating)")),
+    *(f"search {name}" for name in ("next", "record", "amend", "amend (migrating)")),
+)
 
 
 def prepare(folder, rows):
@@ -40,18 +44,28 @@ def prepare(folder, rows):
     )
     keep("study plan")
     study.plan(size=rows)
+    keep("study schedule")
     keep("study assign")
     study.assign(people)
     keep("study record")
+    study.record(people)
+    keep("study compare")
     path.unlink()
     search = armwise.Search.start(path, items=people[["id"]][:50], id="id", outcome="y", batch=rows, seed=0)
     keep("search next")
     sheet = search.next()
     sheet.assign(y=rng.normal(size=len(sheet))).to_csv(filled := folder / "sheet.csv", index=False)
     keep("search record")
-    return dict(
-        zip(COMMANDS, (["--size", str(rows)], [str(table)], [str(table)], [], [str(filled)]), strict=True)
-    )
+    search.record(filled)
+    keep("search amend")
+    shutil.copyfile(FORMAT1 / "study.armwise", folder / "study plan (migrating).armwise")
+    shutil.copyfile(FORMAT1 / "race.armwise", folder / "search amend (migrating).armwise")
+    size = ["--size", str(rows)]
+    options = [size, size, [table], [table], [], ["--size", "40"], [], [filled], ["--drop", "7"]]
+    return {
+        command: list(map(str, words))
+        for command, words in zip(COMMANDS, [*options, ["--budget", "9999"]], strict=True)
+    }
 
 
 def contents(path):
@@ -59,6 +73,7 @@ def contents(path):
     with closing(sqlite3.connect(path)) as sql:
         assert sql.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
         stored = {"entries": sql.execute("SELECT number, kind, body FROM entries").fetchall()}
+        stored["format"] = sql.execute("PRAGMA user_version").fetchall()
         for (table,) in sql.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
             stored.setdefault(table, sql.execute(f"SELECT * FROM {table}").fetchall())
     return stored
@@ -78,7 +93,7 @@ def attempt(folder, command, options, wait):
     shutil.copy(folder / f"{command}.armwise", path)
     ready, begun = PROCESSES.Pipe(duplex=False)
     process = PROCESSES.Process(
-        target=child, args=([*command.split(), str(path), *options], folder / "out", begun)
+        target=child, args=([*command.split()[:2], str(path), *options], folder / "out", begun)
     )
     process.start()
     ready.recv()

@@ -23,6 +23,10 @@ levels = pd.DataFrame(dict.fromkeys(wide, (0, 1)))
 long = pd.DataFrame({"a": labels.a.sample(400_000, replace=True), "x": rng.random(400_000)})
 endless = pd.DataFrame({"id": np.zeros(6_000_000, np.int8)})
 
+def ranges(count):
+    levels = {f"x{k}": "0..1" for k in range(count)}
+    return dict(levels=levels, factors=list(levels), budget=9, outcome="y")
+
 for job in sys.argv[1:]:
     try:
         eval(job)
@@ -35,9 +39,14 @@ JOBS = {
     "Study.start(None, pilot=people.assign(arm=people.a), **study)": "arms",
     "Study.start(None, pilot=people, covariates=['text'], **study)": '"text"',
     "Study.start(None, pilot=people, covariates=['a', 'b'], model='arm*a*b', **study)": "Too many columns",
-    "Search.start(None, levels=levels, factors=list(wide), budget=9, outcome='y')": "items",
+    "Search.start(None, levels=levels, outcome='y')": "Too many combinations",
     "Search.start(None, items=labels, model='a*b*c', outcome='y')": "Too many columns in the model",
     "Search.start(None, items=wide, outcome='y', batch=10**10).next()": "Too many",
+    "Search.start(None, items=wide, outcome='y', also=[f'y{k}' for k in range(99)])": "Too many outcomes",
+    "Search.start(None, items=wide, outcome='y', cases=endless[:2_000_000])": "Too many cases",
+    "Search.start(None, **ranges(500))": "Too many factors",
+    "Search.start(None, **ranges(3), require=[f'x0 + x1 <= {k + 2}' for k in range(999)])": "Too many",
+    "Search.start(None, **ranges(80), require=' + '.join(f'x{k}' for k in range(80)) + ' = 1')": "Too many",
     "armwise.design(wide, model='*'.join(wide), runs=9)": "Too many terms",
     "armwise.design(wide, model='x1 + ' * 2000 + 'x2', runs=9)": "Too many characters",
     "armwise.design(wide, model='x1', runs=10**10)": "Too many runs",
