@@ -17,6 +17,8 @@ from armwise.optimal import information, span
 
 # A log hazard ratio whose standard error passes this is on its way to infinity.
 LARGEST_ERROR = 20.0
+# Newton's error is about the square of its last step.
+SETTLED = 1e-3
 
 
 @one_thread()
@@ -64,20 +66,21 @@ def cox(
     centred = (design - centres[blocks])[order]
     centred[:, np.abs(centred).max(axis=0) < 1e-10 * np.abs(design).max(axis=0)] = 0
     basis = span(centred).basis * np.sqrt(len(design))
-    columns, coefficients = centred @ basis, np.zeros(basis.shape[1])
+    columns, coefficients = (basis.T @ centred.T).T, np.zeros(basis.shape[1])
     for _ in range(MOST_STEPS):
         risks = np.exp((columns @ coefficients).clip(-30, 30))
         means, hazards = sets.means(columns, risks)
-        expected = risks * sets.accumulated(hazards[:, None])[:, 0]
+        expected = risks * sets.accumulated(hazards)
         curvature = information(columns, sets.weights * expected) - information(means, sets.event_weights)
         covariance = np.linalg.inv(curvature + 1e-9 * np.eye(len(curvature)))
         step = covariance @ ((sets.weights * (sets.seen - expected)) @ columns)
         coefficients += step / max(1.0, np.abs(step).max(initial=0.0))
-        if np.abs(step).max(initial=0.0) < 1e-5:
+        if np.abs(step).max(initial=0.0) < SETTLED:
             break
     scores = (sets.seen - expected)[:, None] * columns
-    scores += risks[:, None] * sets.accumulated(means * hazards[:, None])
-    scores[sets.seen] -= (sums_by(sets.ties, means, len(sets.sizes)) / sets.sizes[:, None])[sets.ties]
+    for score, mean in zip(scores.T, means.T, strict=True):
+        score += risks * sets.accumulated(mean * hazards)
+        score[sets.events] -= sets.over_ties(mean) / sets.sizes[sets.ties]
     scores *= sets.weights[:, None]
     if clusters is not None:
         scores = sums_by(clusters[order], scores, int(clusters.max()) + 1)
@@ -97,6 +100,7 @@ class _RiskSets:
     """
 
     seen: Mask
+    events: Indices
     weights: Vector
     starts: Indices
     ends: Indices
@@ -115,6 +119,7 @@ class _RiskSets:
         sizes = np.bincount(ties)
         return cls(
             seen,
+            np.flatnonzero(seen),
             weights,
             np.searchsorted(blocks, blocks[seen]),
             np.searchsorted(moments, moments[seen], side="right"),
@@ -128,20 +133,25 @@ class _RiskSets:
 
     def means(self, columns: Matrix, risks: Vector) -> tuple[Matrix, Vector]:
         """For each event, its risk set's mean row and the rise in the baseline hazard."""
-        weighted = np.column_stack([np.ones(len(risks)), columns]) * (risks * self.weights)[:, None]
-        totals = _between(weighted, self.starts, self.ends)
-        totals -= self.gone[:, None] * sums_by(self.ties, weighted[self.seen], len(self.sizes))[self.ties]
-        at_risk = np.maximum(totals[:, 0], 1e-300)
-        return totals[:, 1:] / at_risk[:, None], self.event_weights / at_risk
+        weighted = risks * self.weights
+        at_risk = np.maximum(self._at_risk(weighted), 1e-300)
+        means = np.array([self._at_risk(weighted * column) / at_risk for column in columns.T])
+        return means.reshape(-1, len(at_risk)).T, self.event_weights / at_risk
 
-    def accumulated(self, by_event: Matrix) -> Matrix:
+    def accumulated(self, by_event: Vector) -> Vector:
         """For each person, the sum over the events that they were at risk for."""
         totals = _between(by_event, self.firsts, self.lasts)
-        totals[self.seen] -= sums_by(self.ties, by_event * self.gone[:, None], len(self.sizes))[self.ties]
+        totals[self.events] -= self.over_ties(by_event * self.gone)
         return totals
 
+    def over_ties(self, by_event: Vector) -> Vector:
+        return np.bincount(self.ties, by_event)[self.ties].astype(float, copy=False)
 
-def _between(values: Matrix, starts: Indices, ends: Indices) -> Matrix:
-    running = np.zeros((len(values) + 1, values.shape[1]))
-    np.cumsum(values, axis=0, out=running[1:])
+    def _at_risk(self, values: Vector) -> Vector:
+        return _between(values, self.starts, self.ends) - self.gone * self.over_ties(values[self.events])
+
+
+def _between(values: Vector, starts: Indices, ends: Indices) -> Vector:
+    running = np.zeros(len(values) + 1)
+    np.cumsum(values, out=running[1:])
     return running[ends] - running[starts]
