@@ -15,6 +15,7 @@ from armwise.optimal.algebra import dots, information, triangle
 
 # The variance of the largest block's mean, as a multiple of what the noise alone would give it.
 _INFLATIONS = (1e-3, 1e12)
+_CAUTION = 0.3  # The least of those, as a multiple of the imbalance.
 _GRID = 101
 _DUST = 1e-26  # Of the outcomes' sum of squares: less than this is rounding, not noise.
 
@@ -171,7 +172,9 @@ class _Strata:
 
     def best_ratio(self) -> float:
         """The τ²/σ² of highest restricted likelihood, on a grid that closes in on it."""
-        low, high = np.log(_INFLATIONS)
+        # Unless the design is balanced, the likelihood can peak where some blocks' means would count as exact.
+        imbalance = 1 - self.loadings.min() / self.sizes.max()
+        low, high = np.log([max(_INFLATIONS[0], _CAUTION * imbalance), _INFLATIONS[1]])
         for _ in range(5):
             grid = np.linspace(low, high, _GRID)
             ratios = np.expm1(grid) / self.sizes.max()
