@@ -159,11 +159,11 @@ def test_without_a_spare_block_a_held_factor_has_no_interval():
     assert "No block is left over" in str(result)
 
 
-def test_intervals_cover_in_a_split_plot_of_six_blocks():
+@pytest.mark.parametrize(("ratio", "noise"), [(1.0, "skewed"), (0.0, "normal")])
+def test_intervals_cover_in_a_split_plot_of_six_blocks(ratio, noise):
     problem, lost = fit_coverage.SHEETS["6 blocks of 4, 3 results lost"]
-    sheet, results = fit_coverage.trials(problem, lost, 1.0, "skewed", 400, np.random.default_rng(0))
+    sheet, results = fit_coverage.trials(problem, lost, ratio, noise, 400, np.random.default_rng(0))
     covered = np.mean(list(fit_coverage.by_arrays(problem, sheet, results)), axis=0)
-    # Ignoring the blocks covers the held factor 75% of the time, and normal quantiles 88%.
     np.testing.assert_allclose(covered, 0.95, atol=3.5 * (0.95 * 0.05 / 400) ** 0.5)
 
 

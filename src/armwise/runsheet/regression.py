@@ -172,7 +172,7 @@ class _Strata:
 
     def best_ratio(self) -> float:
         """The τ²/σ² of highest restricted likelihood, on a grid that closes in on it."""
-        # Unless the design is balanced, the likelihood can peak where some blocks' means would count as exact.
+        # In an unbalanced design, the likelihood can peak where some blocks' means would count as exact.
         imbalance = 1 - self.loadings.min() / self.sizes.max()
         low, high = np.log([max(_INFLATIONS[0], _CAUTION * imbalance), _INFLATIONS[1]])
         for _ in range(5):

@@ -33,7 +33,7 @@ class Chains:
         """Offer each run a move, and then each block. Returns whether any was made."""
         before = self.points.copy()
         runs, designs = self.points.shape[:2]
-        width = self.objective.width + (self.objective.aliasing.held.shape[1] if self._aliased else 0)  # type: ignore[union-attr]
+        width = self.objective.width + self.objective.omitted * self._aliased
         for part in np.array_split(
             np.arange(runs), min(runs, 1 + runs * designs * MOST_MOVES * width // _CELLS)
         ):

@@ -64,6 +64,10 @@ class Objective:
     def rank(self) -> int:
         return self.width - int(self.layout.effects.shape[1])
 
+    @property
+    def omitted(self) -> int:
+        return 0 if self.aliasing is None else int(self.aliasing.held.shape[1])
+
     @cached_property
     def moment(self) -> Matrix:
         assert self.targets is not None

@@ -86,7 +86,7 @@ def settle(
     """
     best = _best(objective, designs)
     runs, _, factors = best.shape
-    omitted = 0 if objective.aliasing is None else objective.aliasing.held.shape[1]
+    omitted = objective.omitted
     work = 40 * DESIGNS[0] * runs * (1e5 + factors * objective.width * (objective.width + 2 * omitted))
     if not effort or work > TIE_WORK * effort or _settled(objective, best):
         return best
