@@ -1,136 +1,98 @@
-"""How often the race rules out the true best or certifies a wrong item, where that is hardest to avoid.
-
-Every scenario runs under the default options: the noise is not declared. The best item is always the first,
-and leads by so little that nearly all of δ is in play.
-"""
-
-from collections.abc import Callable
-from dataclasses import dataclass
+"""How often a search certifies a wrong item, through `Search` at default options, on unclean data."""
 
 import numpy as np
 
-from armwise.bestarm import Race
-from armwise.simulation.papers import instances
 from armwise.simulation.parallel import repeat
 from benchmarks.common import parser, print_table
+from benchmarks.race_scenarios import (
+    RECIPES,
+    coating,
+    controlled,
+    failing,
+    guarded,
+    lab,
+    leading,
+    rare,
+    site,
+    weekends,
+)
+
+ACRYLIC_CURES_BETTER = (RECIPES["resin"] == "acrylic") * (RECIPES["cure"] - 90) * 0.15
+FILLER_NEEDS_COLD = (RECIPES["filler"] - 10) * (RECIPES["cure"] - 90) * -0.02
+LATE = {"rates": [0.055, 0.05], "same_day": [0.5, 0.8]}
 
 
-@dataclass(frozen=True)
-class Scenario:
-    """`measure(counts, rng)` gives a sheet's means, sds and skews. A run stops at `limit` measurements."""
-
-    values: np.ndarray
-    measure: Callable
-    limit: float = 1e12
-    tolerance: float = 0.0
-    size: int | None = None
-    failures: float = 0.0
-    features: np.ndarray | None = None
+def lognormal(rows, rng):
+    sigma = np.array([1, 0.25, 0.25])[rows]
+    return {"y": np.array([1.02, 1, 1])[rows] * rng.lognormal(-(sigma**2) / 2, sigma)}
 
 
-def gaussian(values, sds=1.0, plate_sd=0.0, **options):
-    values = np.array(values, dtype=float)
-
-    def measure(counts, rng):
-        return instances.gaussian_moments(
-            values + plate_sd * rng.standard_normal(), np.array(sds), counts, rng
-        )
-
-    return Scenario(values, measure, **options)
+def under_40(rows, results, rng):
+    return results < 40
 
 
-def drawn(values, shapes, **options):
-    """Outcomes drawn one by one: item i's are values[i] times draws of mean 1 from shapes[i]."""
-
-    def measure(counts, rng):
-        means, sds, skews = np.full((3, len(values)), np.nan)
-        for item in np.flatnonzero(counts):
-            outcomes = values[item] * shapes[item](rng, counts[item])
-            means[item] = outcomes.mean()
-            deviations = outcomes - means[item]
-            squares = deviations**2
-            if squares.any():
-                skews[item] = (squares @ deviations) / len(outcomes) / squares.mean() ** 1.5
-            sds[item] = np.sqrt(squares.sum() / max(len(outcomes) - 1, 1))
-        return means, sds, skews
-
-    return Scenario(np.array(values), measure, **options)
+def at_random(*chances):
+    return lambda rows, results, rng: rng.random(len(rows)) < np.array(chances)[rows]
 
 
-def lognormal(sigma):
-    return lambda rng, n: rng.lognormal(-(sigma**2) / 2, sigma, n)
-
-
-def revenue(buyers):
-    def draw(rng, n):
-        outcomes = np.zeros(n)
-        sales = rng.binomial(n, buyers)
-        outcomes[:sales] = lognormal(0.5)(rng, sales) / buyers
-        return outcomes
-
-    return draw
-
-
-def clicks(rates):
-    rates = np.array(rates)
-    return Scenario(rates, lambda counts, rng: instances.binary_moments(rates, counts, rng))
-
-
-def linear(instance, sds=1.0, **options):
-    return gaussian(instance.values, sds, features=instance.items, **options)
-
-
-def line(slope):
-    """Doses from −1 to 1 under a model with a constant; the highest is best."""
-    items = np.column_stack([np.ones(7), np.linspace(1, -1, 7)])
-    return instances.Instance(items, items, np.array([0, slope]))
-
-
-CLOSE = [1.001, 1.0, 1.0]
-SCENARIOS = {
-    "Near tie, 2 items": gaussian([1e-3, 0]),
-    "Near tie, 5 items": gaussian([1e-3, 0, 0, 0, 0]),
-    "Gap 1.01 × tolerance, 2 items": gaussian([0.101, 0], tolerance=0.1),
-    "Gap 1.01 × tolerance, 10 items": gaussian([0.101] + [0] * 9, tolerance=0.1),
-    "Gaussian; the best has 5 × the sd": gaussian([1e-2, 0, 0], [5, 1, 1]),
-    "Log-normal, σ = 1": drawn(CLOSE, [lognormal(1)] * 3, limit=3e4),
-    "Log-normal, σ = 1 against 0.25": drawn(
-        CLOSE, [lognormal(1), lognormal(0.25), lognormal(0.25)], limit=3e4
+BREACHES = {
+    "Coating: cure adds 6/8/10/8.5": coating((6, 8, 10, 8.5)),
+    "Coating: cure adds 8/9.5/10.5/9.3": coating((8, 9.5, 10.5, 9.3)),
+    "Coating: a resin × cure interaction": coating(extra=ACRYLIC_CURES_BETTER),
+    "Coating: filler × cure, and sheets that wobble": coating(
+        extra=FILLER_NEEDS_COLD, wobble=0.7, tolerance=0.5
     ),
-    "Revenue; 2% against 20% buy": drawn(CLOSE, [revenue(0.02), revenue(0.2), revenue(0.2)], limit=1e5),
-    "3% clicks, not declared binary": clicks([0.0301, 0.03, 0.03]),
-    "Sheets of 96 that shift by 10 sd": gaussian([1e-2, 0, 0], plate_sd=10, size=96, limit=3e3),
-    "10% failed runs": gaussian([1e-2, 0, 0], failures=0.1),
-    "A line; the best dose has 5 × the sd": linear(line(0.005), [5, 1, 1, 1, 1, 1, 1], limit=1e5),
+    "Equal pages; one log loses a fifth of non-buyers": site([0.05, 0.05], 10_000, 10, lost=0.2),
+    "Equal pages; one log loses 3% of non-buyers": site([0.05, 0.05], 50_000, 14, lost=0.03),
+    "5.0% against 4.95%; days wobble by 5%": site([0.05, 0.0495], 200_000, wobble=0.05),
+    "The same as an A/A test": site([0.05, 0.05], 200_000, wobble=0.05),
+    "5.0% against 4.95%; a wobble near the noise": site([0.05, 0.0495], 30_000, wobble=0.05),
+    "0.3, 0, 0, 0; each shifts by 1 on each sheet of 96": lab([0.3, 0, 0, 0], wobble=1, batch=96, sheets=25),
+    "0.05, 0; each shifts by 0.5 on each sheet of 200": lab([0.05, 0], wobble=0.5, batch=200, sheets=15),
+    "1, 0, 0, 0; each shifts by 1 on each sheet of 96": lab([1, 0, 0, 0], wobble=1, batch=96, sheets=100),
+    "6% better on weekdays, 25% worse at weekends": site(
+        [0.05, 0.05], 100_000, 70, by_day=weekends(1.06, 0.75)
+    ),
+    "Late orders, corrected nightly": site(visitors=20_000, days=50, corrected=True, **LATE),
+    "Late orders, booked when they come": site(visitors=20_000, days=90, **LATE),
+    "2% timeouts against a steady 130 ms": rare([100, 130], 10, [0.02, 0], 2900, minimize=True),
+    "The second also times out 0.5% of the time": rare([100, 130], 10, [0.02, 0.005], 2900, minimize=True),
+    "N(10, 1) against N(9, 1) + 100 in 2% of runs": rare([10, 9], 1, [0, 0.02], 100),
+    "50 ± 5 against 48 ± 15; under 40 fails": failing([50, 48], [5, 15], under_40),
+    "The worst of four fails 40% at random": failing(
+        [0.3, 0, 0, -0.5], [1] * 4, at_random(0.02, 0.02, 0.02, 0.4)
+    ),
+    "Log-normal, σ = 1, just ahead of σ = 0.25": lab([1.02, 1, 1], lognormal, sheets=12),
+    "The best of three, just ahead, has 5 × the sd": lab(
+        [0.05, 0, 0], sd=[5, 1, 1], sheets=12, noise="normal"
+    ),
 }
-
-
-def trial(scenario, delta, rng):
-    """Whether the best was ruled out, whether a wrong item was certified, and whether the search ended."""
-    items = len(scenario.values) if scenario.features is None else scenario.features
-    race = Race(items, delta=delta, tolerance=scenario.tolerance, seed=rng)
-    while not race.done and race.measurements < scenario.limit:
-        asked = race.ask(scenario.size)
-        failed = rng.binomial(asked, scenario.failures)
-        race.tell(asked - failed, *scenario.measure(asked - failed, rng), failed=failed)
-    wrong = race.certified and scenario.values[0] - scenario.values[race.best] > scenario.tolerance
-    return race.evidence.wealth[0] >= 1, wrong, race.done
+OPTIONS = {
+    "Control: an identical challenger": controlled(lab([0, 0], tolerance=0.2), [0, 0]),
+    "Control: four identical challengers": controlled(lab([0] * 5, tolerance=0.3, batch=250), [0] * 5),
+    "Control: identical, days wobble by 5%": controlled(
+        site([0.05] * 2, 200_000, wobble=0.05, tolerance=0.002), [0, 0]
+    ),
+    "Guardrail: the better item just breaks it": guarded([0, 0.5], [0, 0.21], 0.2, batch=300, sheets=8),
+    "Guardrail, covariate and sheets that wobble": guarded(
+        [0, 1, 0.5], [0, 0.55, 0], 0.5, rho=0.7, wobble=0.3, batch=150, sheets=12
+    ),
+    "Best 2 of 4, with a near tie for second": leading(lab([1, 0.51, 0.5, 0], batch=200, sheets=8), 2),
+    "Best 2 of 4; each shifts by 1 on each sheet": leading(
+        lab([2, 1.1, 1, 0], wobble=1, batch=200, sheets=8), 2
+    ),
+}
+SCENARIOS = BREACHES | OPTIONS
 
 
 def rows(args):
     for name, scenario in SCENARIOS.items():
-        if args.only not in name:
-            continue
-        cells = []
-        for delta in (0.2, 0.05):
-            task = lambda rng, scenario=scenario, delta=delta: trial(scenario, delta, rng)  # noqa: E731
-            ruled_out, wrong, done = np.mean(repeat(task, args.runs, seed=args.seed, jobs=args.jobs), axis=0)
-            cells += [f"{ruled_out:.1%}", f"{wrong:.1%}"]
-        yield [name, *cells, f"{done:.0%}"]
+        if args.only in name:
+            wrong, right, runs = np.array(repeat(scenario.trial, args.runs, seed=args.seed, jobs=args.jobs)).T
+            yield name, args.runs, f"{wrong.mean():.1%}", f"{right.mean():.0%}", runs.mean()
 
 
 if __name__ == "__main__":
-    options = parser(__doc__, runs=2000)
+    options = parser(__doc__, runs=400)
     options.add_argument("--only", default="", help="run the scenarios whose names hold this text")
-    header = ["Best ruled out, δ = 0.2", "Wrong certificate", "Best ruled out, δ = 0.05", "Wrong certificate"]
-    print_table(["Scenario", *header, "Ended"], rows(options.parse_args()))
+    print_table(["Scenario", "Searches", "Wrong", "Right", "Measurements"], rows(options.parse_args()))

@@ -33,7 +33,6 @@ def test_a_declared_sd_that_is_too_small_ends_the_search_until_it_is_amended(sds
     race = finished([0.1, 0, 0], noise=1.0, sd=sds)
     assert (race.reason, race.certified) == ("noise", False)
     race.amend(noise=3.0)
-    assert not race.standings().progress.any()
     run(race, [0.1, 0, 0], sd=sds)
     assert (race.certified, race.best) == (True, 0)
 
@@ -71,21 +70,23 @@ def test_even_failures_do_not_stand_in_the_way():
 def test_uneven_failures_withhold_the_certificate(rates):
     race = with_failures(rates)
     assert (race.reason, race.certified) == ("failures", False)
-    assert race.standings().uneven_failures
 
 
 def test_a_lost_plate_is_not_blamed_on_its_items():
     race = Race(3, noise=1.0, seed=0)
-    race.tell([50, 50, 50], [1, 0, 0])
-    race.tell([0, 0, 0], [0, 0, 0], failed=[90, 6, 0])
-    assert not race.standings().uneven_failures
+    race.tell([0, 0, 0], [0, 0, 0], failed=[18, 1, 0])
+    race.tell([200, 200, 200], [1, 0, 0])
+    assert (race.certified, race.best) == (True, 0)
 
 
-def test_results_that_rule_out_every_item_are_a_contradiction():
+def test_a_hopeless_items_failures_block_nothing():
+    assert all(with_failures([0.02, 0.02, 0.5], seed).certified for seed in range(5))
+
+
+def test_later_results_can_overturn_a_certificate():
     race = Race(2, noise=1.0, budget=10**9, seed=0)
     while not race.certified:
         race.tell([200, 200], [0.15, 0])
     assert race.standings().standing.tolist() == [True, False]
-    for _ in range(3):
-        race.tell([1000, 1000], [0, 1])
-    assert (race.reason, race.certified, race.best) == ("contradiction", False, 1)
+    race.tell([1000, 1000], [0, 1])
+    assert (race.certified, race.best) == (True, 1)

@@ -38,17 +38,18 @@ def test_stored_rounds_replay_to_the_same_evidence(options):
     problem = pose(3, **options)
     live, journal = play(problem, MEANS)
     again = replay(problem, journal)
-    np.testing.assert_array_equal(again.wealth, live.wealth)
+    assert standings(again).lead_interval == standings(live).lead_interval
     assert verdict(again) == verdict(live)
     assert not propose(again, np.random.default_rng(0)).counts.any()
 
 
-def test_a_correction_settles_the_stored_bets_again_and_can_revive_an_item():
+def test_a_correction_settles_the_stored_rounds_again_and_can_revive_an_item():
     problem = pose(3, noise=1.0)
     evidence, journal = play(problem, MEANS)
     assert verdict(evidence).certified
     stored, last = journal[-1]
-    corrected = replay(problem, [*journal[:-1], (stored, replace(last, means=0 * last.means))])
+    wrong = replace(last, rows=last.rows.marked(means=-3 * MEANS[last.rows.points, None]))
+    corrected = replay(problem, [*journal[:-1], (stored, wrong)])
     assert not verdict(corrected).done
     assert standings(corrected).standing.sum() > 1
 
@@ -77,7 +78,7 @@ def test_late_rows_share_their_sheets_intercept():
     evidence = begin(pose(2, noise=1.0))
     evidence = observe(evidence, [Sheet.of([50, 50], [0, 1], label=1), Sheet.of([50, 50], [10, 11], label=2)])
     late = observe(evidence, [Sheet.of([100, 0], [10.5, np.nan], label=2)])
-    assert np.diff(standings(late).estimates)[0] == pytest.approx(0.75, abs=0.01)
+    assert np.diff(standings(late).estimates)[0] == pytest.approx(0.8)  # By least squares.
     assert late.measurements == 300
 
 

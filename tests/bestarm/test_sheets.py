@@ -5,41 +5,35 @@ from scipy import stats
 from armwise import ArmwiseError
 from armwise.bestarm import Sheet, deal, least_skew
 from armwise.bestarm.race.counts import fit_counts
-from armwise.bestarm.race.moments import Cells
+from armwise.bestarm.race.two_way import TwoWay
 
 
 def test_runs_and_their_moments_give_the_same_sheet():
     outcomes = np.random.default_rng(0).lognormal(size=9)
-    sheet = Sheet.from_runs([0] * 9 + [1, 1], [*outcomes, 4.0, np.nan], 3)
-    nan = np.nan
+    runs = Sheet.from_runs([0] * 9 + [1, 1], [*outcomes, 4.0, np.nan], 3).rows
+    runs, nan = runs.pooled(runs.points), np.nan
     moments = [outcomes.mean(), 4, nan], [outcomes.std(ddof=1), nan, nan], [stats.skew(outcomes), nan, nan]
-    same = Sheet.of([9, 1, 0], *moments, failed=[0, 1, 0])
-    for name in ("size", "probes", "counts", "means", "squares", "cubes", "failed"):
-        np.testing.assert_allclose(getattr(sheet, name), getattr(same, name))
+    same = Sheet.of([9, 1, 0], *moments, failed=[0, 1, 0]).rows
+    for name in ("points", "counts", "means", "states"):
+        np.testing.assert_allclose(getattr(runs, name), getattr(same, name))
+    np.testing.assert_allclose([runs.squares[:2], runs.cubes[:2]], [same.squares[:2], same.cubes[:2]])
 
 
 def test_the_skew_of_equal_outcomes_is_undefined_despite_rounding():
     outcomes = np.full(3, 0.1)
     assert outcomes.std(ddof=1) > 0
-    assert Sheet.of([3], [outcomes.mean()], [outcomes.std(ddof=1)], [np.nan]).cubes == 0
+    assert Sheet.of([3], [outcomes.mean()], [outcomes.std(ddof=1)], [np.nan]).rows.cubes == 0
 
 
-def test_pooled_sheets_have_the_moments_of_all_their_runs():
+def test_the_two_way_fit_is_least_squares():
     rng = np.random.default_rng(0)
-    probes, outcomes = rng.integers(3, size=60), rng.lognormal(size=60)
-    parts = [Sheet.from_runs(probes[part], outcomes[part], 3) for part in np.split(np.arange(60), [2, 25])]
-    pooled, whole = Cells.gather(parts).pooled(), Sheet.from_runs(probes, outcomes, 3)
-    np.testing.assert_allclose(pooled.parts, [whole.counts, whole.means, whole.squares, whole.cubes])
-
-
-def test_aligned_sheets_match_a_two_way_fit():
-    rng = np.random.default_rng(0)
-    probes, sheets = rng.integers(6, size=120), np.arange(120) // 24
-    outcomes = probes + 10.0 * sheets**2 + rng.standard_normal(120)
-    cells = Cells.gather([Sheet.from_runs(probes[sheets == s], outcomes[sheets == s], 6) for s in range(5)])
-    design = np.column_stack([np.eye(6)[probes], np.eye(5)[sheets, 1:]])
-    assert cells.aligned.squares.sum() == pytest.approx(np.linalg.lstsq(design, outcomes)[1][0])
-    assert cells.freedom.sum() == pytest.approx(120 - 10)
+    probes, sheets, weights = rng.integers(6, size=60), np.arange(60) // 6, rng.lognormal(size=60)
+    outcomes = probes + 10.0 * sheets**2 + rng.standard_normal(60)
+    residuals = TwoWay(probes, sheets, weights, 6, drift=True).fit(outcomes)[2]
+    design = np.column_stack([np.eye(6)[probes], np.eye(10)[sheets, 1:]]) * np.sqrt(weights)[:, None]
+    assert weights @ residuals**2 == pytest.approx(
+        np.linalg.lstsq(design, outcomes * np.sqrt(weights))[1][0], 1e-4
+    )
 
 
 def test_a_round_is_dealt_in_proportion_and_in_full():

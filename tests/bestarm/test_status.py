@@ -51,7 +51,7 @@ def test_before_any_result_nothing_is_claimed():
         assert np.isnan([status.lead, *status.estimates]).all()
         assert status.lead_interval == (-np.inf, np.inf)
         assert np.isinf([status.lower, status.upper]).all()
-        assert (status.remaining, status.tied, status.exact) == (None, False, False)
+        assert (status.remaining, status.tied) == (None, False)
 
 
 def test_a_lead_cannot_exceed_the_range():

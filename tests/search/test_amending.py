@@ -45,15 +45,14 @@ def test_a_larger_budget_reopens_a_search(make, rng):
     assert finish(search, measure).measurements == 30
 
 
-def test_declaring_the_range_frees_a_search_of_constant_outcomes():
+def test_a_range_must_hold_what_is_already_recorded():
     means = {"A": 2.0, "B": 7.0}
     search = plain(means=means)
-    with pytest.warns(armwise.ArmwiseWarning, match='same for "A", "B".*amend --range'):
-        status = finish(search, lambda sheet: sheet.assign(y=sheet["name"].map(means)))
-    assert (status.reason, status.certified) == ("constant", False) and "amend --range" in status.cautions[0]
+    search.record((sheet := search.next()).assign(y=sheet["name"].map(means)))
     refused(search, "7 is already recorded", lambda: search.amend(range=(0, 5)))
     search.amend(range=(0, 10))
-    assert finish(search, lambda sheet: sheet.assign(y=sheet["name"].map(means))).certified
+    status = finish(search, lambda sheet: sheet.assign(y=sheet["name"].map(means)))
+    assert status.certified and status.measurements < 300
 
 
 def test_noise_declared_too_small_earns_no_certificate_until_it_is_amended(rng):

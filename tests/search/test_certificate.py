@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import armwise
-from tests.search.labs import MEANS, chemistry, day, fill, findings, finish, plain, refused, running, screen
+from tests.search.labs import MEANS, day, fill, findings, finish, plain, refused, running, screen
 
 PAIR = {"A": 0.0, "B": 3.0}
 TIE = {"A": 0.05, "B": 0.05}
@@ -91,7 +91,7 @@ def test_late_results_inform_the_estimates_but_settle_nothing(rng):
 
 
 def test_failed_runs_that_are_run_again_later_settle_nothing(rng):
-    search = after_first_round(rng)
+    search = after_first_round(rng, {"A": 0.0, "B": 0.0})
     second = fill(search.next(), rng, PAIR)
     search.record(second.assign(y=[0.0] + ["failed"] * 39))
     search.next()
@@ -206,7 +206,9 @@ def test_probes_other_than_the_items_find_the_best_item(rng):
 
 def test_a_model_that_the_data_contradict_ends_uncertified(rng):
     search = screen(factors=None, budget=None, batch=48, model="base + ligand + temp")
-    status = finish(search, lambda sheet: fill(sheet, rng, chemistry))
+    status = finish(
+        search, lambda sheet: fill(sheet, rng, lambda runs: 10 * np.sin(runs["item"].astype(int) ** 2))
+    )
     assert (status.done, status.certified, status.reason) == (True, False, "misfit")
     assert "--factors" in str(status)
 

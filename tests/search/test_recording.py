@@ -83,7 +83,7 @@ def test_extras_move_the_estimates_but_never_certify(rng):
     search = plain(noise=1)
     search.record(fill(pd.DataFrame({"name": list("ABCD") * 500}), rng))
     status = search.status()
-    assert status.best == "B" and status.lead_interval[0] > 0
+    assert status.best == "B" and status.lead == pytest.approx(0.7, abs=0.2)
     assert not status.certified and len(status.standing) == 4
 
 

@@ -158,7 +158,8 @@ def test_running_totals_are_noticed_in_one_table_after_a_big_first_period_and_af
             search.record(tables[-1], **NIGHTLY)
 
 
-def test_totals_that_could_be_running_cannot_end_a_search_unasked(search, rng):
+def test_totals_that_could_be_running_cannot_end_a_search_unasked(rng):
+    search = plain(means=RATES, totals=True, noise="binary", min_periods=2)
     first, second = running([day(1, 20_000, rng), day(2, 2000, rng)])
     search.record(first, **NIGHTLY)
     refused(search, "running totals", lambda: search.record(second, **NIGHTLY))
@@ -236,7 +237,8 @@ def test_a_second_day_without_a_period_is_refused_not_added(search, rng):
     refused(search, "--period", lambda: search.record(day(2, 1000, rng), trials="visitors"))
 
 
-def test_retracted_totals_cannot_settle_bets_that_were_placed_on_them(search, rng):
+def test_retracted_totals_count_only_once_when_they_come_back(rng):
+    search = plain(means=RATES, totals=True, noise="binary", min_periods=2)
     decisive = day("typo", 50_000, rng)
     entry = search.record(decisive, **NIGHTLY).entry
     search.next(size=150_000)

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from armwise.bestarm.race.lower_bound import hardness
+from armwise.bestarm.race.noise import largest_sd
 from armwise.bestarm.race.problem import pose
 from armwise.core.arrays import Counts, Matrix, Vector, as_generator, as_matrix, as_vector
 from armwise.core.errors import ArmwiseError
@@ -23,9 +24,9 @@ class _Baseline:
 
     def __init__(self, items: ArrayLike, probes: ArrayLike | None, delta: float, noise: Noise) -> None:
         problem = pose(items, probes, delta=delta, noise=noise, method="rage")
-        if problem.noise.largest_sd is None:
+        if (sd := largest_sd(problem.goal.outcome)) is None:
             raise ArmwiseError('A baseline cannot estimate the noise. Give its sd, or "binary".')
-        self.delta, self.sd = problem.delta, problem.noise.largest_sd
+        self.delta, self.sd = delta, sd
         self.items = as_matrix(items, "items")
         self.probes = self.items if probes is None else as_matrix(probes, "probes")
         self.counts = np.zeros(len(self.probes))

@@ -100,16 +100,16 @@ class Loop(Generic[Judge]):
 
     @property
     def engine(self) -> Judge:
-        """All that the verdict rests on."""
+        """All that the verdict rests on. Periods come whole, so they need not wait for their round's end."""
         if self._view is None:
             self._view = self._steered(self.history[-1])
+            self._view = self._with_open(self._view) if self.task.goal.totals else self._view
         return self._view
 
     @property
     def latest(self) -> Judge:
         """The same, with the results in hand of the open rounds."""
-        parts = [part for round in self._open for part in round.results]
-        return self.engine.observe(Observations.joined(parts)) if parts else self.engine
+        return self.engine if self.task.goal.totals else self._with_open(self.engine)
 
     @property
     def done(self) -> bool:
@@ -313,6 +313,10 @@ class Loop(Generic[Judge]):
     def _step(self, step: Callable[[Judge], Judge]) -> None:
         self._steps.append(step)
         self._view = None
+
+    def _with_open(self, engine: Judge) -> Judge:
+        parts = [part for round in self._open for part in round.results]
+        return engine.observe(Observations.joined(parts)) if parts else engine
 
     def _steered(self, engine: Judge) -> Judge:
         self._loose = [Observations.joined(self._loose)]

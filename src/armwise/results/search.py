@@ -10,6 +10,9 @@ from armwise.results.screen import ScreenFindings
 
 Kind = Literal["plain", "model", "factors"]
 
+LIFTS = ["item", "outcome", "difference", "lower", "upper", "lift", "lift_lower", "lift_upper"]
+ALSO = ["item", "outcome", "estimate", "lower", "upper"]
+
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class SearchStatus(Result):
@@ -24,7 +27,7 @@ class SearchStatus(Result):
     measurements: int
     """Results recorded, without failed runs and earlier data."""
     reason: str | None
-    """Why it ended: certified, budget, misfit, noise, failures, constant, contradiction or tied."""
+    """Why it ended: certified, budget, requirements, misfit, noise, failures, constant or tied."""
 
     kind: Kind
     file: str | None
@@ -46,6 +49,21 @@ class SearchStatus(Result):
     same_as_best: list[str] = field(default_factory=list)
     """Other names of the best item: those with the same features."""
     best_settings: dict[str, str] = field(default_factory=dict)
+    top: list[str] = field(default_factory=list)
+    """The ids of the `sought` leading items, best first."""
+    sought: int = 1
+    control: str | None = None
+    requirements: list[str] = field(default_factory=list)
+    waiting: str | None = None
+    """What a certificate waits for, besides a clear lead: periods, lag, traffic, runs, model or failures."""
+    periods: float | None = None
+    """How many periods count toward `min_periods`; both are days if the periods are `dated`."""
+    min_periods: int = 0
+    dated: bool = False
+    rarest: int | None = None
+    """With the noise undeclared: a result that comes less than once in so many runs may have gone unseen."""
+    least: float | None = None
+    """Before any result: the least that a certificate can cost, if the noise is undeclared."""
     runner_up: str | None = None
     lead: float | None = None
     lead_interval: tuple[float, float] | None = None
@@ -60,12 +78,6 @@ class SearchStatus(Result):
     gain: float | None = None
     """With factors: the expected improvement from one more sheet of `batch` runs."""
     batch: int | None = None
-    top: list[str] = field(default_factory=list)
-    """The items sought, best first: `best` alone unless --top asks for more."""
-    control: str | None = None
-    requirements: list[str] = field(default_factory=list)
-    lifts: pd.DataFrame = field(default_factory=pd.DataFrame)
-    """Against the control: item, outcome, difference, lower, upper, lift, lift_lower, lift_upper."""
     cases: int = 0
     """The number of shared cases."""
     cells: pd.DataFrame = field(default_factory=pd.DataFrame)
@@ -77,6 +89,14 @@ class SearchStatus(Result):
 
     ranking: pd.DataFrame
     """The leaders, best first: item, settings, estimate, lower, upper, measurements, standing, chance."""
+    lifts: pd.DataFrame = field(default_factory=lambda: pd.DataFrame([], columns=LIFTS))
+    """Each challenger less the control, for every outcome; `lift` is that over the control's mean."""
+    lift_history: pd.DataFrame = field(
+        default_factory=lambda: pd.DataFrame([], columns=["round", "measurements", *LIFTS])
+    )
+    """The leading challengers' lifts after each round."""
+    also: pd.DataFrame = field(default_factory=lambda: pd.DataFrame([], columns=ALSO))
+    """In a race, the leaders' other outcomes."""
     history: pd.DataFrame
     """The leaders after each round: round, measurements, left, item, estimate, lower, upper, standing."""
     measured: pd.DataFrame
@@ -84,7 +104,7 @@ class SearchStatus(Result):
     sheets: pd.DataFrame
     """The latest sheets or periods: sheet, measurements, failed, pending, mean, best."""
     effects: pd.DataFrame
-    """Each level's mean less the overall mean: factor, level, effect, importance."""
+    """Each level's mean less the overall mean: factor, level, effect, importance; in a race lower, upper."""
     plate: pd.DataFrame
     """The wells of the latest plates: sheet, well, row, column, run, probe, outcome, state."""
     plate_size: int | None

@@ -1,12 +1,15 @@
 """Plain arms: every item has a mean of its own and is measured directly. Work is linear in the items."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from armwise.bestarm.race.geometry import Contrasts
-from armwise.bestarm.race.posterior import Belief, shrink
-from armwise.core.arrays import Indices, Mask, Matrix, Vector
+from armwise.bestarm.race.bounds import Contrasts, Scores
+from armwise.bestarm.race.cells import Cells, Sample
+from armwise.bestarm.race.geometry import NO_RIVAL, cheapest
+from armwise.bestarm.race.posterior import Posterior, shrink
+from armwise.bestarm.race.rounds import Round
+from armwise.core.arrays import Indices, Mask, Vector
 
 
 class Arms:
@@ -17,26 +20,62 @@ class Arms:
         self.direct = np.arange(size)
         self.size = self.rank = size
 
-    def believe(self, means: Vector, precisions: Vector) -> Belief:
+    def posterior(self, sample: Sample) -> Posterior:
+        means, precisions = sample.aligned, self._precisions(sample.cells)
         seen = precisions > 0
-        centre = 0.0
-        if seen.any():
-            weights = 1 / (1 / precisions[seen] + 1 / precisions[seen].mean())
-            centre = weights @ means[seen] / weights.sum()
+        weights = 1 / (1 / precisions[seen] + 1 / precisions[seen].mean())
+        centre = weights @ means[seen] / weights.sum()
         effects, variances = shrink((means - centre) * precisions, precisions, outliers=True)
-        return self._independent(centre + effects, variances)
+        return Posterior(centre + effects, variances, np.empty((self.size, 0)))
 
-    def fit(self, means: Vector, precisions: Vector, origin: int | None = None) -> Belief:
+    def fit(self, cells: Cells, aligned: Vector, origin: int | None = None) -> Posterior:
+        precisions = self._precisions(cells)
         variances = np.divide(1, precisions, out=np.full(self.size, np.inf), where=precisions > 0)
-        return self._independent(means, variances)
+        return Posterior(aligned, variances, np.empty((self.size, 0)))
 
-    def _independent(self, values: Vector, variances: Vector) -> Belief:
-        return Belief(values, variances, np.empty((self.size, 0)), values, variances)
+    def _precisions(self, cells: Cells) -> Vector:
+        return np.bincount(cells.points, cells.precisions, self.size).astype(float)
 
-    def rivals(self, belief: Belief, items: Indices, ranking: Indices) -> Indices:
-        # One rival for all, so that its runs serve every bet and it is on every sheet.
-        rivals: Indices = np.where(items == ranking[0], ranking[1], ranking[0])
-        return rivals
+    def planned_contrasts(self, sample: Sample, rounds: Sequence[Round]) -> Contrasts:
+        keys = np.concatenate(
+            [[-1], *(number * self.size + round.items for number, round in enumerate(rounds))]
+        )
+        rivals = np.concatenate([[NO_RIVAL], *(round.rivals for round in rounds)])
+        weights = np.concatenate([[0.0], *(round.weights for round in rounds)])
+        wanted = sample.counted.rounds * self.size + sample.counted.points
+        places = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
+        places *= keys[places] == wanted
+        return self.contrasts(sample, rivals[places], weights[places])
+
+    def contrasts(self, sample: Sample, rivals: Indices | int, emphasis: Vector | None = None) -> Contrasts:
+        """Compare each counted cell with its rival's on the same sheet, weighing sheets by their runs."""
+        cells, freedom = sample.counted, sample.noise.freedom
+        keys, wanted = cells.sheets * self.size + cells.points, cells.sheets * self.size + rivals
+        other = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
+        own = np.flatnonzero((keys[other] == wanted) & (np.asarray(rivals) >= 0) & (wanted != keys))
+        other = other[own]
+        weights = 1 / (1 / cells.weights[own] + 1 / cells.weights[other])
+        weights *= 1 if emphasis is None else emphasis[own]
+        mine, theirs = weights**2 * cells.errors[own], weights**2 * cells.errors[other]
+        return Contrasts(
+            cells.points[own],
+            cells.points[other],
+            weights * (cells.means[other] - cells.means[own]),
+            weights,
+            mine + theirs,
+            mine,
+            theirs / freedom[cells.points[other]],
+            2 * weights**2,
+            weights / np.minimum(cells.counts[own], cells.counts[other]),
+        )
+
+    def levels(self, sample: Sample) -> Scores:
+        """Each item's own mean, to which the shifts of its sheets are noise."""
+        cells, zeros = sample.counted, np.zeros(len(sample.counted.points))
+        variances = cells.weights**2 * (cells.errors + sample.shift_variance)
+        parts = cells.weights * cells.means, cells.weights, variances, variances, zeros, cells.weights**2
+        terms = Contrasts(cells.points, cells.points, *parts, cells.weights / cells.counts)
+        return terms.summed(self.size, sample.noise.freedom)
 
     def survey(self, items: Indices, costs: Vector, usable: Mask, runs: int) -> Vector:
         counts = np.zeros(self.size)
@@ -53,31 +92,9 @@ class Arms:
         usable: Mask,
         resize: Callable[[float], float],
     ) -> Vector:
-        runs = np.zeros(self.size)
-        for rival in set(rivals.tolist()):
-            own, allowed = items[rivals == rival], 1 / precisions[rivals == rival]
-            share = _rival_share(allowed, variances[own] * costs[own], variances[rival] * costs[rival])
-            runs[own] = np.maximum(runs[own], variances[own] / (allowed - share))
-            runs[rival] = max(runs[rival], variances[rival] / share)
+        pairs = np.column_stack([items, np.where(rivals == NO_RIVAL, items, rivals)])
+        loads = variances[pairs] * precisions[:, None]
+        loads[rivals == NO_RIVAL, 1] = 0
+        runs = cheapest(pairs, loads, costs, np.zeros(self.size))
         total = float(runs.sum())
         return runs * (resize(total) / total)
-
-    def contrasts(self, items: Indices, rivals: Indices, probes: Indices, precisions: Matrix) -> Contrasts:
-        """Compare each pair within the sheets that hold both, and weigh the sheets by their precision."""
-        pairs = np.column_stack([rivals, items])
-        columns = np.minimum(np.searchsorted(probes, pairs), len(probes) - 1)
-        both = precisions[:, columns] * (probes[columns] == pairs)
-        weights = both.prod(2) / np.maximum(both.sum(2), 1e-300)
-        weights /= np.maximum(weights.sum(0), 1e-300)
-        return Contrasts(weights[:, :, None] * np.array([1.0, -1.0]), columns)
-
-
-def _rival_share(allowed: Vector, prices: Vector, rival_price: float) -> float:
-    """The variance u to leave in the shared rival's mean: it minimises p₀/u + Σ pᵢ/(allowedᵢ − u)."""
-    smallest = allowed.min()
-    odds = 1.0
-    for _ in range(4):
-        # At the optimum, u / (smallest − u) equals the expression below, which varies little with u.
-        share = smallest * odds / (1 + odds)
-        odds = np.sqrt(rival_price / (prices @ ((smallest - share) / (allowed - share)) ** 2))
-    return float(smallest * odds / (1 + odds))

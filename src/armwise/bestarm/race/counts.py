@@ -1,10 +1,9 @@
 """From a design to whole runs that fill whole sheets and fit the budget."""
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from armwise.bestarm.race.sheets import apportion
-from armwise.core.arrays import Counts, Mask, Vector
+from armwise.bestarm.dealing import affords, apportion
+from armwise.core.arrays import Counts, Vector
 
 
 def fit_counts(
@@ -12,17 +11,11 @@ def fit_counts(
 ) -> Counts:
     """Counts near `wanted` and no lower than `floors`, in a multiple of `size`, unless `funds` fall short."""
     step, needed = size or 1, floors.sum()
-    total = step * max(round(np.maximum(wanted, floors).sum() / step), int(np.ceil(needed / step)), 1)
+    total = step * max(round(np.maximum(wanted, floors).sum() / step + 1e-6), int(np.ceil(needed / step)), 1)
     shares = np.maximum(wanted, floors)
     spare = np.maximum(shares * (total / shares.sum()) - floors, 0) + 1e-9 * shares
     counts = floors.astype(np.int64) + apportion(spare, total - int(needed), rng)
     return counts if affords(counts @ costs, funds) else _thin(counts, costs, step, funds, rng)
-
-
-def affords(costs: ArrayLike, funds: float) -> Mask:
-    """Whether the funds cover each cost. Ten runs at 0.1 must fit a budget of 1, whatever rounding does."""
-    covered: Mask = np.less_equal(costs, funds * (1 + 1e-9))
-    return covered
 
 
 def _thin(counts: Counts, costs: Vector, step: int, funds: float, rng: np.random.Generator) -> Counts:

@@ -1,22 +1,20 @@
 """A certified search, kept in memory."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from armwise.bestarm.dealing import apportion, deal
-from armwise.bestarm.engine import Goal, Proposal, Task
+from armwise.bestarm.engine import Proposal
 from armwise.bestarm.loop import Closed, Issued, Loop, Opened
-from armwise.bestarm.race.engine import RaceEngine, observations, outcome_of
-from armwise.bestarm.race.evidence import Evidence, amend, begin, gather
+from armwise.bestarm.race.engine import RaceEngine
+from armwise.bestarm.race.evidence import Evidence, amend, begin
 from armwise.bestarm.race.noise import NoiseOption
 from armwise.bestarm.race.problem import Method, pose
 from armwise.bestarm.race.sheets import Sheet
 from armwise.bestarm.race.standings import Standings
 from armwise.core.arrays import Counts, as_count, as_generator
-from armwise.space import Space
 
 
 class Race:
@@ -24,8 +22,8 @@ class Race:
 
     With probability at least 1 − `delta`, no item is ever certified that falls short of the best by more than
     `tolerance`. `items` is an (items, d) matrix or a number of plain arms; `probes`, (probes, d), are what
-    can be measured, by default the items. `noise` is None (estimate it), a known sd, "binary", or a range
-    (low, high). See `pose` for the other options.
+    can be measured, by default the items. `noise` is None (estimate it), "normal", a known sd, "binary",
+    or a range (low, high). See `pose` for the other options.
     """
 
     def __init__(
@@ -56,8 +54,7 @@ class Race:
             check=check,
         )
         self._rng = rng = as_generator(seed)
-        evidence = begin(problem)
-        self._loop = Loop(_task(evidence), RaceEngine(_task(evidence), evidence), lambda _: rng)
+        self._loop = Loop(problem.task, RaceEngine(begin(problem)), lambda _: rng)
         # The round planned for the next sheet, and that sheet with its size. Asking commits to neither.
         self._planned: Proposal | None = None
         self._asked: tuple[int | None, Counts] | None = None
@@ -73,7 +70,7 @@ class Race:
         if self._asked is None or self._asked[0] != size:
             self._planned = None
             counts = deal(self._dense(self._left(size)), size, self._rng)
-            if size and counts.sum() < size and self.evidence.problem.budget is None:
+            if size and counts.sum() < size and self._loop.task.goal.budget is None:
                 counts += apportion(self._whole.astype(float), size - counts.sum(), self._rng)
             self._asked = size, counts
         return self._asked[1].copy()
@@ -91,14 +88,16 @@ class Race:
         The counts need not be those asked for, as long as the difference has nothing to do with the outcomes.
         Without `skews` the noise is taken as symmetric. `failed` counts runs that gave no outcome.
         """
-        sheet = Sheet.of(counts, means, sds, skews, failed)
-        gather(self.evidence, [sheet])  # Refuse a bad sheet now, not when its round ends.
-        results, loop = observations(sheet), self._loop
+        loop, sheet = self._loop, Sheet.of(counts, means, sds, skews, failed)
+        results = sheet.checked(len(loop.task.probes), loop.task.goal.outcome)
         if self.done:
             loop.observe(results.marked(sheets=loop.sheets + 1))
             loop.sheets += 1
             return
-        left, runs = self._dense(self._left(max(int(sheet.counts.sum()), 1))), int(results.counts.sum())
+        left, runs = (
+            self._dense(self._left(max(int(results.counts @ results.measured), 1))),
+            int(results.counts.sum()),
+        )
         taken = left if self._asked is None else self._asked[1]
         if not taken.sum() < left.sum() > runs:
             taken = left
@@ -118,7 +117,7 @@ class Race:
         noise: NoiseOption = None,
     ) -> None:
         """Close the open round. Then raise the tolerance, change the budget, drop items or set the noise."""
-        task = _task(amend(self.evidence, tolerance, budget, drop, noise))
+        task = amend(self.evidence, tolerance, budget, drop, noise).problem.task
         self._loop.apply(Closed())
         self._loop.amend(task)
         self._planned = self._asked = None
@@ -168,17 +167,3 @@ class Race:
         if runs is not None:
             counts[runs.points] = runs.counts
         return counts
-
-
-def _task(evidence: Evidence) -> Task:
-    problem = evidence.problem
-    goal = Goal(
-        outcomes=(outcome_of(problem),),
-        confidence=1 - problem.delta,
-        tolerance=problem.tolerance,
-        budget=problem.budget,
-        method=problem.method,
-        trust_model=not problem.check,
-    )
-    items = replace(Space.plain(len(evidence.allowed)), allowed=evidence.allowed)
-    return Task(goal, items, Space.plain(len(problem.costs), problem.costs))

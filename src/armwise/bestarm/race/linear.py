@@ -1,13 +1,20 @@
 """A linear model: items and probes are vectors, and a measurement of one says something of the others."""
 
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Sequence
+from copy import copy
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from armwise import optimal
-from armwise.bestarm.race.geometry import Contrasts
-from armwise.bestarm.race.posterior import Belief, shrink
+from armwise.bestarm.race.bounds import Contrasts
+from armwise.bestarm.race.cells import Cells, Sample
+from armwise.bestarm.race.geometry import NO_RIVAL
+from armwise.bestarm.race.omitted_terms import Term
+from armwise.bestarm.race.posterior import Posterior, shrink
+from armwise.bestarm.race.regression import Regression, within_sheets
+from armwise.bestarm.race.rounds import Round
 from armwise.core.arrays import Indices, Mask, Matrix, Vector
 from armwise.core.errors import ArmwiseError
 
@@ -53,56 +60,98 @@ class Linear:
         self.size, self.rank = len(probes), space.rank + self.drift
         # A design rests on guessed gaps, so a close solution buys little, and for a large one it is slow.
         self.slack = 0.3 if self.rank > 16 and self.size > 10 * self.rank else 0.05
+        self.omitted: list[Term] = []
+        self.kept: tuple[str, ...] = ()
+        self._larger: dict[int, Linear] = {}
 
-    def believe(self, means: Vector, precisions: Vector) -> Belief:
-        return self._regress(means, precisions, partial(shrink, outliers=False))
+    def omitting(self, terms: Sequence[Term]) -> Self:
+        """Take note of what the model lacks of these terms, as far as the probes can estimate it."""
+        probes, items = (self._with_constant(rows, 1.0) for rows in (self.probes, self.items))
+        inverse = np.linalg.pinv(probes)
+        for term in terms:
+            aliases = inverse @ term.probes
+            rest = term.probes - probes @ aliases
+            sizes, axes = np.linalg.eigh(rest.T @ rest / len(rest))
+            if (new := sizes > 1e-10).any():
+                basis = axes[:, new] / np.sqrt(sizes[new])
+                self.omitted.append(Term(term.name, (term.items - items @ aliases) @ basis, rest @ basis))
+        return self
 
-    def fit(self, means: Vector, precisions: Vector, origin: int | None = None) -> Belief:
-        def invert(scores: Vector, sizes: Vector) -> tuple[Vector, Vector]:
-            variances = np.divide(1, sizes, out=np.zeros(len(sizes)), where=sizes > 1e-13 * sizes.max())
-            return scores * variances, variances
+    def keeping(self, place: int) -> "Linear":
+        """The model with one of its omitted terms added."""
+        if place not in self._larger:
+            term, larger = self.omitted[place], copy(self)
+            larger.items, larger.probes = (
+                np.hstack([self.items, term.items]),
+                np.hstack([self.probes, term.probes]),
+            )
+            larger.rank, larger.kept = self.rank + term.probes.shape[1], (*self.kept, term.name)
+            larger.omitted, larger._larger = [], {}
+            self._larger[place] = larger.omitting(self.omitted)
+        return self._larger[place]
 
-        fit = self._regress(means, precisions, invert)
-        measured = self._with_constant(self.probes[precisions > 0], 1.0)
-        _, unseen = _split(measured)
-        items = self._with_constant(self.items, 1.0)
-        known = (
-            self.anchored & _within(items, unseen)
-            if origin is None
-            else _within(items - items[origin], unseen)
-        )
-        fit.own[~known] = np.inf
-        return fit
+    def regression(self, cells: Cells) -> Regression:
+        return Regression(self.items, self.probes, self.drift, cells)
 
-    def _regress(
-        self, means: Vector, precisions: Vector, solve: Callable[[Vector, Vector], tuple[Vector, Vector]]
-    ) -> Belief:
-        seen = np.flatnonzero(precisions)
-        rows, means, precisions = self.probes[seen], means[seen], precisions[seen]
-        centre, level, doubt = np.zeros(rows.shape[1]), 0.0, 0.0
-        if self.drift and len(seen):
-            doubt = 1 / precisions.sum()
-            centre, level = precisions @ rows * doubt, precisions @ means * doubt
-        rows = rows - centre
-        sizes, axes = np.linalg.eigh(optimal.information(rows, precisions))
-        sizes[sizes < 1e-15 * precisions.sum()] = 0
-        effects, variances = solve((precisions * (means - level)) @ rows @ axes * (sizes > 0), sizes)
-        items, probes = (self.items - centre) @ axes, (self.probes - centre) @ axes
-        shared = np.column_stack([items * np.sqrt(variances), np.full(len(items), np.sqrt(doubt))])
-        own = np.zeros(len(items))
-        return Belief(
-            level + items @ effects, own, shared, level + probes @ effects, doubt + probes**2 @ variances
-        )
+    def posterior(self, sample: Sample) -> Posterior:
+        fit = self.regression(sample.cells)
+        effects, variances = shrink(fit.scores, fit.sizes, outliers=False)
+        return Posterior(fit.level + fit.items @ effects, np.zeros(len(self.items)), fit.root_of(variances))
 
-    def rivals(self, belief: Belief, items: Indices, ranking: Indices) -> Indices:
+    def fit(self, cells: Cells, aligned: Vector, origin: int | None = None) -> Posterior:
+        fit = self.regression(cells)
+        targets = fit.items if origin is None else fit.items - fit.items[origin]
+        unseen = np.square(targets[:, ~fit.measured]).sum(1) > 1e-10 * np.square(targets).sum(1)
+        unseen |= ~self.anchored & (origin is None)
+        return Posterior(fit.values, np.where(unseen, np.inf, 0.0), fit.root_of(fit.variances * fit.measured))
+
+    def lengths(self, targets: Matrix) -> Vector:
+        """How long these differences of items are, beside one of as many plain arms as the rank."""
+        lengths: Vector = np.sqrt(np.einsum("ij,ij->i", targets, targets) / (2 * self.rank)) + 1e-150
+        return lengths
+
+    def planned_contrasts(self, sample: Sample, rounds: Sequence[Round]) -> Contrasts:
+        """Least squares within each round, weighted by the runs."""
+        none, freedom = np.empty(0), sample.noise.pooled_freedom / 2
+        parts: list[tuple[NDArray[Any], ...]] = [(np.arange(0), np.arange(0), *[none] * 7)]
+        for number, round in enumerate(rounds):
+            if not len(round.items) or not len(
+                (cells := sample.counted[sample.counted.rounds == number]).points
+            ):
+                continue
+            step = max(1, (1 << 20) // len(cells.points))
+            for first in range(0, len(round.items), step):
+                items, rivals = round.items[first : first + step], round.rivals[first : first + step]
+                targets = self.items[rivals] - self.items[items]
+                lengths = self.lengths(targets)
+                weights = contrast_weights(
+                    self, cells.points, cells.sheets, cells.weights, targets / lengths[:, None]
+                )
+                loads = weights**2 @ (1 / cells.weights)
+                worth = np.divide(1, loads, out=np.zeros(len(loads)), where=loads > 0)
+                worth *= round.weights[first : first + step]
+                weights *= worth[:, None]
+                variance, spread = weights**2 @ cells.errors, np.square(weights).sum(1)
+                leads = (
+                    weights @ cells.means,
+                    worth / lengths,
+                    variance,
+                    0 * variance,
+                    variance / freedom,
+                    spread,
+                )
+                parts.append((items, rivals, *leads, np.abs(weights / cells.counts).max(1)))
+        return Contrasts(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def rivals(self, posterior: Posterior, items: Indices, ranking: Indices) -> Indices:
         """The most surely better item: often a neighbour, whose lead is small but easy to measure."""
         rest = ranking[SHORTLIST:]
         shortlist = np.concatenate([ranking[:SHORTLIST], rest[:: len(rest) // SHORTLIST + 1]])
         rivals = np.empty_like(items)
         for first in range(0, len(items), 512):
             block = items[first : first + 512]
-            scores = belief.values[shortlist] - belief.values[block, None]
-            scores /= belief.spreads_between(block, shortlist)
+            scores = posterior.values[shortlist] - posterior.values[block, None]
+            scores /= posterior.spreads_between(block, shortlist)
             scores[block[:, None] == shortlist] = -np.inf
             rivals[first : first + 512] = shortlist[_rounded(scores).argmax(1)]
         return rivals
@@ -124,12 +173,12 @@ class Linear:
         resize: Callable[[float], float],
     ) -> Vector:
         unit = variances.mean()
-        targets = _rounded((self.items[rivals] - self.items[items]) * np.sqrt(precisions * unit)[:, None])
+        rows = self._with_constant(self.items, 1.0)
+        targets = rows[items] - rows[rivals] * (rivals != NO_RIVAL)[:, None]
+        targets = _rounded(targets * np.sqrt(precisions * unit)[:, None])
         probes = self._with_constant(self.probes, 1.0) / _rounded(np.sqrt(variances / unit))[:, None]
         prices = costs[usable]
-        design = optimal.solve(
-            probes[usable], "G", self._with_constant(targets, 0.0), self.slack, costs=prices
-        )
+        design = optimal.solve(probes[usable], "G", targets, self.slack, costs=prices)
         return self._runs(design, resize(design.value / float(design.shares @ prices)), usable)
 
     def _runs(self, design: optimal.Design, total: float, usable: Mask) -> Vector:
@@ -142,20 +191,20 @@ class Linear:
         probes, targets = self._with_constant(self.probes, 1.0), self._with_constant(self.items[items], 1.0)
         return optimal.solve(probes[usable], "XY", targets, tol=1e-3)
 
-    def contrasts(self, items: Indices, rivals: Indices, probes: Indices, precisions: Matrix) -> Contrasts:
-        """Weighted least squares."""
-        rows = np.broadcast_to(self.probes[probes], (*precisions.shape, self.probes.shape[1]))
-        if self.drift:
-            shares = precisions / np.maximum(precisions.sum(1, keepdims=True), 1e-300)
-            rows = rows - (shares @ self.probes[probes])[:, None]
-        roots = np.sqrt(precisions / max(precisions.max(), 1e-300)).reshape(-1, 1)
-        inverse, unseen = _split(roots * rows.reshape(len(roots), -1))
-        targets = self.items[rivals] - self.items[items]
-        weights = (targets * _within(targets, unseen)[:, None]) @ (inverse * roots.T)
-        return Contrasts(weights.reshape(-1, *precisions.shape).swapaxes(0, 1), np.arange(len(probes))[None])
-
     def _with_constant(self, rows: Matrix, constant: float) -> Matrix:
         return np.column_stack([rows, np.full(len(rows), constant)]) if self.drift else rows
+
+
+def contrast_weights(
+    model: Linear, points: Indices, sheets: Indices, precisions: Vector, targets: Matrix
+) -> Matrix:
+    """(targets, cells): least squares as weights on the cells' means; zeros for what they cannot estimate."""
+    rows, roots = model.probes[points], np.sqrt(precisions / precisions.max())
+    inverse, unseen = _split(
+        roots[:, None] * (within_sheets(rows, sheets, precisions) if model.drift else rows)
+    )
+    weights: Matrix = (targets * _within(targets, unseen)[:, None]) @ (inverse * roots)
+    return weights
 
 
 def _rounded(values: Matrix) -> Matrix:

@@ -1,4 +1,4 @@
-"""A posterior for the items' values. It chooses bets and designs, and no guarantee rests on it."""
+"""A posterior for the items' values. It chooses rivals and designs, and no guarantee rests on it."""
 
 from dataclasses import dataclass
 
@@ -15,8 +15,8 @@ A_FEW_LARGER = (ALIKE + _LARGER) / (1 + _LARGER.sum(1, keepdims=True))
 
 
 @dataclass(frozen=True)
-class Belief:
-    """Normal beliefs about items and probes.
+class Posterior:
+    """Normal estimates of the items.
 
     The items' covariance is diag(`own`) + `shared` @ `shared`ᵀ, so that neither plain arms nor a linear model
     needs an items × items matrix.
@@ -25,8 +25,14 @@ class Belief:
     values: Vector
     own: Vector
     shared: Matrix
-    probe_values: Vector
-    probe_variances: Vector
+
+    def signed(self, sign: float) -> "Posterior":
+        return Posterior(sign * self.values, self.own, self.shared)
+
+    @property
+    def sds(self) -> Vector:
+        sds: Vector = np.sqrt(self.own + np.einsum("ij,ij->i", self.shared, self.shared))
+        return sds
 
     def spreads(self, items: Indices, rivals: Indices | int) -> Vector:
         """The sd of each rival's lead over its item."""
@@ -58,15 +64,15 @@ def shrink(scores: Vector, precisions: Vector, outliers: bool) -> tuple[Vector, 
         return np.zeros(len(scores)), np.ones(len(scores))
     smallest = 0.05 / precisions[seen].mean()
     squares = (scores[seen] / precisions[seen]) ** 2 + 1 / precisions[seen]
-    kinship, largest = (A_FEW_LARGER, 4 * squares.max()) if outliers else (ALIKE, 2 * squares.sum())
+    links, largest = (A_FEW_LARGER, 4 * squares.max()) if outliers else (ALIKE, 2 * squares.sum())
     priors = (smallest * (largest / smallest) ** GRID)[:, None]
     variances = priors / (1 + priors * precisions)
     means = variances * scores
     fits = (means * scores + np.log(variances / priors)) / 2
     fits = np.exp(np.maximum(fits - fits.max(0), -600))
-    by_shared = kinship @ fits
+    by_shared = links @ fits
     chances = np.log(by_shared).sum(1)
     chances = np.exp(chances - chances.max())
-    weights = fits * (kinship.T @ (chances[:, None] / by_shared)) / chances.sum()
+    weights = fits * (links.T @ (chances[:, None] / by_shared)) / chances.sum()
     mean = (weights * means).sum(0)
     return mean, (weights * (variances + outliers * (means - mean) ** 2)).sum(0)

@@ -1,94 +1,73 @@
-"""A round: the runs to take and the bets on them, fixed before any of their outcomes is seen."""
+"""A round: the runs to take, and the rival that each item will be compared with, fixed before any is seen."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
+from armwise.bestarm.engine import Proposal
 from armwise.core.arrays import Counts, Indices, Vector
 
 
 def _no_rows() -> Indices:
-    return np.empty(0, dtype=np.int64)
+    return np.arange(0)
 
 
-def _no_numbers() -> Vector:
-    return np.empty(0)
-
-
-@dataclass(frozen=True)
-class Bets:
-    """Each bet stakes a share of an item's wealth on a rival's leading it, by about `effects`.
-
-    A bet with a margin is paid from the item's account for that rival, and gives the rival that head start.
-    """
-
-    items: Indices = field(default_factory=_no_rows)
-    rivals: Indices = field(default_factory=_no_rows)
-    margins: Vector = field(default_factory=_no_numbers)
-    effects: Vector = field(default_factory=_no_numbers)
-    stakes: Vector = field(default_factory=_no_numbers)
-
-    def __getitem__(self, which: Any) -> "Bets":
-        return Bets(*(values[which] for values in vars(self).values()))
-
-    def blocks(self, width: int) -> list[slice]:
-        """Slices so short that `width` numbers for each bet take little memory."""
-        step = max(1, (1 << 19) // width)
-        return [slice(first, first + step) for first in range(0, len(self.items), step)]
-
-    def __add__(self, other: "Bets") -> "Bets":
-        return Bets(*map(np.concatenate, zip(vars(self).values(), vars(other).values(), strict=True)))
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Round:
-    """`counts` has an entry per probe; `least`, `guesses` and `variances` one per probe that it asks for.
+    """`counts` has an entry per probe. With `drift` each sheet has an intercept, and else the round has one.
 
-    A probe takes part in the bets if it returns `least` measurements, and never if that is 0. `guesses` and
-    `variances` are its expected mean and noise. `bounds` is set if the bets are those for a bounded outcome.
+    `nominee` is the item that the round tries to certify. Each of `items`, in rising order, has a rival, and
+    a weight from 0 to 1 for their comparison. `variance` is the noise that RAGE planned for.
     """
 
     counts: Counts
     drift: bool = False
     nominee: int | None = None
-    bounds: tuple[float, float] | None = None
-    least: Counts = field(default_factory=_no_rows)
-    guesses: Vector = field(default_factory=_no_numbers)
-    variances: Vector = field(default_factory=_no_numbers)
-    bets: Bets = field(default_factory=Bets)
+    items: Indices = field(default_factory=_no_rows)
+    rivals: Indices = field(default_factory=_no_rows)
+    weights: Vector = field(default_factory=partial(np.empty, 0))
+    variance: float | None = None
 
     @property
-    def probes(self) -> Indices:
-        return np.flatnonzero(self.counts)
+    def proposal(self) -> Proposal:
+        plan = {
+            "drift": np.array(self.drift),
+            "nominee": np.array([] if self.nominee is None else [self.nominee], dtype=np.int64),
+            "items": self.items,
+            "rivals": self.rivals,
+            "weights": self.weights,
+            "variances": np.array([] if self.variance is None else [self.variance], dtype=float),
+        }
+        return Proposal.of(self.counts, plan)
+
+    @classmethod
+    def of(cls, proposal: Proposal, size: int) -> Self:
+        plan, counts = proposal.plan or {}, np.zeros(size, dtype=np.int64)
+        counts[proposal.points] = proposal.counts
+        items, rivals = (np.asarray(plan[name], dtype=np.int64) for name in ("items", "rivals"))
+        if (weights := plan.get("weights")) is None:
+            # Format 1 could list an item twice, the second time against the nominee.
+            items, last = np.unique(items[::-1], return_index=True)
+            rivals, weights = rivals[::-1][last], np.ones(len(items))
+        nominee, variance = (next(iter(plan[name].tolist()), None) for name in ("nominee", "variances"))
+        return cls(counts, bool(plan["drift"]), nominee, items, rivals, weights, variance)
 
     def to_json(self) -> dict[str, Any]:
         """Lists and numbers, from which `from_json` rebuilds exactly this round."""
+        runs = self.proposal
+        plan = {name: values.tolist() for name, values in (runs.plan or {}).items()}
         return {
             "size": len(self.counts),
-            "probes": self.probes.tolist(),
-            "counts": self.counts[self.probes].tolist(),
-            "drift": self.drift,
-            "nominee": self.nominee,
-            "bounds": self.bounds and list(self.bounds),
-            "least": self.least.tolist(),
-            "guesses": self.guesses.tolist(),
-            "variances": self.variances.tolist(),
-            "bets": {part.name: getattr(self.bets, part.name).tolist() for part in fields(Bets)},
+            "probes": runs.points.tolist(),
+            "counts": runs.counts.tolist(),
+            **plan,
         }
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
-        counts = np.zeros(stored["size"], dtype=np.int64)
-        counts[stored["probes"]] = stored["counts"]
-        bets = {name: np.array(stored["bets"][name], dtype=none.dtype) for name, none in vars(Bets()).items()}
-        return cls(
-            counts,
-            stored["drift"],
-            stored["nominee"],
-            stored["bounds"] and tuple(stored["bounds"]),
-            np.array(stored["least"], dtype=np.int64),
-            np.array(stored["guesses"], dtype=float),
-            np.array(stored["variances"], dtype=float),
-            Bets(**bets),
-        )
+        plan = {name: np.array(values) for name, values in (stored | stored.get("bets", {})).items()}
+        plan["nominee"] = np.ravel([] if stored["nominee"] is None else stored["nominee"])
+        probes, counts = (plan[name].astype(np.int64) for name in ("probes", "counts"))
+        return cls.of(Proposal(probes, counts, plan=plan), stored["size"])

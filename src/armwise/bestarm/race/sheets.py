@@ -1,4 +1,4 @@
-"""Sheets of runs: dealing them out of a round, and the moments that come back."""
+"""A sheet's results, as the array interface takes them."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -6,25 +6,19 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from armwise.core.arrays import Counts, Indices, Mask, Vector, as_vector
+from armwise.bestarm.race.noise import declared_bounds, largest_sd
+from armwise.core.arrays import Mask, Vector, as_vector
 from armwise.core.errors import ArmwiseError
+from armwise.core.observations import FAILED, MEASURED, Observations
+from armwise.core.outcomes import Outcome
 
 
 @dataclass(frozen=True)
 class Sheet:
-    """One sheet's or period's results, for those of the `size` probes that it tried.
-
-    `squares` and `cubes` are sums of deviations from the mean; `squares` is NaN where no sd was given.
-    Sheets with the same `label` share an intercept.
-    """
+    """One sheet's or period's results, among `size` probes. Those of one `label` share an intercept."""
 
     size: int
-    probes: Indices
-    counts: Vector
-    means: Vector
-    squares: Vector
-    cubes: Vector
-    failed: Vector
+    rows: Observations
     label: int | None = None
 
     @classmethod
@@ -51,56 +45,38 @@ class Sheet:
                 skew = _where_defined(skews, "skews", (runs > 2) & (spread > 1e-12 * np.abs(centres)))
                 cubes = skew * squares**1.5 / np.sqrt(np.maximum(runs, 1))
         lost = np.zeros(len(runs)) if failed is None else _as_runs(failed, "failed", len(runs))
-        tried = np.flatnonzero(runs + lost)
-        return cls(
-            len(runs), tried, runs[tried], centres[tried], squares[tried], cubes[tried], lost[tried], label
-        )
+        both = np.concatenate([runs, lost])
+        gone, probes = np.divmod(rows := np.flatnonzero(both), len(runs))
+        moments = {"counts": both[rows], "squares": squares[probes], "cubes": cubes[probes]}
+        values, states = np.where(gone, np.nan, centres[probes]), np.where(gone, FAILED, MEASURED)
+        return cls(len(runs), Observations.of(probes, values, states=states, **moments), label)
 
     @classmethod
     def from_runs(cls, probes: ArrayLike, outcomes: ArrayLike, size: int, label: int | None = None) -> Self:
         """From single runs: each one's row among `size` probes, and its outcome, NaN if it failed."""
-        tried, rows = np.unique(np.asarray(probes, dtype=np.int64), return_inverse=True)
         values = np.asarray(outcomes, dtype=float)
-        lost = np.isnan(values)
-        failed = np.bincount(rows[lost], minlength=len(tried)).astype(float)
-        rows, values = rows[~lost], as_vector(values[~lost], "outcomes")
+        as_vector(values[~np.isnan(values)], "outcomes")
+        return cls(size, Observations.of(probes, values), label)
 
-        def total(terms: Vector) -> Vector:
-            return np.bincount(rows, terms, len(tried)).astype(float)
-
-        counts = total(np.ones(len(rows)))
-        means = total(values) / np.maximum(counts, 1)
-        deviations = values - means[rows]
-        return cls(size, tried, counts, means, total(deviations**2), total(deviations**3), failed, label)
+    def checked(self, size: int, outcome: Outcome) -> Observations:
+        """The rows, unless they contradict the number of probes or what was declared of the outcome."""
+        if self.size != size:
+            raise ArmwiseError(f"counts has {self.size} entries, but there are {size} probes.")
+        refuse_impossible(self.rows, outcome)
+        return self.rows
 
 
-def least_skew(means: ArrayLike, sds: ArrayLike) -> Vector:
-    """The least skew of an outcome that is never negative, sd/mean − mean/sd, or 0 if that is larger."""
-    centre, spread = np.asarray(means, dtype=float), np.asarray(sds, dtype=float)
-    ratio = np.divide(spread, centre, out=np.ones(len(centre)), where=(centre > 0) & (spread > centre))
-    skews: Vector = ratio - 1 / ratio
-    return skews
-
-
-def deal(remaining: Counts, size: int | None, rng: np.random.Generator) -> Counts:
-    """The next sheet of a round: `size` of its remaining runs, each probe in proportion.
-
-    Sheets with the same mix of probes lose nothing by having an intercept each.
-    """
-    if size is None or size >= remaining.sum():
-        return remaining.copy()
-    return np.minimum(apportion(remaining.astype(float), size, rng), remaining)
-
-
-def apportion(shares: Vector, total: int, rng: np.random.Generator) -> Counts:
-    """Whole numbers that sum to `total`, each its exact share rounded up or down without bias."""
-    order = rng.permutation(np.flatnonzero(shares > 0))
-    ends = np.cumsum(shares[order])
-    ends = np.minimum(np.floor(ends / ends[-1] * total + rng.random()), total).astype(np.int64)
-    counts = np.zeros(len(shares), dtype=np.int64)
-    counts[order] = ends
-    counts[order[1:]] -= ends[:-1]
-    return counts
+def refuse_impossible(rows: Observations, outcome: Outcome) -> None:
+    means = rows.means[:, 0]
+    if bounds := declared_bounds(outcome):
+        (low, high), slack = bounds, 1e-9 * (bounds[1] - bounds[0])
+        if len(outside := np.flatnonzero((means < low - slack) | (means > high + slack))):
+            raise ArmwiseError(
+                f"means[{rows.points[outside[0]]}] is {means[outside[0]]:g}, but outcomes were declared to "
+                f"lie from {low:g} to {high:g}. Correct the value, or the noise."
+            )
+    if not largest_sd(outcome) and np.isnan(rows.squares[rows.measured]).any():
+        raise ArmwiseError("sds are missing. Give each probe's sample sd, or declare the noise.")
 
 
 def _as_runs(values: ArrayLike, name: str, size: int | None = None) -> Vector:

@@ -42,3 +42,31 @@ def rounds_chart(history: pd.DataFrame, outcome: str) -> Figure:
         charts.plain_ticks(axis, whole)
     charts.legend(figure)
     return figure
+
+
+def lifts_chart(history: pd.DataFrame, outcome: str) -> Figure:
+    """The leading challengers' differences from the control as results came in, each in its band."""
+    figure, axes = charts.curve_chart("Measurements", f"Change in {outcome}")
+    traces = [trace for _, trace in history.groupby("item", sort=False)][: len(_TRACED)]
+    for trace, (marker, colour) in zip(traces, _TRACED, strict=False):
+        across, ends = trace["measurements"], trace[["lower", "upper"]].replace([np.inf, -np.inf], np.nan)
+        name = charts.short(trace["item"].iloc[0], 26, 1)
+        axes.plot(across, trace["difference"], marker=marker, markersize=4, color=colour, label=name)
+        axes.fill_between(across, ends["lower"], ends["upper"], color=colour, alpha=0.15, linewidth=0)
+    axes.axhline(0, color=GREY, linewidth=1)
+    # Early intervals are wide enough to flatten everything after them.
+    shown = pd.concat(traces)
+    last = shown.loc[shown["round"] == shown["round"].max(), ["difference", "lower", "upper"]].to_numpy(float)
+    reach = np.r_[0, last[np.isfinite(last)]]
+    if np.ptp(reach) > 0:
+        axes.set_ylim(reach.min() - np.ptp(reach), reach.max() + np.ptp(reach))
+    charts.legend(figure)
+    return figure
+
+
+def effects_chart(effects: pd.DataFrame, outcome: str) -> Figure:
+    names = [f"{factor}: {level}" for factor, level in zip(effects["factor"], effects["level"], strict=True)]
+    looks = ["faint" if unsure else "usual" for unsure in (effects["lower"] <= 0) & (effects["upper"] >= 0)]
+    figure = charts.intervals(names, effects[["effect", "lower", "upper"]], looks, f"Effect on {outcome}")
+    figure.axes[0].axvline(0, color=GREY, linewidth=0.8)
+    return figure

@@ -6,9 +6,11 @@ from functools import partial
 from armwise.report.pages import race_charts
 from armwise.report.pages import search_sections as shared
 from armwise.report.pages.layout import Section
-from armwise.report.text.race import DISCREDITED
-from armwise.report.text.search_phrases import about
+from armwise.report.text.race import DISCREDITED, also_table, lift_table
+from armwise.report.text.search_phrases import about, level
 from armwise.results.search import SearchStatus
+
+_MOST_ITEMS, _MOST_LEVELS = 15, 30
 
 
 def figures(result: SearchStatus) -> dict[str, str]:
@@ -22,7 +24,10 @@ def sections(result: SearchStatus) -> Iterator[Section]:
     if result.reason in DISCREDITED:
         return
     outcome = result.outcome
+    yield from _lifts(result)
     yield from shared.leaders(result)
+    if result.control is None and len(table := also_table(result, _MOST_ITEMS)):
+        yield Section("The other outcomes", table=table)
     if result.history["round"].nunique() > 1:
         text = (
             "After each round of measurements, clearly beaten items are ruled out. The chart follows "
@@ -31,4 +36,35 @@ def sections(result: SearchStatus) -> Iterator[Section]:
         yield Section("Round by round", text, partial(race_charts.rounds_chart, result.history, outcome))
     else:
         yield from shared.sheets(result)
-    yield from shared.effects(result)
+    yield from _effects(result)
+
+
+def _lifts(result: SearchStatus) -> Iterator[Section]:
+    """The table goes with the objective's chart."""
+    table = lift_table(result, _MOST_ITEMS)
+    for outcome, history in result.lift_history.dropna(subset="difference").groupby("outcome", sort=False):
+        first = outcome == result.outcome
+        text = (
+            f"Each challenger less the control, with {level(result)} intervals that hold however often you "
+            "look. They narrow as results come in."
+        )
+        draw = partial(race_charts.lifts_chart, history, str(outcome))
+        title = f'{outcome} against "{result.control}"'
+        yield Section(title, text * first, draw, table.rename(columns=_capitalised) if first else None)
+
+
+def _capitalised(name: str) -> str:
+    return name[0].upper() + name[1:]
+
+
+def _effects(result: SearchStatus) -> Iterator[Section]:
+    if result.effects.empty:
+        return
+    effects = result.effects.loc[result.effects["effect"].abs().nlargest(_MOST_LEVELS).index].sort_index()
+    text = (
+        f"How much each setting raises or lowers {result.outcome}, averaged over all items, with its "
+        f"{level(result)} interval. Settings can interact, so the best item need not combine the best of "
+        "each."
+    )
+    text += " Only the strongest are shown." * (len(effects) < len(result.effects))
+    yield Section("Which settings matter", text, partial(race_charts.effects_chart, effects, result.outcome))

@@ -23,6 +23,8 @@ from armwise.search.state.replay import Replay
 from armwise.search.state.rows import stored, with_covariates_filled
 from armwise.tables import Labels, Table, period_order, read_periods
 
+ROUND_GROWTH = 4
+
 
 def record_totals(
     replay: Replay, table: Table, options: RecordOptions, whole: Callable[[], Table]
@@ -152,6 +154,9 @@ def _assign_rounds(replay: Replay, periods: Periods, first: int) -> dict[str, in
     ledger, loop, rounds = replay.ledger, replay.loop, dict[str, int | None]()
     standing, stale = periods.standing, double_counting.stale_copies(periods, first)
     places = pd.Series(periods.own.sheets).groupby(periods.own.sheets).indices
+    sizes = np.bincount(
+        periods.own.sheets, periods.own.counts * periods.own.measured, len(periods.labels) + 1
+    )
     for rank, number in ((rank, number) for rank, number in enumerate(standing) if number >= first):
         label, own = (
             periods.labels[number - 1],
@@ -168,7 +173,8 @@ def _assign_rounds(replay: Replay, periods: Periods, first: int) -> dict[str, in
                 "so they do not count toward a certificate. If they are the same data, retract this entry."
             )
         elif ledger.settings.kind != "factors":
-            size = max(int(own.counts @ own.measured), 1)
+            # The periods of a long table share rounds, each a fraction as long as all before it.
+            size = max(int(sizes[standing[rank : rank + max(rank // ROUND_GROWTH, 1)]].sum()), 1)
             if loop.left() is not None or loop.open_round(size, True, replay.keep) is not None:
                 rounds[label] = ledger.latest("round")
         if len(own):

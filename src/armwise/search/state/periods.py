@@ -89,7 +89,7 @@ class Periods:
 
     def dated(self, rows: Observations) -> Observations:
         dates = period_dates(self.labels)
-        start = min(filter(None, dates), default=None)
+        start = next(filter(None, dates), None)  # The first recorded, which later periods do not move.
         days = [
             (date - start).total_seconds() / _SECONDS_A_DAY if date and start else np.nan for date in dates
         ]

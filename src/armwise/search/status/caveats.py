@@ -1,7 +1,5 @@
 """What the reader of any search's answer must be told: what was changed, and what was left out."""
 
-import numpy as np
-
 from armwise.core.errors import listing
 from armwise.core.observations import Observations
 from armwise.search.state.ledger import Ledger
@@ -21,15 +19,12 @@ def cautions(ledger: Ledger) -> list[str]:
         latest = "; ".join(f"entry {entry.number} ({summary(ledger, entry)})" for entry in gone[-3:])
         notes.append(f"Retracted: {latest}{f'; and {len(gone) - 3} more' if len(gone) > 3 else ''}.")
     if ledger.dropped:
-        restart = (
-            "" if ledger.settings.kind == "factors" else " The evidence was gathered afresh from then on."
-        )
         notes.append(
             f"The answer is only about the items that were kept. Dropped: "
-            f"{listing(ledger.catalog.items.ids[ledger.dropped])}.{restart}"
+            f"{listing(ledger.catalog.items.ids[ledger.dropped])}."
         )
     if any(ledger.bodies[number].outcomes for number in ledger.restarts):
-        notes.append("The declared noise was changed, and the evidence was gathered afresh from then on.")
+        notes.append("The declared noise was changed, and every result has been judged again.")
     if ledger.settings.tolerance != ledger.initial.settings.tolerance:
         notes.append(
             f"The tolerance was raised from {ledger.initial.settings.tolerance:g} "
@@ -48,12 +43,10 @@ def left_out(ledger: Ledger, results: Observations) -> dict[str, int]:
 
 def uncounted(replay: Replay) -> dict[str, int]:
     """Rows that settled no round."""
-    ledger, own = replay.ledger, replay.ledger.periods.own
-    unjudged = np.array([round is None for round in ledger.periods.rounds], dtype=bool)[own.sheets - 1]
+    ledger = replay.ledger
     counts = {
         "late results": len(replay.late),
         "extra results": len(ledger.extras),
-        "results in repeated or later periods": int(own.counts @ (unjudged & own.measured)),
         "earlier results": int(ledger.earlier.counts.sum()),
     }
     return {
