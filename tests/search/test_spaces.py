@@ -6,7 +6,7 @@ import pytest
 
 import armwise
 from armwise.cli import main
-from tests.search.labs import LEVELS, chemistry, fill, refused, screen
+from tests.search.labs import LEVELS, chemistry, fill, finish, plain, refused, screen
 
 RANGES = {"temp": "40..120", "conc": "0.1..100 log", "solvent": ["water", "DMF"]}
 MIXTURE = {"a": "0..100", "b": "0..100", "c": "0..100"}
@@ -235,6 +235,29 @@ def test_a_retracted_space_leaves_its_results_readable():
     search.retract(amendment)
     assert search.export()["ligand"].tolist() == first["ligand"].tolist()
     assert set(search.next()["ligand"]) <= set(LEVELS["ligand"])
+
+
+def test_an_item_that_joins_a_certified_search_can_win():
+    means, rng = {"A": 0.0, "B": 1.0, "C": 0.8, "E": 3.0}, np.random.default_rng(0)
+    search = plain(means=dict.fromkeys("ABC"), batch=12, noise=1)
+    search.record(fill(search.next(), rng, means))
+    search.amend(items={"name": ["B", "C", "E"]})
+    status = finish(search, lambda sheet: fill(sheet, rng, means))
+    assert (status.best, status.certified) == ("E", True)
+    assert "A" not in set(search.export()["name"][12:])
+
+
+def test_a_level_that_joins_a_model_gets_a_term_of_its_own():
+    rng, options = np.random.default_rng(0), {"model": "base + ligand", "noise": 1, "trust_model": True}
+    search = screen(levels=LEVELS | {"temp": 80}, factors=None, budget=None, **options)
+
+    def run(sheet):
+        return fill(sheet, rng, lambda s: 3.0 * (s["base"] == "Cs") + 3 * (s["ligand"] == "L0"))
+
+    search.record(run(search.next()))
+    search.amend(levels={"ligand": ["L0", "L1", "L2"]})
+    status = finish(search, run)
+    assert status.certified and status.best_settings == {"base": "Cs", "ligand": "L0"}
 
 
 def test_an_id_cannot_change_its_settings():

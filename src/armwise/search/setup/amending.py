@@ -89,7 +89,7 @@ def _check_space(ledger: Ledger, stage: Stage) -> None:
     before = ledger.catalog.item_space.without(ledger.dropped).allowed
     grows = len(items) > len(before) or (items.allowed & ~before).any()
     engine, search = choose_engine(settings, ledger.cases is not None)
-    if grows and settings.kind != "factors" and "new_items" not in engine.supports:
+    if grows and "new_items" not in engine.supports:
         raise ArmwiseError(
             f"{search} cannot take new items. Start another, and give it this one's export as --earlier."
         )
