@@ -96,11 +96,11 @@ def test_with_a_straight_link_the_posterior_is_that_of_plain_regression(model):
     start = Normal(np.zeros(len(results)), np.ones(len(results)))
     posterior = Posterior(results, kernel, link, start, np.zeros(2)).moved(kernel, link, np.zeros(2), pace=1)
     noise = np.diag(link.noises[0] / results.counts) + kernel.shift * np.equal.outer(*[results.sheets] * 2)
-    cross = kernel(items, results.points)
+    cross = kernel(items, results.points) + kernel.shift / 2  # on the mean of the two sheets
     gain = cross @ np.linalg.inv(kernel(results.points, results.points) + noise)
     mean, covariance = posterior.joint(items)
     assert mean == pytest.approx(gain @ (results.means - link.outcome(0.0)), abs=1e-5)
-    assert covariance == pytest.approx(kernel(items, items) - gain @ cross.T, abs=1e-7)
+    assert covariance == pytest.approx(kernel(items, items) + kernel.shift / 2 - gain @ cross.T, abs=1e-7)
     assert posterior.marginals(items).variance == pytest.approx(covariance.diagonal())
 
 

@@ -21,7 +21,8 @@ SHORTLIST, OPEN_SHORTLIST = 300, 120  # candidates beyond the sheet's steps that
 LEADERS = 20  # that join them as rivals
 MOST_GROUPS = 6  # settings of the per-sheet factors that get a draft
 MOST_WAITING = 1536  # pending runs that are allowed for
-# What the posterior covariance is multiplied by: so much for each of up to two later sheets, and a constant.
+# Real tables hide more peaks than the model expects, so the posterior covariance is multiplied: by so much
+# for each later sheet, plus a constant.
 WIDENING, OPEN_WIDENING = (2.0, 2.0), (0.5, 1.0)
 POOL = 64  # the least points of an open space to choose an opening from; more would push it to the faces
 OPENING = 0.2  # the most of the budget that is spread over an open space before the model takes over
@@ -107,7 +108,8 @@ class _Planner:
     def pursue(self) -> Iterator[Draft]:
         """The sheet that most raises the expected value of the pick, or the hypervolume of the front."""
         whole = self.surveyor.first(self.rng)
-        self.widening = self._widening(whole.costs.mean())
+        later = self._later(whole.costs.mean())
+        self.widening = float(np.polyval(WIDENING if self.space.complete else OPEN_WIDENING, later))
         self.known = whole[self._known(whole)]
         whole = self.surveyor.refine(whole, self._starts, self.rng, REACHES)
         leaders = whole[self._leaders(whole)[:LEADERS]] if self.single else self.known
@@ -130,12 +132,11 @@ class _Planner:
         survey = survey[survey.costs <= self.order.funds]
         return survey[survey.workable] if survey.workable.sum() > LEADERS else survey
 
-    def _widening(self, cost: float) -> float:
-        """Real tables hide more peaks than the model expects, and later sheets can follow a long shot."""
+    def _later(self, cost: float) -> float:
+        """How many later sheets could follow up a long shot: at most two, and less as the budget ends."""
         sheet, spent = self.order.size * cost, float(self.own.counts @ self.space.costs[self.own.points])
         left = min(self.order.funds, 1e100) - sheet
-        later = np.clip(min(left / sheet, 4 * left / (left + sheet + spent)), 0, 2)
-        return float(np.polyval(WIDENING if self.space.complete else OPEN_WIDENING, later))
+        return float(np.clip(min(left / sheet, 4 * left / (left + sheet + spent)), 0, 2))
 
     def _known(self, survey: Survey) -> Indices:
         """The points that this search has run and that could be on its front."""

@@ -54,9 +54,9 @@ class _Judge:
             finalists += whole[order[np.geomspace(1, len(order), 4 * FINALISTS).astype(int) - 1]]
         finalists += whole[order[whole.rows[order] >= 0][: top + FINALISTS]]
         finalists, merits = self._weigh(finalists)
-        order = finalists.ranked(merits[:, 0] + NEGLIGIBLE * (finalists.rows >= 0))
-        # New points near the pick are its twins, not its rivals.
-        rest = order[1:][(finalists.rows >= 0)[order[1:]]]
+        order = finalists.ranked(merits[:, 0] + NEGLIGIBLE * finalists.proven)
+        # Points not yet run near the pick are its twins, not its rivals.
+        rest = order[1:][(finalists.proven | self.situation.space.complete)[order[1:]]]
         rest = rest[finalists.eligible[rest] | ~finalists.eligible[order[0]]]
         return finalists[np.r_[order[0], rest][:top]]
 

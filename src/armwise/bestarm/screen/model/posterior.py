@@ -31,12 +31,15 @@ class Normal(NamedTuple):
 class Posterior:
     """A sheet's shift is a random effect on the latent scale. It moves the link's floor and bends as well, so
     each result sees the link slid along the diagonal by its sheet's entry in `slides`.
+
+    Predictions are for the mean of this search's sheets. The results cannot tell that from the level of all
+    points, and their doubt about it would otherwise widen every interval.
     """
 
     def __init__(self, results: Training, kernel: Kernel, link: Link, sites: Normal, slides: Vector) -> None:
         self.results, self.kernel, self.link, self.sites, self.slides = results, kernel, link, sites, slides
         blocks = [results.points] if len(results) <= _WHOLE else self._blocks(results.points)
-        covariance = np.vstack([self._cross(block) for block in blocks])
+        covariance = np.vstack([kernel(block, results.points) for block in blocks])
         np.add(covariance, kernel.shift, out=covariance, where=results.sheets[:, None] == results.sheets)
         covariance.flat[:: len(results) + 1] += sites.variance
         self.whitener = whitener(covariance)
@@ -48,6 +51,18 @@ class Posterior:
         precision = np.einsum("ij,ij->i", self.whitener, self.whitener)
         variance = np.maximum(1 / precision - self.sites.variance, 1e-8)
         return Normal(self.sites.mean - self.weights / precision, variance)
+
+    @cached_property
+    def own_sheets(self) -> Indices:
+        """This search's sheets, or the earlier ones while it has none."""
+        return np.unique(self.results.sheets[~self.results.earlier | self.results.earlier.all()])
+
+    @cached_property
+    def _typical(self) -> tuple[float, Vector, float]:
+        """The variance of their mean shift, its covariance with each result, and their mean slide."""
+        variance = self.kernel.shift / len(self.own_sheets)
+        own = np.isin(self.results.sheets, self.own_sheets)
+        return variance, variance * own, float(self.slides[self.own_sheets].mean())
 
     def tilt(self, link: Link, slides: Vector) -> Tilted:
         return link.tilt(self.results, *self.cavities, slides[self.results.sheets])
@@ -66,34 +81,40 @@ class Posterior:
         """The posterior given more results, of which this one has the rows `own`, in one factorisation."""
         mean, variance = self.marginals(results.points)
         shifts = self.kernel.shift * np.bincount(self.results.sheets, self.weights, len(self.slides))
-        mean += shifts[results.sheets]
+        mean += shifts[results.sheets] - shifts[self.own_sheets].mean() + self._typical[2]
         mean[own], variance[own] = self.cavities
         tilted = self.link.tilt(results, mean, variance, self.slides[results.sheets])
         return Posterior(results, self.kernel, self.link, _sites(Normal(mean, variance), tilted), self.slides)
 
     def means(self, points: Points) -> Vector:
-        return np.concatenate([self._cross(block) @ self.weights for block in self._blocks(points)])
+        return (
+            np.concatenate([self._cross(block) @ self.weights for block in self._blocks(points)])
+            - self._typical[2]
+        )
 
     def marginals(self, points: Points) -> Normal:
         means, explained = [], []
         for block in self._blocks(points):
             cross = self._cross(block)
-            means.append(cross @ self.weights)
+            means.append(cross @ self.weights - self._typical[2])
             whitened = self._whiten(cross)
             explained.append(np.einsum("ij,ij->i", whitened, whitened))
         return Normal(
-            np.concatenate(means), np.maximum(self.kernel.variance - np.concatenate(explained), 1e-10)
+            np.concatenate(means),
+            np.maximum(self.kernel.variance + self._typical[0] - np.concatenate(explained), 1e-10),
         )
 
     def joint(self, points: Points) -> tuple[Vector, Matrix]:
         """Mean and covariance of the latent values of a few points."""
         cross = self._cross(points)
-        mean = cross @ self.weights
+        mean = cross @ self.weights - self._typical[2]
         whitened = self._whiten(cross)
-        return mean, self.kernel(points, points) - whitened @ whitened.T
+        return mean, self.kernel(points, points) + self._typical[0] - whitened @ whitened.T
 
     def _cross(self, points: Points) -> Matrix:
-        return self.kernel(points, self.results.points)
+        cross = self.kernel(points, self.results.points)
+        cross += self._typical[1]
+        return cross
 
     def _whiten(self, cross: Matrix) -> Matrix:
         if not len(cross):

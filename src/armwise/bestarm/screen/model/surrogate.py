@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from armwise.bestarm.screen.model.fitting import Fit, fit
+from armwise.bestarm.screen.model.kernel import SHIFT
 from armwise.bestarm.screen.model.links import Link, Probit
 from armwise.bestarm.screen.model.points import Axis, Points
 from armwise.bestarm.screen.model.posterior import Normal, Posterior
@@ -72,7 +73,7 @@ class Surrogate:
     @cached_property
     def offset(self) -> float:
         """The median sheet's slide."""
-        return float(np.median(self._slides))
+        return float(np.median(self.posterior.slides[self.posterior.own_sheets]))
 
     def log_score(self) -> float:
         """The summed log density, in the user's units, of each of this search's results given the rest."""
@@ -130,17 +131,12 @@ class Surrogate:
 
     @property
     def drift(self) -> float:
-        """The variance of the typical sheet's level, which a flat link would hide.
+        """The variance of the typical sheet's level, as far as the sheets have been seen to differ.
 
         It is doubled because the median of a few sheets varies more than their mean, and few understate it.
         """
-        sheets = len(self._slides)
-        return 0.0 if self.probit or sheets < 2 else float(2 * self.posterior.kernel.shift / sheets)
-
-    @property
-    def _slides(self) -> Vector:
-        results = self.posterior.results
-        return self.posterior.slides[np.unique(results.sheets[~results.earlier | results.earlier.all()])]
+        seen = max(self.posterior.kernel.shift - np.exp(SHIFT[0]), 0)
+        return 0.0 if self.probit else float(2 * seen / len(self.posterior.own_sheets))
 
 
 def outcomes_at(views: Views, grid: Vector) -> Matrix:
