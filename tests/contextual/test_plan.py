@@ -3,8 +3,8 @@ import pytest
 
 from armwise import ArmwiseError
 from armwise.contextual import Held, Product, Protocol, Setting, make_plan, posterior, recruit
+from armwise.contextual.planning.bisection import settle
 from armwise.contextual.planning.openness import openness
-from armwise.contextual.planning.sizing import settle
 from tests.contextual.populations import dose_model, study
 
 

@@ -4,6 +4,7 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 from armwise import ArmwiseWarning, Study
 from tests.study.trials import people, planned, refused, start, trial
@@ -150,3 +151,19 @@ def test_eight_processes_give_each_person_one_arm_and_break_no_capacity(path):
     assert sorted(log.id) == sorted(everyone.id)
     assert told.arm.tolist() == log.set_index("id").arm[told.id].tolist()
     assert log.arm.value_counts().to_dict() == {"A": 5, "B": 25, "C": 30}
+
+
+def test_pairs_are_split_and_analysed_as_pairs():
+    for seed in range(5):
+        rng, pairs = (
+            np.random.default_rng(seed),
+            pd.DataFrame({"id": range(120), "pair": np.arange(120) // 2}),
+        )
+        study = start(arms=["A", "B"], covariates=None, strata="pair", seed=seed)
+        study.plan(120)
+        treated = (study.assign(pairs).arm == "B").to_numpy()
+        assert (treated.reshape(-1, 2).sum(axis=1) == 1).all()
+        outcomes = rng.normal(0, 3, 60).repeat(2) + rng.normal(0.7 * treated)
+        study.record(pairs.assign(y=outcomes))
+        paired = stats.ttest_rel(outcomes[treated], outcomes[~treated])
+        assert study.compare().effects.p[0] == pytest.approx(paired.pvalue, rel=0.01)

@@ -23,8 +23,8 @@ from armwise.contextual.planning.optimum import optimal_policy
 from armwise.contextual.planning.plan import Plan, Protocol, make_plan
 from armwise.contextual.planning.policy import Policy, equal_policy
 from armwise.contextual.planning.regret_forecast import Forecast, forecast_regret
+from armwise.contextual.planning.sample_size import size_for_effect
 from armwise.contextual.planning.setting import Held, Setting
-from armwise.contextual.planning.trial import size_for_effect
 from armwise.contextual.planning.uncertainty import mean_uncertainty
 from armwise.contextual.planning.whitening import Whitening, whiten
 from armwise.contextual.planning.worth import Assessment, assess, size_for_worth

@@ -7,11 +7,11 @@ import numpy as np
 from armwise.contextual.assignment.rounding import draw_arms
 from armwise.contextual.features import Features
 from armwise.contextual.learning import Posterior
+from armwise.contextual.planning.bisection import smallest
 from armwise.contextual.planning.capacity import SPREAD
 from armwise.contextual.planning.openness import study_goal
 from armwise.contextual.planning.policy import Policy
 from armwise.contextual.planning.setting import Setting
-from armwise.contextual.planning.sizing import smallest
 from armwise.core.arrays import Mask, Matrix, Vector, as_count
 from armwise.core.errors import ArmwiseError
 from armwise.core.threads import one_thread

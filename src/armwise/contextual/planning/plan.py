@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 from armwise.contextual.learning import Posterior
+from armwise.contextual.planning.bisection import smallest
 from armwise.contextual.planning.capacity import as_capacity, even_policy, policy_of_shares, within
 from armwise.contextual.planning.goal import Goal
 from armwise.contextual.planning.openness import study_goal
@@ -14,7 +15,6 @@ from armwise.contextual.planning.optimum import TINY, WORTHWHILE, Candidates, fi
 from armwise.contextual.planning.planner import planner_policy
 from armwise.contextual.planning.policy import Policy, equal_policy
 from armwise.contextual.planning.setting import Setting
-from armwise.contextual.planning.sizing import smallest
 from armwise.core.arrays import Vector, as_amount, as_count
 from armwise.core.errors import ArmwiseError
 from armwise.core.threads import one_thread

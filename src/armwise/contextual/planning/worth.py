@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from armwise.contextual.learning import Posterior
+from armwise.contextual.planning.bisection import settle, smallest
 from armwise.contextual.planning.capacity import as_capacity, even_policy
 from armwise.contextual.planning.certificate import at_least_as_certain, largest_uncertainty
 from armwise.contextual.planning.goal import Goal
@@ -23,7 +24,6 @@ from armwise.contextual.planning.plan import (
 from armwise.contextual.planning.policy import Policy, equal_policy
 from armwise.contextual.planning.rehearsal import Curve, Rehearsals
 from armwise.contextual.planning.setting import POOL, Setting
-from armwise.contextual.planning.sizing import settle, smallest
 from armwise.contextual.planning.uncertainty import Information
 from armwise.core.arrays import Counts, Matrix, Vector, as_count, as_fraction
 from armwise.core.errors import ArmwiseError

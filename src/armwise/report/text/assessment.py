@@ -4,9 +4,14 @@ from armwise.report.text.frame import assumed, describe, grid, paragraphs, perce
 from armwise.report.text.study_phrases import MOST_GROUPS, arm_table, left_out, people
 from armwise.results.study import Assessment
 
+# Data worth this share of its rows has no gaps to list.
+EVEN = 0.9
+
 
 @describe.register
 def _(result: Assessment) -> str:
+    if not result.rows:
+        return "There is no data in hand yet, so it is worth 0 people. Next, `plan` the trial's size."
     arms = result.arms.sort_values("uncertainty", ascending=False, kind="stable")
     covered = [
         "How well each arm is covered, worst first. Uncertainty is the standard error of a person's "
@@ -16,31 +21,27 @@ def _(result: Assessment) -> str:
     return paragraphs(
         _worth(result),
         _ahead(result),
-        *(covered if result.rows else ()),
+        *(() if result.equal_suffices and result.worth > EVEN * result.rows else covered),
         left_out(result.left_out),
         assumed(result.assumptions),
     )
 
 
 def _worth(result: Assessment) -> str:
-    if not result.rows:
-        return "There is no data in hand yet, so it is worth 0 people."
     lower = (
         "" if result.worth_lower is None else f" (at least {int(result.worth_lower):,}, with 95% confidence)"
     )
-    worth = f"{'all of' if result.capped else 'about'} {result.worth:,.0f} assigned optimally{lower}"
+    worth = f"{'as many' if result.capped else f'about {result.worth:,.0f}'} assigned optimally{lower}"
     text = f"The data in hand, from {people(result.rows)}, is worth {worth}."
-    unbounded = "" if lower else "A lower bound needs a pool of other people, larger than the data. "
-    paper = f"The far more cautious index of Jörke et al. puts it at {result.worth_paper:,.0f}."
-    return f"{text}\n\n{unbounded}{paper}"
+    return f"{text} The far more cautious index of Jörke et al. gives {result.worth_paper:,.0f}."
 
 
 def _ahead(result: Assessment) -> str:
     if result.equal_suffices:
-        return "From here on, equal randomisation is all it takes: no other design would save much."
+        return "To learn who should get which arm, equal randomisation from here on is as good as any design."
     gain = "design pays" if result.equal_needs > 1.2 * result.further else "design has little to gain"
     return (
-        f"From here on, {gain}: for the next {people(result.further)} it saves about "
+        f"To learn who should get which arm, {gain}: for the next {people(result.further)} it saves about "
         f"{result.equal_needs - result.further:,}, since equal randomisation would need "
         f"{result.equal_needs:,} to make the least certain predictions as precise."
     )

@@ -67,8 +67,8 @@ def _headline(plan: Plan) -> str:
 
 
 def _saving(plan: Plan) -> str:
-    if plan.method == "equal" or plan.equal_suffices:
-        uneven = plan.personal or plan.arms.share.std() > 1e-6
+    uneven = plan.personal or plan.arms.share.std() > 1e-6
+    if plan.method == "equal" or plan.equal_suffices or not uneven:
         return f"Randomise them equally{', as far as eligibility and capacity allow' * bool(uneven)}."
     return f"Give them the chances below.\n\n{against_equal(plan)}"
 

@@ -5,28 +5,29 @@ from armwise.report.text.frame import count, describe, grid, paragraphs
 from armwise.report.text.study_phrases import arm_table, left_out, people
 from armwise.results.study import Recorded, StudyStatus, Withdrawn
 
-MOST_ENTRIES = 10
+MOST_ENTRIES = 8
+SETTING_UP = ("start", "covariates", "pilot")
 
 
 @describe.register
 def _(result: StudyStatus) -> str:
     headline = f"The study has {people(result.people)}, {result.outcomes:,} with an outcome"
     headline += f" and {result.pending:,} awaited." if result.pending else "."
-    if result.planned is None:
-        headline += " There is no plan yet."
-    else:
+    if result.planned is not None:
         headline += f" Of the {result.planned:,} in the current plan, {result.enrolled:,} have an arm."
+    elif result.outcomes:
+        headline += " `compare` gives the effects, and `plan` continues the study."
+    else:
+        headline += " There is no plan yet."
     rule = {
         "none": "",
         "current": " The learned rule is up to date.",
         "out of date": " The learned rule is out of date.",
     }
-    entries = result.entries.tail(MOST_ENTRIES)
+    entries = result.entries[~result.entries.kind.isin(SETTING_UP)].tail(MOST_ENTRIES)
     what = entries.what + entries.retracted.map({True: " (retracted)", False: ""})
-    latest = (
-        "The entries"
-        if len(entries) == result.entry_count
-        else f"The latest of {result.entry_count:,} entries"
+    listed = grid(
+        entries.drop(columns="retracted").assign(what=what, time=entries.time.str[:16].str.replace("T", " "))
     )
     seed = "" if result.seed is None else f"Seed: {result.seed}\n"
     return paragraphs(
@@ -34,8 +35,8 @@ def _(result: StudyStatus) -> str:
         arm_table(result.arms),
         grid(result.waves) if len(result.waves) > 1 else "",
         left_out(result.left_out, "Unused rows of the pilot"),
-        f"{latest}:\n{grid(entries.drop(columns='retracted').assign(what=what))}",
-        f"{seed}SHA-256 of the seed:\n{INDENT}{result.about.seed_sha256}",
+        f"The latest entries, at UTC; `retract` takes one back:\n{listed}" if len(entries) else "",
+        f"{seed}SHA-256 of the seed:\n{INDENT}{result.about.seed_sha256}" if seed or result.planned else "",
     )
 
 

@@ -72,7 +72,11 @@ def _assumptions(ledger: Ledger) -> tuple[str, ...]:
     clustered = "People are counted as independent, so those who share a cluster are worth less than shown."
     return (
         f"The outcome follows the model {ledger.settings.formula.text}, with the same noise for everyone.",
-        population(ledger),
-        "Worth measures how well the rows cover arms and people. It does not check how they were assigned.",
+        *([population(ledger)] if ledger.settings.covariates else []),
+        *(
+            []
+            if ledger.settings.randomized
+            else ["The arms were given at random; worth does not check that."]
+        ),
         *([clustered] if ledger.settings.cluster else []),
     )

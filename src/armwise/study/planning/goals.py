@@ -10,7 +10,7 @@ from armwise import contextual
 from armwise.contextual import Forecast, Policy, Protocol, Setting
 from armwise.contextual.planning.noise import Clusters
 from armwise.contextual.planning.plan import LARGEST
-from armwise.contextual.planning.trial import Trial
+from armwise.contextual.planning.sample_size import Sizing
 from armwise.core import limits
 from armwise.core.arrays import Mask, as_fraction, as_positive
 from armwise.core.errors import ArmwiseError
@@ -100,18 +100,18 @@ def for_test(problem: Problem, goal: Goal, target: float) -> Solution:
     _check_effect(problem, gain, rate)
     variation = hypotheses.variation(evidence, problem.setting, problem.counted, options, problem.clusters)
     variation = replace(variation, sd=sd, rate=1 - rate if rate and minimize else rate)
-    trial = Trial(problem.setting, problem.protocol, hypothesis, variation)
-    size = trial.size(gain, power) if goal == "effect" else int(target)
+    sizing = Sizing(problem.setting, problem.protocol, hypothesis, variation)
+    size = sizing.size(gain, power) if goal == "effect" else int(target)
     if size is None:
         raise ArmwiseError(
             f"No plan of up to {problem.protocol.largest(problem.setting):,} people within these limits has "
             f"power {power:g} for an effect of {effect:g}. Look for a larger effect, raise the capacities, "
             "or set a floor so that everyone has a chance of every arm."
         )
-    policy = trial.policy(size)
-    under, equal = trial.power(policy), trial.equal
+    policy = sizing.policy(size)
+    under, equal = sizing.power(policy), sizing.equal
     if goal == "detectable":
-        gain = effect = trial.detectable(under, size, power)
+        gain = effect = sizing.detectable(under, size, power)
     reached = under.at(size, gain)
     if not reached:
         raise ArmwiseError(f"With {size:,} people, some arm has too few to compare. Give a larger --size.")

@@ -5,19 +5,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from armwise.contextual import Setting
-from armwise.contextual.inference.factorial import Term, term_contrasts
 from armwise.contextual.planning import noise
 from armwise.contextual.planning.noise import Clusters
 from armwise.contextual.planning.power import Hypothesis, Variation
 from armwise.core.arrays import Mask, Matrix, Vector, as_amount, as_fraction, as_positive
 from armwise.core.errors import ArmwiseError, listing
 from armwise.options.study import PlanOptions
+from armwise.study.analysis.terms import model_terms
 from armwise.study.evidence import Evidence
 from armwise.study.ledger import Ledger
 from armwise.study.people.roster import strata_codes
-from armwise.study.settings import Arms, Settings
+from armwise.study.settings import Settings
 from armwise.study.setup.arms import arm_code
-from armwise.tables import as_names, match_labels, parse_formula
+from armwise.tables import Formula, as_names, as_text, parse_formula
 
 # Strata with at most this many people for each arm are matched sets, and more people bring more of them.
 MATCHED = 2
@@ -37,29 +37,32 @@ def question(ledger: Ledger, options: PlanOptions) -> Question:
     arms, alpha = ledger.settings.arms, as_fraction(options.alpha, "--alpha")
     margin = 0.0 if options.margin is None else as_positive(options.margin, "--margin")
     control = None if options.control is None else arm_code(arms, options.control, "--control")
-    factors = _factors(arms, numbers=options.terms is not None)
-    terms = _asked(options, factors) if options.terms is not None else []
-    if options.terms is None and control is None:
-        terms = _main_effects(ledger.settings, factors)
-    if not terms:
+    settings, formula = ledger.settings, _asked(ledger.settings, options)
+    if formula is None and control is None and (crossed := _as_factorial(settings)):
+        settings, formula = crossed, crossed.formula
+    if formula is None:
         return Question(Hypothesis.of_arms(len(arms.names), control, alpha, margin), control)
-    model = [*terms, *(_model_terms(ledger.settings) if options.terms is not None else ())]
+    terms = tuple(":".join(map(str, term)) for term in formula.terms if term)
+    used = [column for column in settings.arms.columns[1:] if column.name in formula.names]
+    # Without a control, any level of a factor may be the one that the others are compared with.
+    many = [settings.arms.values[column.name] for column in used if len(column.levels or ()) > 2]
+    references = {tuple(values[arm] for values in many): arm for arm in range(len(arms.names))}.values()
 
     def contrasts(shares: Vector) -> Matrix:
-        rows = []
-        found = term_contrasts(factors, model, shares)
-        for term in terms:
-            own = [contrast.weights for contrast in found if set(contrast.term) == set(term)]
-            if not own:
-                raise ArmwiseError(
-                    f"These arms cannot tell {_title(term)} from the other terms. Leave it out of --terms."
-                )
-            # Any two levels of a factor may be the ones that differ.
-            rows += own + [a - b for at, a in enumerate(own) for b in own[:at] if len(term) == 1]
-        return np.array(rows)
+        bases = [arm for arm in references if shares[arm]] if control is None else [control]
+        found = [
+            each for base in bases or [int(shares.argmax())] for each in model_terms(settings, shares, base)
+        ]
+        rows = [[each.weights for each in found if _parts(each.term) == _parts(term)] for term in terms]
+        if lacking := [term for term, own in zip(terms, rows, strict=True) if not own]:
+            raise ArmwiseError(
+                f"--terms names {listing(lacking)}, but the terms that `compare` can test with these arms "
+                f"and this model are {listing(dict.fromkeys(each.term for each in found)) or 'none'}."
+            )
+        return np.vstack([row for own in rows for row in own])
 
-    sloped = any(factors[name].dtype.kind == "f" for term in terms for name, _ in term)
-    return Question(Hypothesis(contrasts, True, alpha, margin), control, tuple(map(_title, terms)), sloped)
+    sloped = any(column.levels is None for column in used)
+    return Question(Hypothesis(contrasts, True, alpha, margin), control, terms, sloped)
 
 
 def control_rate(evidence: Evidence, options: PlanOptions, control: int | None) -> float | None:
@@ -107,44 +110,36 @@ def variation(
     return replace(shared, strata=count)
 
 
-def _factors(arms: Arms, numbers: bool) -> dict[str, np.ndarray]:
-    """Each arm's value of each attribute: a code, or with `numbers` a float where it is one."""
-    factors: dict[str, np.ndarray] = {}
-    for column in arms.columns[1:]:
-        values = arms.values[column.name]
-        if column.levels is not None:
-            factors[column.name] = match_labels(values, column.levels)
-        else:
-            factors[column.name] = values if numbers else np.unique(values, return_inverse=True)[1]
-    return factors
-
-
-def _main_effects(settings: Settings, factors: dict[str, np.ndarray]) -> list[Term]:
-    """A factorial trial's usual question. Nothing, if the arms do not cross two or more factors."""
-    terms: list[Term] = [((name, 1),) for name in factors]
-    arms = settings.arms
-    crossed = len(factors) > 1 and (arms.factors or arms.column.name not in settings.formula.names)
-    return terms if crossed and term_contrasts(factors, terms, np.ones(len(arms.names))) else []
-
-
-def _model_terms(settings: Settings) -> list[Term]:
-    attributes = {column.name for column in settings.arms.columns[1:]}
-    terms = (term for term in settings.formula.terms if term and {part.name for part in term} <= attributes)
-    return [tuple((part.name, part.power) for part in term) for term in terms]
-
-
-def _asked(options: PlanOptions, factors: dict[str, np.ndarray]) -> list[Term]:
-    if not factors:
+def _asked(settings: Settings, options: PlanOptions) -> Formula | None:
+    if not as_names(options.terms):
+        return None
+    if len(settings.arms.columns) == 1:
         raise ArmwiseError(
             "--terms is for a factorial trial (`start --arm A,B`) or for arms with attributes in --model, "
             "such as a dose. To compare arms, use --control."
         )
-    formula = parse_formula(" + ".join(as_names(options.terms)) or "1", list(factors))
-    terms = [tuple((part.name, part.power) for part in term) for term in formula.terms if term]
-    if not terms:
-        raise ArmwiseError(f"--terms names no term. It can use {listing(factors)}.")
-    return terms
+    names = [column.name for column in settings.arms.columns[1:]]
+    formula = parse_formula(" + ".join(as_names(options.terms)), names)
+    if not formula.names:
+        raise ArmwiseError(f"--terms names no term. It can use {listing(names)}.")
+    return formula
 
 
-def _title(term: Term) -> str:
-    return ":".join(name if power == 1 else f"I({name}**{power})" for name, power in term)
+def _parts(term: str) -> set[str]:
+    return set(term.split(":"))
+
+
+def _as_factorial(settings: Settings) -> Settings | None:
+    """The study with a model of main effects in categories, if its arms cross two or more factors."""
+    arms, attributes = settings.arms, settings.arms.columns[1:]
+    if len(attributes) < 2 or (not arms.factors and arms.column.name in settings.formula.names):
+        return None
+    values = {name: np.array([*map(as_text, each)], dtype=object) for name, each in arms.values.items()}
+    columns = [column.with_levels(dict.fromkeys(values[column.name])) for column in attributes]
+    crossed = replace(
+        settings,
+        arms=replace(arms, columns=(arms.column, *columns), values=values),
+        formula=Formula.main_effects(column.name for column in columns),
+    )
+    told = {each.term for each in model_terms(crossed, np.ones(len(arms.names)), 0)}
+    return crossed if len(told) == len(columns) else None

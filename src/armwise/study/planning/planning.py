@@ -184,7 +184,8 @@ def _assumptions(problem: Problem, found: Solution, goal: Goal) -> tuple[str, ..
     lines = {
         f"{spread}, {source}.": test,
         f"{removed} {found.explained:.0%} of the variance.": test and found.explained >= 0.005,
-        f"{removed} none of the variance; --explained says otherwise.": test
+        f"{removed} none of the variance; if it does, give the share in --explained.": test
+        and options.explained is None
         and bool(adjusting)
         and found.explained < 0.005,
         f"Each test is two-sided at {100 * options.alpha:g}%{', with no correction' * several}.": test

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from armwise.contextual.features import equal_shares
+from armwise.contextual.planning.bisection import settle, smallest
 from armwise.contextual.planning.capacity import policy_of_shares, within
 from armwise.contextual.planning.optimum import WORTHWHILE
 from armwise.contextual.planning.plan import SKETCH, Protocol, sketch_policy
 from armwise.contextual.planning.policy import Policy
 from armwise.contextual.planning.power import Hypothesis, Power, Variation
 from armwise.contextual.planning.setting import Setting
-from armwise.contextual.planning.sizing import settle, smallest
 from armwise.core.arrays import Vector
 from armwise.core.errors import ArmwiseError
 from armwise.core.threads import one_thread
@@ -22,7 +22,7 @@ STEPS = 200
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class Sizing:
     """A `hypothesis` to be tested on new people alone, who are like the `setting`'s pool."""
 
     setting: Setting
@@ -31,7 +31,7 @@ class Trial:
     variation: Variation
 
     @property
-    def equal(self) -> "Trial":
+    def equal(self) -> "Sizing":
         return replace(self, protocol=replace(self.protocol, method="equal", shares=None))
 
     @one_thread()
@@ -95,7 +95,7 @@ def size_for_effect(
 ) -> int | None:
     """How many to enrol for a difference of `effect` between two arms, or from the `control`."""
     hypothesis = Hypothesis.of_arms(setting.pool.arms, control)
-    return Trial(setting, protocol, hypothesis, Variation(sd)).size(effect, power)
+    return Sizing(setting, protocol, hypothesis, Variation(sd)).size(effect, power)
 
 
 def best_shares(hypothesis: Hypothesis, lowest: Vector, highest: Vector) -> Vector:
