@@ -24,8 +24,8 @@ def run(truth, rng):
     """The regret under a plan that ignores the outcomes, the default and `focus`, on the same people."""
     everyone, _, _, pilot = trial = draw_trial(truth, rng)
     setting = Setting.of(pilot, everyone.take(slice(POOL)))
-    belief, seeds = posterior(pilot, pool=setting.people), rng.integers(2**32, size=STUDIES)
-    plans = (Protocol(), None), (Protocol(), belief), (Protocol(focus=True), belief)
+    fitted, seeds = posterior(pilot, pool=setting.people), rng.integers(2**32, size=STUDIES)
+    plans = (Protocol(), None), (Protocol(), fitted), (Protocol(focus=True), fitted)
     policies = [make_plan(setting, protocol, SIZE, known).policy for protocol, known in plans]
     return [
         np.mean([regret_after(trial, policy, SIZE, np.random.default_rng(seed)) for seed in seeds])

@@ -67,9 +67,9 @@ def regret_after(trial, policy, size, rng):
 def regret_run(truth, request, rng):
     everyone, _, _, pilot = trial = draw_trial(truth, rng)
     setting = Setting.of(pilot, everyone.take(slice(POOL)))
-    belief = posterior(pilot, pool=setting.people, sd=None if len(pilot) else 1.0)
-    size = forecast_regret(setting, Protocol(), belief, regret=request).size
-    policy = make_plan(setting, Protocol(), max(size, 1), belief).policy
+    fitted = posterior(pilot, pool=setting.people, sd=None if len(pilot) else 1.0)
+    size = forecast_regret(setting, Protocol(), fitted, regret=request).size
+    policy = make_plan(setting, Protocol(), max(size, 1), fitted).policy
     return size, np.mean([regret_after(trial, policy, size, rng) for _ in range(STUDIES)]) / request
 
 

@@ -36,17 +36,17 @@ def study_row(arms, columns, people, rows, rng):
     given = rng.integers(arms, size=rows)
     outcomes = rng.normal(0.3 * values[:, 0] * (given % 2))
     held = Held(Product.per_arm(values, arms), given, outcomes=outcomes)
-    setup, (setting, belief) = cpu_seconds(
+    setup, (setting, fitted) = cpu_seconds(
         lambda: (Setting.of(held, pool), contextual.posterior(held, pool=pool)), 1
     )
-    planning, plan = cpu_seconds(lambda: contextual.make_plan(setting, Protocol(), 2 * rows, belief), 1)
+    planning, plan = cpu_seconds(lambda: contextual.make_plan(setting, Protocol(), 2 * rows, fitted), 1)
     curve, forecast = cpu_seconds(
-        lambda: contextual.forecast_regret(setting, Protocol(), belief, size=2 * rows), 1
+        lambda: contextual.forecast_regret(setting, Protocol(), fitted, size=2 * rows), 1
     )
     steps = [
         lambda: contextual.assess(setting),
-        lambda: contextual.forecast_regret(setting, Protocol(), belief, regret=forecast.regret / 2),
-        lambda: contextual.recruit(setting, plan.policy, pool, people // 5, rng, belief),
+        lambda: contextual.forecast_regret(setting, Protocol(), fitted, regret=forecast.regret / 2),
+        lambda: contextual.recruit(setting, plan.policy, pool, people // 5, rng, fitted),
     ]
     seconds = [cpu_seconds(step, 1)[0] for step in steps]
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024

@@ -75,9 +75,9 @@ def test_openness_is_highest_where_the_arms_cross():
 
 def test_only_focus_takes_people_from_an_arm_that_is_clearly_behind():
     setting = study(np.random.default_rng(5), np.arange(300) % 3, effects=lambda _, arms: -2.0 * (arms == 0))
-    belief = posterior(setting.held, pool=setting.people)
-    assert make_plan(setting, Protocol(), 600, belief).shares[0] > 0.3
-    assert make_plan(setting, Protocol(focus=True), 600, belief).shares[0] < 0.1
+    fitted = posterior(setting.held, pool=setting.people)
+    assert make_plan(setting, Protocol(), 600, fitted).shares[0] > 0.3
+    assert make_plan(setting, Protocol(focus=True), 600, fitted).shares[0] < 0.1
 
 
 def test_recruits_informative_people_but_gives_everyone_a_chance():

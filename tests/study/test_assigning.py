@@ -167,3 +167,18 @@ def test_pairs_are_split_and_analysed_as_pairs():
         study.record(pairs.assign(y=outcomes))
         paired = stats.ttest_rel(outcomes[treated], outcomes[~treated])
         assert study.compare().effects.p[0] == pytest.approx(paired.pvalue, rel=0.01)
+
+
+def test_enrolling_one_at_a_time_costs_no_precision():
+    rng, study = np.random.default_rng(0), start(arms=["A", "B"], covariates=None, strata="site")
+    assert study.plan(effect=0.5, sd=1).size == 128
+    frame = pd.DataFrame({"id": range(128), "site": rng.integers(4, size=128)})
+    frame["treated"] = [study.assign(person).arm[0] == "B" for person in frame.to_dict("records")]
+    frame["y"] = rng.normal(0.5 * frame.treated + frame.site)
+    study.record(frame)
+    design = np.column_stack([frame.treated, np.eye(4)[frame.site]])
+    slopes, squares = np.linalg.lstsq(design, frame.y)[:2]
+    effect = study.compare().effects.iloc[0]
+    assert effect.estimate == pytest.approx(slopes[0])
+    # As precise as 64 against 64, which is what the plan counted on.
+    assert effect.se == pytest.approx(np.sqrt(squares[0] / 123 * 4 / 128), rel=0.02)

@@ -107,6 +107,13 @@ def test_retracting_a_table_keeps_what_a_later_one_gave():
     assert study.export().y.tolist() == SCORES[:10].tolist()
 
 
+def test_retracting_keeps_the_people_that_a_later_table_gave():
+    study, rows = planned(), trial(10).assign(y=[np.nan, *SCORES[:9]])
+    part, whole = (study.record(each, external=True).entry for each in (rows[:5], rows))
+    assert (study.retract(part).people, study.status().outcomes) == (10, 9)
+    assert study.retract(whole).people == 0
+
+
 @pytest.mark.parametrize("assigned", [True, False])
 def test_a_withdrawal_is_for_good(path, assigned):
     registry = people(60).assign(age=lambda frame: frame.age.mask(frame.id == "n0", 123.456))
@@ -116,6 +123,8 @@ def test_a_withdrawal_is_for_good(path, assigned):
     study.withdraw("n0")
     if assigned:
         study.retract(5)
+    with refused(study, "no ids"):
+        study.plan(20, pool=registry.drop(columns="id"))
     study.plan(20, pool=registry)
     assert len(study.arrays().pool) == 59
     assert "n0" not in set(study.recruit(registry[:10], 9).id)

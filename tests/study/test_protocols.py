@@ -128,6 +128,7 @@ def test_the_analysis_has_the_power_promised(name):
         ({"effect": 1}, "--sd.*--rate"),
         ({"effect": 5, "rate": 0.2}, "difference in rates: 0.05"),
         ({"effect": 0.2, "rate": 0.9}, "cannot rise"),
+        ({"margin": 0.3, "rate": 0.1}, "No rate is"),
         ({"effect": 0.1, "rate": 20}, "--rate must"),
         ({"effect": 0.1, "rate": 0.2, "sd": 1}, "not both"),
         ({"effect": -1, "margin": 0.5, "sd": 1}, "worse by --margin"),

@@ -67,7 +67,10 @@ def readings(ledger: Ledger) -> list[ColumnReading]:
     rows = [
         (", ".join(settings.id), "id", "text, kept as typed"),
         (arms.column.name, "arm", f"{len(arms.names)} arms: {listing(arms.names, 5)}{no_arm}"),
-        *((column.name, "of the arms", column.describe()) for column in arms.columns[1:]),
+        *(
+            (column.name, "factor" if column.name in arms.headers else "of the arms", column.describe())
+            for column in arms.columns[1:]
+        ),
         *((outcome.name, "outcome", _outcome(ledger, slot)) for slot, outcome in enumerate(ledger.outcomes)),
         (settings.censored, "censoring", _censoring(ledger)),
         *((name, "covariate", described[name]) for name in settings.covariates),

@@ -53,6 +53,8 @@ class Rows(NamedTuple):
     measured: Sequence[Sequence[float | None]] = ()
 
 
+# In place of an outcome's number.
+_LISTED_AGAIN = -1
 _STANDS = "entry NOT IN (SELECT retracts FROM retractions)"
 _VALUE = f"""(SELECT value FROM outcomes WHERE outcomes.person = people.person AND outcome = {{:d}}
     AND outcomes.{_STANDS} ORDER BY outcomes.entry DESC LIMIT 1)"""
@@ -126,10 +128,22 @@ def values(sql: Connection, outcome: int, most: int = -1) -> tuple[Sequence[int]
     return [row[0] for row in rows], [row[1] for row in rows]
 
 
+def relist(sql: Connection, entry: int, numbers: Iterable[int]) -> None:
+    """Note that this entry would have added these people, had an earlier one not."""
+    sql.executemany(f"INSERT INTO outcomes VALUES (?, {_LISTED_AGAIN}, {entry:d}, NULL)", zip(numbers))
+
+
+def hand_over(sql: Connection, entry: int) -> None:
+    """Those whom `entry` added pass to the first other entry that stands and listed them too."""
+    heir = f"""(SELECT min(outcomes.entry) FROM outcomes WHERE outcomes.person = people.person
+        AND outcome = {_LISTED_AGAIN} AND outcomes.entry > ?1 AND outcomes.{_STANDS})"""
+    sql.execute(f"UPDATE people SET entry = coalesce({heir}, entry) WHERE entry = ?1", (entry,))
+
+
 def later_outcomes(sql: Connection, entry: int) -> list[int]:
     """The other entries that give an outcome to someone whom `entry` added."""
     query = f"""SELECT DISTINCT outcomes.entry FROM people JOIN outcomes USING (person)
-        WHERE people.entry = ?1 AND outcomes.entry != ?1 AND outcomes.{_STANDS}"""
+        WHERE people.entry = ?1 AND outcomes.entry != ?1 AND outcome >= 0 AND outcomes.{_STANDS}"""
     return sorted(number for (number,) in sql.execute(query, (entry,)))
 
 

@@ -76,7 +76,7 @@ def _(result: Plan) -> Page:
         sections += _shares(result)
     title, methods = f"Plan for a study of {result.about.outcome}", plan_methods(result)
     cautions = list(filter(None, [guess(result)]))
-    return Page(title, figures, cautions, sections, methods, result.assumptions, result.left_out)
+    return Page(title, figures, cautions, sections, methods, result.assumptions, result.left_out or None)
 
 
 @compose.register

@@ -100,7 +100,13 @@ def _record_external(ledger: Ledger, options: RecordOptions) -> Recorded:
     _admit(ledger, table.source, once, allocation.take(firsts))
     if no_arm:
         warn(f"{table.source}: {no_arm:,} of the rows have no arm, and were left out.")
-    return outcomes.store(ledger, batch, members.find(ledger, once.ids), options.correct)
+    known, sql = members.find(ledger, once.ids), ledger.journal.sql
+    recorded = outcomes.store(ledger, batch, known, options.correct)
+    if recorded.entry:
+        external = [wave for wave, source, _ in people.waves(sql) if source == "external"]
+        again = np.isin(known.waves, external) & (known.entries < recorded.entry) & ~known.withdrawn
+        people.relist(sql, recorded.entry, known.numbers[again].tolist())
+    return recorded
 
 
 def _admit(ledger: Ledger, source: str, roster: Roster, allocation: Allocation) -> None:

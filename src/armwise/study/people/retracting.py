@@ -13,6 +13,7 @@ KINDS = ("pool", "plan", "recruit", "assign", "schedule", "record", "learn", "lo
 
 def retract(ledger: Ledger, entry: int) -> None:
     entry, sql = as_count(entry, "the entry"), ledger.journal.sql
+    people.hand_over(sql, entry)
     if later := people.later_outcomes(sql, entry):
         raise ArmwiseError(
             f"People added by entry {entry} have outcomes, from entry {', '.join(map(str, later[:8]))}. "

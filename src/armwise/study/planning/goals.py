@@ -172,6 +172,11 @@ def _check_effect(problem: Problem, gain: float, rate: float | None) -> None:
             raise ArmwiseError(
                 f"The outcome is yes or no, so {option} is a difference in rates: {value / 100:g}?"
             )
+    if rate and margin and not 0 < rate - outcome.sign * margin < 1:
+        raise ArmwiseError(
+            f"No rate is {margin:g} worse than {rate:.3g}. Check --margin, and whether the study was started "
+            "with --minimize."
+        )
     if rate and not 0 <= rate + outcome.sign * gain <= 1:
         raise ArmwiseError(
             f"The control's rate is {rate:.3g}, so it cannot {'rise' if outcome.sign * gain > 0 else 'fall'} "

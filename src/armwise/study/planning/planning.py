@@ -6,7 +6,7 @@ import pandas as pd
 from armwise.contextual import Forecast, Protocol, Setting
 from armwise.contextual.planning.noise import Clusters, clusters_of
 from armwise.core.arrays import Matrix, Vector
-from armwise.core.errors import ArmwiseError
+from armwise.core.errors import ArmwiseError, listing
 from armwise.journal.columns import recast
 from armwise.journal.study.entries import Model, Planned, Policy, Pool
 from armwise.options.study import PlanOptions
@@ -106,8 +106,14 @@ def _replace_pool(ledger: Ledger, options: PlanOptions) -> None:
         check_reading([], options.reading)
         return
     table = read_pool_table(ledger.settings, options.pool, False, **ledger.reading(options))
-    pool = read_pool(ledger.settings, settle(ledger, table, store=not options.preview), table)
-    ledger.pool = pool.take(~withdrew(ledger, pool.ids))
+    if ledger.withdrawn:
+        if not all(name in table for name in ledger.settings.id):
+            raise ArmwiseError(
+                f"Someone has withdrawn, and {table.source} has no ids by which to leave them out. Add the "
+                f"column {listing(ledger.settings.id)}."
+            )
+        table = table.take(~withdrew(ledger, table.ids(ledger.settings.id)))
+    ledger.pool = read_pool(ledger.settings, settle(ledger, table, store=not options.preview), table)
     if not options.preview:
         ledger.journal.append("pool", recast(ledger.pool, Pool))
 
