@@ -32,7 +32,7 @@ from armwise.tables import (
     read_table,
     split_ids,
 )
-from armwise.tables.columns.labels import join_ids
+from armwise.tables.columns.labels import join_ids, label_key
 
 Capacity = Mapping[str, object] | Mapping[int, object] | None
 
@@ -231,9 +231,9 @@ def fixed_shares(arms: Arms, asked: Pairs) -> Vector:
 
 
 def _refuse_lookalikes(pilot: Table, name: str, names: Sequence[str]) -> None:
-    folded = [label.casefold() for label in names]
-    if twins := [label for label in names if folded.count(label.casefold()) > 1]:
+    keys = [label_key(label) for label in names]
+    if twins := [label for label in names if keys.count(label_key(label)) > 1]:
         raise ArmwiseError(
-            f'{pilot.source}, column "{name}": {listing(twins)} differ only in letter case. Spell each arm '
+            f'{pilot.source}, column "{name}": {listing(twins)} differ only in spelling. Write each arm '
             "one way, or list the arms with --arms."
         )
