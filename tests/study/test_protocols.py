@@ -148,3 +148,13 @@ def test_the_analysis_has_the_power_promised(name):
 def test_refused_protocols(path, options, message):
     with refused(study := bare(path), message):
         study.plan(**options)
+
+
+@pytest.mark.parametrize("terms", [None, ["`dose, mg`"], ["`new drug`:`dose, mg`"]])
+def test_compare_reports_the_terms_that_were_planned(terms):
+    levels = {"new drug": ["no", "yes"], "dose, mg": [0, 10, 20]}
+    study = bare(arm=list(levels), arms=levels)
+    plan = study.plan(60, effect=1, sd=1, terms=terms)
+    study.record(study.assign(people(60)).assign(y=np.random.default_rng(0).normal(size=60)))
+    reported = study.compare().terms.term.str.replace(r"\[.*?]", "", regex=True)
+    assert set(plan.terms) <= set(reported)

@@ -49,7 +49,7 @@ class Rows(NamedTuple):
     numbers: Sequence[bytes | None] = ()
     labels: Sequence[str | None] = ()
     eligible: Sequence[bytes | None] = ()
-    planned: Sequence[bytes] = ()
+    planned: Sequence[bytes | None] = ()
     measured: Sequence[Sequence[float | None]] = ()
 
 
@@ -59,10 +59,7 @@ _STANDS = "entry NOT IN (SELECT retracts FROM retractions)"
 _VALUE = f"""(SELECT value FROM outcomes WHERE outcomes.person = people.person AND outcome = {{:d}}
     AND outcomes.{_STANDS} ORDER BY outcomes.entry DESC LIMIT 1)"""
 _FIRST = _VALUE.format(0)
-_PERSON = (
-    "person, entry, wave, people.id, arm, cluster, chances, numbers, labels, eligible, "
-    "coalesce(planned, chances)"
-)
+_PERSON = "person, entry, wave, people.id, arm, cluster, chances, numbers, labels, eligible, planned"
 # CROSS JOIN keeps the list as the outer loop, so that each of its values is one look-up in an index.
 _LISTED = "FROM json_each(?1) AS listed CROSS JOIN"
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from armwise.core import limits
@@ -149,6 +150,10 @@ def _unpack(ledger: Ledger, rows: people.Rows) -> Members:
     clusters = np.array([cluster or "" for cluster in rows.cluster], dtype=object)
     available = _matrix(rows.eligible, np.ones(arms, dtype=bool))
     measured = np.array(rows.measured, dtype=float).reshape(len(ledger.measured), len(rows.id)).T
+    planned = chances = _matrix(rows.chances, np.zeros(arms, DOUBLE))
+    if any(rows.planned):
+        planned = _matrix(rows.planned, np.full(arms, np.nan, DOUBLE))
+        planned = np.where(np.isnan(planned), chances, planned)
     return Members(
         roster=Roster(np.array(rows.id, dtype=object), _values(ledger, rows), available, clusters),
         places=np.array(rows.place, dtype=np.int64),
@@ -156,8 +161,8 @@ def _unpack(ledger: Ledger, rows: people.Rows) -> Members:
         entries=np.array(rows.entry, dtype=np.int64),
         waves=np.array(rows.wave, dtype=np.int64),
         arms=np.array(rows.arm, dtype=np.int64),
-        chances=_matrix(rows.chances, np.zeros(arms, DOUBLE)),
-        planned=_matrix(rows.planned, np.zeros(arms, DOUBLE)),
+        chances=chances,
+        planned=planned,
         measured=measured,
         censored=(ledger.measured[-1].oriented(measured[:, -1]) == 0) & bool(ledger.settings.censored),
         withdrawn=np.array([cell is None for cell in rows.numbers], dtype=bool),
@@ -167,8 +172,9 @@ def _unpack(ledger: Ledger, rows: people.Rows) -> Members:
 def _values(ledger: Ledger, rows: people.Rows) -> Values:
     number_names, label_names = _slots(ledger)
     erased = msgspec.json.encode([""] * len(label_names)).decode()
-    lists = msgspec.json.decode(f"[{','.join(text or erased for text in rows.labels)}]")
-    labels = np.array(lists, dtype=object).reshape(len(rows.id), len(label_names))
+    codes, texts = pd.factorize(np.array([text or erased for text in rows.labels], dtype=object))
+    lists = msgspec.json.decode(f"[{','.join(texts)}]")
+    labels = np.array(lists, dtype=object).reshape(len(texts), len(label_names))[codes]
     numbers = _matrix(rows.numbers, np.full(len(number_names), np.nan, DOUBLE))
     numeric = [column.name for column in ledger.columns if column.levels is None]
     values = dict(zip(label_names, labels.T, strict=True))

@@ -11,7 +11,7 @@ from armwise.contextual.planning.power import Hypothesis, Variation
 from armwise.core.arrays import Mask, Matrix, Vector, as_amount, as_fraction, as_positive
 from armwise.core.errors import ArmwiseError, listing
 from armwise.options.study import PlanOptions
-from armwise.study.analysis.terms import model_terms
+from armwise.study.analysis.terms import likely_control, model_terms
 from armwise.study.evidence import Evidence
 from armwise.study.ledger import Ledger
 from armwise.study.people.roster import strata_codes
@@ -51,13 +51,14 @@ def question(ledger: Ledger, options: PlanOptions) -> Question:
     def contrasts(shares: Vector) -> Matrix:
         bases = [arm for arm in references if shares[arm]] if control is None else [control]
         found = [
-            each for base in bases or [int(shares.argmax())] for each in model_terms(settings, shares, base)
+            each
+            for base in bases or [int(shares.argmax())]
+            for each in model_terms(settings, shares, base, terms)
         ]
         rows = [[each.weights for each in found if _parts(each.term) == _parts(term)] for term in terms]
         if lacking := [term for term, own in zip(terms, rows, strict=True) if not own]:
             raise ArmwiseError(
-                f"--terms names {listing(lacking)}, but the terms that `compare` can test with these arms "
-                f"and this model are {listing(dict.fromkeys(each.term for each in found)) or 'none'}."
+                f"These arms cannot tell {listing(lacking)} from the other terms. Leave it out of --terms."
             )
         return np.vstack([row for own in rows for row in own])
 
@@ -66,7 +67,7 @@ def question(ledger: Ledger, options: PlanOptions) -> Question:
 
 
 def control_rate(evidence: Evidence, options: PlanOptions, control: int | None) -> float | None:
-    """The share of 1s on the control, or without one among everyone. None for any other outcome."""
+    """The share of 1s on the control, or on an arm named like one, or else among everyone."""
     outcome, everyone = evidence.ledger.outcome, evidence.everyone
     if options.rate is not None:
         if outcome.family not in (None, "binary"):
@@ -77,6 +78,7 @@ def control_rate(evidence: Evidence, options: PlanOptions, control: int | None) 
             )
         return as_fraction(options.rate, "--rate")
     if outcome.binary and options.sd is None:
+        control = likely_control(evidence.ledger.arms) if control is None else control
         for rows in (everyone.observed & (everyone.arms == control), everyone.observed):
             if rows.sum() > noise.FREEDOM and np.ptp(everyone.outcomes[rows]):
                 return float(everyone.outcomes[rows].mean())
