@@ -96,5 +96,7 @@ def test_data_sharing_from_pilot_to_recommendations(run, data):
     rates = survey.groupby("arm").shared.mean()
     recommended = table(run("recommend s.db pool.csv")).arm
     assert rates[recommended].mean() > survey.shared.mean()
+    pd.concat([survey[:300], matched]).to_csv("analysed.csv", index=False)
+    recommended = table(run("recommend s.db analysed.csv")).arm
     for arm in found["arms"]:
         assert (recommended == arm["arm"]).mean() == pytest.approx(arm["share"], abs=0.02)

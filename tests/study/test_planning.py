@@ -113,7 +113,10 @@ def outline():
 def test_units_order_and_redundant_columns_change_nothing(outline, change, covariates):
     worth_and_plan, expected = outline
     assert expected["A"] < 0.3
-    assert worth_and_plan(change, covariates) == pytest.approx(expected, rel=1e-3)
+    found = worth_and_plan(change, covariates)
+    # A size is rounded to whole people.
+    assert abs(found["size"] - expected["size"]) <= 1
+    assert found | {"size": expected["size"]} == pytest.approx(expected, rel=1e-3)
 
 
 def test_one_odd_person_does_not_swamp_the_assessment():
