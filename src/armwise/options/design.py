@@ -69,8 +69,9 @@ class FitOptions(ReadsTables):
     outcome: str
     """The column of results."""
     _: KW_ONLY
-    block: str | None = None
-    """The column of blocks, if it is not the sheet's own "block"."""
+    block: Names | None = None
+    """The column of blocks, if it is not the sheet's own "block". With several, as in field,variety, each
+    combination is a block."""
     minimize: bool = False
     """Lower is better."""
     predict: Source | None = None

@@ -35,11 +35,13 @@ class Fit(Result):
     `centres`; a label is compared with its entry in `references`. `effects` are the same across each column's
     whole span, so that they can be compared. A term in `aliases` could not be estimated.
 
-    `best` has the factors' settings, and then the outcome and its `_lower` and `_upper` ends.
+    `best` has the factors' settings, and then the outcome and its `_lower` and `_upper` ends. Those allow
+    for the setting's having been picked, so they can be wider than `predict` gives there.
     """
 
     terms: pd.DataFrame
     anova: pd.DataFrame
+    p_overall: float  # Against no term having any effect.
     best: dict[str, Any]
     outcome: str
     minimize: bool
@@ -52,6 +54,7 @@ class Fit(Result):
     mixture: tuple[str, ...]  # The parts that stand in for the constant.
     block: str | None
     blocks: int
+    replicates: str | None  # The column that groups random blocks, each group with a fixed shift.
     per_block: tuple[str, ...]  # Factors held within blocks, which make the blocks random.
     sd: float
     block_sd: float | None

@@ -25,6 +25,7 @@ def _(result: Fit) -> str:
         *cautions(result),
         advice(result),
         grid(terms_table(shown)) + more,
+        _whole_terms(result),
         units(result),
         noise(result),
     )
@@ -53,21 +54,40 @@ def _answer(result: Fit) -> str:
 
 def advice(result: Fit) -> str:
     """How far to trust the best setting."""
-    tests = result.anova[~result.anova["term"].isin([result.block, "lack of fit"])]["p"].dropna()
-    if len(tests) and tests.min() > ALPHA:
-        return "No term has a clear effect, so another setting may be as good."
-    said = "The best of many predictions tends to flatter, so confirm it with a new run."
+    said = "The interval allows for picking the best of many settings, which flatters the estimate."
+    said *= not math.isnan(result.best[f"{result.outcome}_lower"])
+    if result.p_overall > ALPHA and not (_term_tests(result)["p"] <= ALPHA).any():
+        return f"No term has a clear effect, so another setting may be as good. {said}".strip()
     if result.best_was_run:
         return said
-    return f"{said} That setting has not been run" + (
+    return f"{said} That setting has not been run".strip() + (
         "." if result.ruled else "; if it cannot be, give --require or --avoid."
     )
 
 
+def _term_tests(result: Fit) -> pd.DataFrame:
+    """The lines of the analysis of variance before the blocks' and the residual's."""
+    before = result.anova[: result.anova.index[result.anova["term"] == "residual"][-1]]
+    return before[before["term"] != (result.replicates or result.block)]
+
+
+def _whole_terms(result: Fit) -> str:
+    """A term of several rows is judged by one test."""
+    tests = _term_tests(result).query("df > 1").dropna(subset="p")[:_MOST_ROWS]
+    said = "; ".join(f"{term}, {_p_is(p)}" for term, p in zip(tests["term"], tests["p"], strict=True))
+    return said and f"Each term as a whole: {said}."
+
+
 def cautions(result: Fit) -> list[str]:
     heading = f"The {count(result.runs, 'result')} cannot estimate every term. These are left out:"
-    said = [bullets(heading, (_alias(alias, result.block) for alias in result.aliases))]
-    if (p := _lack_of_fit(result)) < ALPHA:
+    said = [bullets(heading, (_alias(alias, result.replicates or result.block) for alias in result.aliases))]
+    if (p := _p_of(result, "curvature")) < ALPHA:
+        said.append(
+            f"The centre points show a curve that the model lacks (curvature, {_p_is(p)}), so the best "
+            "setting may lie inside the ranges. To find it, add squares to the model, and runs for them with "
+            "design --made."
+        )
+    elif (p := _p_of(result, "lack of fit")) < ALPHA:
         said.append(
             f"The model misses something: it fits worse than repeated runs agree (lack of fit, {_p_is(p)}). "
             "Add a square or an interaction before you trust its predictions."
@@ -93,8 +113,10 @@ def _alias(alias: Alias, block: str | None) -> str:
     return f'"{alias.term}" does not vary enough among them to be estimated in full.'
 
 
-def _lack_of_fit(result: Fit) -> float:
-    return float(result.anova.loc[result.anova["term"] == "lack of fit", "p"].min())
+def _p_of(result: Fit, line: str) -> float:
+    """Of a line after the residual's, or NaN if there is none."""
+    checks = result.anova[len(_term_tests(result)) :]
+    return float(checks.loc[checks["term"] == line, "p"].min())
 
 
 def p_text(p: float) -> str:
@@ -139,8 +161,12 @@ def noise(result: Fit) -> str:
             f'The {result.blocks:,} blocks in "{result.block}" hold {listing(result.per_block)} fixed, '
             f"so they are random effects{spread}."
         )
+        if result.replicates is not None:
+            said.append(f'Each group of them in "{result.replicates}" has its own shift.')
     elif result.block is not None:
         said.append(f'Each of the {result.blocks:,} blocks in "{result.block}" has its own shift.')
-    if (p := _lack_of_fit(result)) >= ALPHA:
-        said.append(f"Repeated settings show no lack of fit ({_p_is(p)}).")
+    if (curved := _p_of(result, "curvature")) >= ALPHA:
+        said.append(f"The centre points show no clear curvature ({_p_is(curved)}).")
+    if (p := _p_of(result, "lack of fit")) >= ALPHA and not curved < ALPHA:
+        said.append(f"Repeated settings show no clear lack of fit ({_p_is(p)}).")
     return " ".join(said)

@@ -6,7 +6,7 @@ from armwise.core.arrays import Indices, Matrix
 from armwise.core.errors import ArmwiseError, listing
 from armwise.optimal.layout import deal
 from armwise.optimal.ties import TIE
-from armwise.runsheet.mixtures import Mixture
+from armwise.regression.mixtures import Mixture
 from armwise.space import Factor, Rules, Space
 from armwise.space.rounding import round_within
 

@@ -13,15 +13,17 @@ from armwise.optimal.exact import TooFewRuns
 from armwise.optimal.layout import block_sizes
 from armwise.options import function_of
 from armwise.options.design import DesignOptions
+from armwise.regression import confounding, power
+from armwise.regression.mixtures import exact_sums
 from armwise.report.progress import working
-from armwise.results.design import RunSheet
-from armwise.runsheet.designing import confounding, power
+from armwise.results.design import Alias, Confounding, RunSheet
 from armwise.runsheet.designing.candidates import read_candidates
 from armwise.runsheet.designing.setup import set_up
 from armwise.runsheet.designing.sheet import make_sheet
-from armwise.runsheet.mixtures import exact_sums
 from armwise.tables import as_text, find_name
 from armwise.tables.spaces import values_of
+
+MOST_MAPPED = 45  # Omitted terms in the map of correlations. The most confounded are kept.
 
 
 @function_of(DesignOptions)
@@ -60,7 +62,7 @@ def design(options: DesignOptions) -> RunSheet:
     )
     sheet = make_sheet(candidates, setup, shown, chosen, outcome, rng)
     every_run = np.vstack([plan.points[plan.design.runs], request.decided])
-    correlations, worst = confounding.correlations(model, setup.omitted, every_run)
+    correlations, worst = _correlation_map(confounding.correlations(model, setup.omitted, every_run))
     outlook = power.Outlook(plan.design.spare, None, None)
     if held or size:
         outlook = power.outlook(request, setup.tested, every_run, size, rng)
@@ -71,7 +73,7 @@ def design(options: DesignOptions) -> RunSheet:
         value=plan.design.value,
         model=formula.text,
         coefficients=len(model.terms),
-        aliases=setup.aliases,
+        aliases=tuple(Alias(*own) for own in setup.aliases.items()),
         even_runs=even if candidates.table else None,
         random_runs=random,
         made=len(candidates.made),
@@ -91,10 +93,24 @@ def design(options: DesignOptions) -> RunSheet:
         confounding=worst,
         correlations=correlations,
         two_levels=confounding.unseen_curves(space.factors, formula.names, every_run),
-        power=outlook.power,
+        power=None if outlook.power is None else pd.DataFrame(outlook.power, columns=power.Power._fields),
         effect=options.effect,
         sd=options.sd,
     )
+
+
+def _correlation_map(found: confounding.Correlations) -> tuple[pd.DataFrame, Confounding | None]:
+    """With the worst of its omitted terms."""
+    sizes, terms, omitted = found
+    if not omitted:
+        return pd.DataFrame(sizes, terms, terms), None
+    outside = sizes[:, len(terms) :]
+    shown = np.sort(np.argsort(-outside.max(axis=0), kind="stable")[:MOST_MAPPED])
+    frame = pd.DataFrame(
+        np.hstack([sizes[:, : len(terms)], outside[:, shown]]), terms, terms + [omitted[at] for at in shown]
+    )
+    term, other = np.unravel_index(outside.argmax(), outside.shape)
+    return frame, Confounding(terms[term], omitted[other], float(outside[term, other]))
 
 
 def _effect_size(options: DesignOptions) -> float | None:

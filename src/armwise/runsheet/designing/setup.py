@@ -13,12 +13,11 @@ from armwise.optimal.coordinate.plan import Request
 from armwise.optimal.exact import refuse_too_many
 from armwise.optimal.layout import deal
 from armwise.options.design import DesignOptions
-from armwise.results.design import Alias
+from armwise.regression.mixtures import exact_sums, find_mixtures
+from armwise.regression.terms import Aliases, Coding, Terms
 from armwise.runsheet.designing.candidates import Candidates, not_yet_run
 from armwise.runsheet.designing.centre import centre_runs
-from armwise.runsheet.mixtures import exact_sums, find_mixtures
-from armwise.runsheet.reading import block_column
-from armwise.runsheet.terms import Coding, Terms, expand
+from armwise.runsheet.reading import block_column, expand
 
 SAMPLED = (100, 4)  # The points that stand for ranges: so many, and so many more for each coefficient.
 # Where each run is moved in turn: on ranges and in split plots.
@@ -41,7 +40,7 @@ class Setup:
     model: Terms
     tested: Terms
     omitted: Terms
-    aliases: tuple[Alias, ...]
+    aliases: Aliases
 
 
 def set_up(
@@ -62,7 +61,8 @@ def set_up(
     seen = model.polynomial(every)
     targets = _targets(candidates, coding, model, seen)
     kept, aliases = model.separable(seen)
-    model, tested = model.take(kept), Coding(factors, mixtures).model(products).take(kept)
+    tested = model if units is None else Coding(factors, mixtures).model(products)
+    model, tested = model.take(kept), tested.take(kept)
 
     criterion = str(options.criterion).upper() if options.criterion else "D" if targets is None else "I"
     if targets is None and criterion not in ("D", "A") and space.complete:

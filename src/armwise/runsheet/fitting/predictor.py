@@ -9,16 +9,20 @@ from armwise.core.arrays import Matrix
 from armwise.core.errors import warn
 from armwise.options.reading import Reading
 from armwise.options.types import Source
+from armwise.regression.mixtures import exact_sums
+from armwise.regression.model import Model
 from armwise.results.fit import Surface
-from armwise.runsheet.fitting.model import Model
-from armwise.runsheet.fitting.results import Results
-from armwise.runsheet.mixtures import exact_sums
+from armwise.runsheet.fitting.sheet import Results
 from armwise.runsheet.reading import read_settings
 from armwise.space import Space
 from armwise.tables import Table, read_table
 from armwise.tables.spaces import values_of
 
 _SIDE = 61  # Settings along each side of a contour plot.
+
+
+def columns_for(outcome: str) -> tuple[str, str, str]:
+    return outcome, f"{outcome}_lower", f"{outcome}_upper"
 
 
 @dataclass(frozen=True)
@@ -39,7 +43,8 @@ class Predictor:
             names = [results.factors[at].name for at in mixture.parts]
             problem = f"does not make {' + '.join(names)} = {mixture.total:g}, as in every run. Fix the row."
             table.refuse(~mixture.fits(points), names[-1], problem)
-        predictions = self.model.predictions(exact_sums(points, mixtures), results.outcome.name)
+        figures = self.model.predictions(exact_sums(points, mixtures))
+        predictions = dict(zip(columns_for(results.outcome.name), figures, strict=True))
         if unknown := int(np.isnan(predictions[results.outcome.name]).sum()):
             warn(
                 f"{table.source}: no prediction for {unknown:,} of the rows, which need a term that was lost."

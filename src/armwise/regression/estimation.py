@@ -1,4 +1,4 @@
-"""Least squares, and its generalisation to blocks with random shifts. Arrays only.
+"""Least squares, and its generalisation to blocks with random shifts.
 
 Within each block, rotate the runs into their mean and the contrasts among them. The rows are then
 independent: a mean of n runs, times √n, has the variance σ² + nτ², and a contrast has σ².
@@ -22,7 +22,10 @@ _DUST = 1e-26  # Of the outcomes' sum of squares: less than this is rounding, no
 
 @dataclass(frozen=True)
 class Regression:
-    """Coefficients and their covariance. Variances that cannot be estimated are NaN."""
+    """Coefficients and their covariance. Variances that cannot be estimated are NaN.
+
+    The rows that its methods take may stop short. Later coefficients, such as fixed blocks', are left out.
+    """
 
     coefficients: Vector
     covariance: Matrix
@@ -34,6 +37,7 @@ class Regression:
 
     def errors(self, rows: Matrix) -> tuple[Vector, Vector]:
         """The standard error of each row's combination of the coefficients, and its degrees of freedom."""
+        rows = self._padded(rows)
         errors = np.sqrt(np.maximum(dots(rows @ self.covariance, rows), 0))
         if self.between is None:
             return errors, np.full(len(rows), float(self.df or np.nan))
@@ -48,6 +52,7 @@ class Regression:
         """Wald's F that all these combinations are zero, and its denominator's degrees of freedom."""
         if not self.df:
             return np.nan, np.nan
+        rows = self._padded(rows)
         values, df = rows @ self.coefficients, float(self.df)
         statistic = float(values @ np.linalg.solve(rows @ self.covariance @ rows.T, values)) / len(rows)
         if self.between is not None:
@@ -55,6 +60,9 @@ class Regression:
             spread = np.einsum("ij,iab,jba->", self.between.doubt, shares, shares) / len(rows)
             df = float(self.between.df(spread, np.trace(shares[1])))
         return np.nan if np.isnan(df) else statistic, df
+
+    def _padded(self, rows: Matrix) -> Matrix:
+        return np.pad(rows, ((0, 0), (0, len(self.coefficients) - rows.shape[1])))
 
 
 class _Between(NamedTuple):

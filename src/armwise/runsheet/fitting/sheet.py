@@ -1,6 +1,7 @@
 """A filled sheet, read: its settings as points, its results, and its blocks."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +12,7 @@ from armwise.core.arrays import Indices, Matrix, Vector
 from armwise.core.errors import ArmwiseError, warn
 from armwise.core.outcomes import Outcome
 from armwise.options.design import FitOptions
-from armwise.runsheet.mixtures import Mixture, exact_sums, find_mixtures
+from armwise.regression.mixtures import Mixture, exact_sums, find_mixtures
 from armwise.runsheet.reading import block_column, named_columns, read_settings
 from armwise.space import Factor, Rules, parse_rules
 from armwise.tables import Column, Formula, Table, as_names, as_text, find_name, parse_formula, read_table
@@ -40,22 +41,26 @@ class Results:
     values: Vector
     rows: Indices
     missing: int
-    block: str | None
+    block: tuple[str, ...]
     blocks: Indices
+    groups: Indices
+    """The blocks by the first of their columns alone."""
 
 
 def read_results(options: FitOptions) -> Results:
-    named = [as_text(name) for name in (options.outcome, options.block) if name is not None]
-    table = read_table(options.table, named, rest=True, what="the sheet", **options.reading)
+    name, block = as_text(options.outcome), as_names(options.block)
+    table = read_table(options.table, [name], rest=True, what="the sheet", **options.reading)
     formula = parse_formula(options.model, table.names)
-    if find_name(named[0], formula.names):
-        raise ArmwiseError(f'The outcome "{named[0]}" is also in the model. Take it out of the formula.')
-    block = named[1] if options.block is not None else block_column(table, [*formula.names, named[0]])
-    if block is not None and find_name(block, [*formula.names, named[0]]):
+    if find_name(name, formula.names):
+        raise ArmwiseError(f'The outcome "{name}" is also in the model. Take it out of the formula.')
+    if not block and (own := block_column(table, [*formula.names, name])):
+        block = (own,)
+    block = tuple(named_columns(block, table.names, table, "of blocks"))
+    if find_name(name, block) or (block and block[0] in formula.names and len(block) == 1):
         raise ArmwiseError(
-            f'The block "{block}" is also in the model or the outcome. Name it only in --block.'
+            f'The block "{",".join(block)}" is also in the model or the outcome. Name it only in --block.'
         )
-    outcome = learn_outcome(Outcome(named[0], aim="min" if options.minimize else "max"), table)
+    outcome = learn_outcome(Outcome(name, aim="min" if options.minimize else "max"), table)
     values = read_outcome(outcome, table)
     known = ~np.isnan(values)
     if not known.any():
@@ -72,7 +77,7 @@ def read_results(options: FitOptions) -> Results:
     # A run with no result still shows the ranges, unless its settings are missing too.
     usable = known | np.all([table.labels(name) != "" for name in formula.names], axis=0)
     table, values, known = table.take(usable), values[usable], known[usable]
-    names = [*formula.names, *_others(table, formula, [outcome.name, block], options)]
+    names = [*formula.names, *_others(table, formula, [outcome.name, *block], options)]
     columns = [Column.learn(name, [table], categorical=name in labelled, blank=False) for name in names]
     factors, points = read_settings(table, columns)
     for factor, own in zip(factors, points.T, strict=True):
@@ -97,10 +102,11 @@ def read_results(options: FitOptions) -> Results:
         len(usable) - int(known.sum()),
         block,
         _blocks(table.take(known), block),
+        _blocks(table.take(known), block[:1]),
     )
 
 
-def _others(table: Table, formula: Formula, taken: list[str | None], options: FitOptions) -> list[str]:
+def _others(table: Table, formula: Formula, taken: list[str], options: FitOptions) -> list[str]:
     """Columns outside the model that a rule names, or that complete a mixture with some inside it."""
     rest = [name for name in table.names if name not in (*formula.names, *taken)]
     rules = " ".join([*as_names(options.require), *as_names(options.avoid)])
@@ -130,12 +136,12 @@ def _allowed(seen: Factor, given: Factor | None) -> Factor:
     return seen.with_levels(levels[(levels >= seen.low) & (levels <= seen.high)])
 
 
-def _blocks(table: Table, name: str | None) -> Indices:
-    if name is None:
-        return np.zeros(len(table), dtype=np.int64)
-    labels = Column.learn(name, [table], categorical=False, blank=True).read(table)
-    if (blank := pd.isna(labels) | (labels == "")).any():
-        raise table.error(int(blank.argmax()), name, "the block is blank. Fill it in.")
-    blocks = pd.factorize(labels)[0].astype(np.int64)
+def _blocks(table: Table, names: Sequence[str]) -> Indices:
+    blocks = np.zeros(len(table), dtype=np.int64)
+    for name in names:
+        labels = Column.learn(name, [table], categorical=False, blank=True).read(table)
+        if (blank := pd.isna(labels) | (labels == "")).any():
+            raise table.error(int(blank.argmax()), name, "the block is blank. Fill it in.")
+        blocks = pd.factorize(blocks * len(table) + pd.factorize(labels)[0])[0].astype(np.int64)
     limits.check(int(blocks.max()) + 1, limits.LEVELS, "blocks", "Check that --block names the right column.")
     return blocks

@@ -12,11 +12,8 @@ from scipy.linalg import helmert
 from armwise.core.arrays import Indices, Matrix
 from armwise.optimal import span
 from armwise.optimal.polynomial import Polynomial, Variable
-from armwise.results.design import Alias
-from armwise.runsheet.mixtures import Mixture
+from armwise.regression.mixtures import Mixture
 from armwise.space import Factor
-from armwise.tables import Column, Encoder, Formula
-from armwise.tables.spaces import column_of
 
 CONSTANT = "constant"
 MOST_OMITTED = 5000  # Columns of omitted terms, past which the later ones are not looked at.
@@ -24,18 +21,8 @@ MOST_OMITTED = 5000  # Columns of omitted terms, past which the later ones are n
 Codes = Callable[[Factor], list[tuple[str, tuple[float, ...]]]]
 _Piece = tuple[int, bool]  # A factor, and whether its logarithm is meant. A power repeats the piece.
 _Product = tuple[_Piece, ...]
+Aliases = dict[str, tuple[str, ...]]  # Each term that is lost, with those that it cannot be told from.
 Products = dict[_Product, str]  # With the formula's term that each comes from.
-
-
-def expand(formula: Formula, factors: Sequence[Factor]) -> Products:
-    """The products of factors that span the formula."""
-    places = {factor.name: at for at, factor in enumerate(factors)}
-    columns = [column_of(own) if own.categorical else Column(own.name, low=own.low) for own in factors]
-    found = {}
-    for block in Encoder.fit(formula, columns, standardize=False).blocks:
-        pieces = ((places[part.name], part.form == "log") for part in block.parts for _ in range(part.power))
-        found[tuple(sorted(pieces))] = block.term
-    return found
 
 
 def contrasts(factor: Factor) -> list[tuple[str, tuple[float, ...]]]:
@@ -89,15 +76,15 @@ class Terms:
             return found
         return {" + ".join(self.terms[at] for at in parts): identity[parts[1:]] - identity[parts[0]]} | found
 
-    def separable(self, rows: Matrix, before: Sequence[str] = ()) -> tuple[Indices, tuple[Alias, ...]]:
+    def separable(self, rows: Matrix, before: Sequence[str] = ()) -> tuple[Indices, Aliases]:
         """The columns that these rows can tell apart, after some others that come `before`; and the rest."""
         dependent, names = span(rows).dependencies(), [*before, *self.terms]
         others: dict[str, dict[str, None]] = {}
         for column, parts in dependent.items():
             others.setdefault(names[column], {}).update(dict.fromkeys(names[part] for part in parts))
-        aliases = (Alias(term, tuple(own for own in parts if own != term)) for term, parts in others.items())
+        aliases = {term: tuple(own for own in parts if own != term) for term, parts in others.items()}
         kept = [at for at in range(len(self.terms)) if at + len(before) not in dependent]
-        return np.array(kept, dtype=np.int64), tuple(aliases)
+        return np.array(kept, dtype=np.int64), aliases
 
 
 @dataclass(frozen=True)
@@ -110,10 +97,10 @@ class Coding:
     units: Matrix | None = None
 
     def model(self, products: Products) -> Terms:
-        blend = next((own for own in self.mixtures if _implies(own, (), products)), None)
-        implied = {own for own in products if blend and _implies(blend, own, products)}
+        blend = next((own for own in self.mixtures if () in _implied(own, products)), None)
+        implied = _implied(blend, products) if blend else set()
         # Centring changes a model unless each product comes with those one factor shorter.
-        known = {*products, *([()] if blend else [])}
+        known = {*products, *implied}
         plain = {
             piece for own in products for at, piece in enumerate(own) if own[:at] + own[at + 1 :] not in known
         }
@@ -133,7 +120,8 @@ class Coding:
             (at, log) for at, log in whole if not self.factors[at].categorical and self.factors[at].count > 2
         ]
         every = [*zip(whole), *zip(curved, curved, strict=True), *combinations(pieces, 2)]
-        lacking = [own for own in every if own not in present]
+        known = set(present).union(*(_implied(own, present) for own in self.mixtures))
+        lacking = [own for own in every if own not in known]
         widths = list(map(self.width, lacking))
         kept = lacking[: np.searchsorted(np.cumsum(widths), MOST_OMITTED, side="right")]
         return self._terms({own: self._title(own) for own in kept}, {(at, False) for at in parts}, None)
@@ -180,7 +168,8 @@ class Coding:
         return ":".join(text for _, text in sorted(texts, key=lambda pair: pair[0])) or CONSTANT
 
 
-def _implies(mixture: Mixture, own: _Product, products: Collection[_Product]) -> bool:
-    """Whether the product is the sum of its products with each part, and has no part in it itself."""
-    crossed = (tuple(sorted([*own, (at, False)])) for at in mixture.parts)
-    return all(at not in mixture.parts for at, _ in own) and all(other in products for other in crossed)
+def _implied(mixture: Mixture, products: Collection[_Product]) -> set[_Product]:
+    """The products without a part that the model has times each part, and so has already as their sum."""
+    parts = {(at, False) for at in mixture.parts}
+    rests = {tuple(piece for piece in own if piece not in parts) for own in products}
+    return {own for own in rests if all(tuple(sorted([*own, part])) in products for part in parts)}

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
+from scipy.special import fdtri, ncfdtr
 
 from armwise.core.arrays import Matrix
 from armwise.core.errors import ArmwiseError
@@ -13,16 +13,23 @@ from armwise.optimal.coordinate.plan import Request
 from armwise.optimal.coordinate.ranges import outline
 from armwise.optimal.layout import VARIANCE_RATIO, fixed_blocks
 from armwise.optimal.targets import Pairs
-from armwise.runsheet.regression import Regression, least_squares, with_random_blocks
-from armwise.runsheet.terms import Terms
+from armwise.regression.estimation import Regression, least_squares, with_random_blocks
+from armwise.regression.terms import Terms
 
 ALPHA = 0.05
+
+
+class Power(NamedTuple):
+    term: str
+    df: int
+    error_df: float
+    power: float
 
 
 class Outlook(NamedTuple):
     noise_runs: int
     block_runs: int | None
-    power: pd.DataFrame | None
+    power: list[Power] | None
 
 
 def outlook(
@@ -52,23 +59,20 @@ def outlook(
     return Outlook(regression.df, between, _power(model, regression, region, size))
 
 
-def _power(model: Terms, regression: Regression, region: Matrix, size: float) -> pd.DataFrame:
+def _power(model: Terms, regression: Regression, region: Matrix, size: float) -> list[Power]:
     """Each term's power, if it moves the outcome by `size` standard deviations across the region.
 
     A term of several columns can do that in many ways, and is given the one that is hardest to detect: its
     noncentrality is size² over the largest variance of a difference that the term makes.
     """
-    from scipy.special import fdtri, ncfdtr
-
     rows, table = model.polynomial(region), []
     for term, contrasts in model.hypotheses().items():
         columns = np.flatnonzero(contrasts.any(axis=0))
-        padded = np.pad(contrasts, ((0, 0), (0, len(regression.coefficients) - contrasts.shape[1])))
-        df, chance = regression.test(padded)[1], np.nan
+        df, chance = regression.test(contrasts)[1], np.nan
         if np.isfinite(df):
             root = np.linalg.cholesky(regression.covariance[np.ix_(columns, columns)]).astype(float)
             variance = Pairs(np.unique(rows[:, columns], axis=0)).above(root, 0.0)[1].max()
             critical = fdtri(len(contrasts), df, 1 - ALPHA)
             chance = 1 - np.nan_to_num(ncfdtr(len(contrasts), df, min(size**2 / variance, 1e8), critical))
-        table.append((term, len(contrasts), df, float(chance)))
-    return pd.DataFrame(table, columns=["term", "df", "error_df", "power"])
+        table.append(Power(term, len(contrasts), df, float(chance)))
+    return table
