@@ -8,6 +8,7 @@ import numpy as np
 from armwise.contextual.inference.policy_value import Scorer
 from armwise.contextual.inference.sample import Sample
 from armwise.contextual.learning.choices import Choices
+from armwise.contextual.learning.prior import TIED
 from armwise.contextual.learning.ridge import ridge_rule
 from armwise.contextual.learning.rows import Rows
 from armwise.contextual.learning.rule import Rule
@@ -50,9 +51,9 @@ class Teacher:
     splitters: Matrix
     capacity: Vector
 
-    def lesson(self, people: Indices) -> Lesson:
+    def lesson(self, people: Indices, tied: float = TIED) -> Lesson:
         rows = replace(self.rows, waves=self.levels).take(people)
-        fit = shrink(rows, self.terms)
+        fit = shrink(rows, self.terms, tied=tied)
         model = fit.rule(rows)
         rule = ridge_rule(rows) if self.ridge else model
         return Lesson(fit, model, rule, Choices.of(rule, rows.features, self.weights[people], self.capacity))

@@ -18,6 +18,8 @@ from armwise.core.arrays import Indices, Matrix, Vector
 COMMON, COMMON_CURVES, ARMS, STRAY_ARMS, INTERACTIONS = 0.5, 0.15, 0.15, 0.02, 0.15
 # The chance that arms tie on average. Without it, noise in their means would drown a weak crossover.
 TIED = 0.15
+# The same, when looking for proof that the best arm differs, which is seldom there unless arms are close.
+TIED_IF_CROSSING = 0.8
 # The chances that none, one, two, three or all of the covariates change which arm is best.
 NONE, ONE, TWO, THREE, ALL = 0.25, 0.2, 0.1, 0.1, 0.35
 # The chance that those covariates act through curves.
@@ -28,13 +30,13 @@ SHORTLIST = 5
 Candidate = tuple[Sequence[Block], float]
 
 
-def base_groups(terms: Terms) -> list[tuple[Indices, float, float, float]]:
+def base_groups(terms: Terms, tied: float) -> list[tuple[Indices, float, float, float]]:
     """Terms that share a scale: its typical value, its chance of being 0, and a term's sd as its multiple."""
     share = 1 / np.sqrt(max(len(terms.common), 1))
     groups = [
         (_joined([block.straight for block in terms.common]), COMMON, 0.0, share),
         (_joined([block.curved for block in terms.common]), COMMON_CURVES, 0.0, share),
-        (terms.modelled, ARMS, TIED, 1.0),
+        (terms.modelled, ARMS, tied, 1.0),
         (terms.stray, STRAY_ARMS, 0.0, 1.0),
     ]
     return [group for group in groups if len(group[0])]

@@ -77,7 +77,7 @@ class Fit:
         return tuple(sorted(chances, key=lambda pair: -pair[1]))
 
 
-def shrink(rows: Rows, terms: Terms | None = None, sd: float | None = None) -> Fit:
+def shrink(rows: Rows, terms: Terms | None = None, sd: float | None = None, tied: float = prior.TIED) -> Fit:
     """Fit `rows`, with curves unless other `terms` are given, and with the noise sd if it is known."""
     terms = terms or terms_of(rows.features, rows.covariates, flexible=True)
     people = terms.people(rows.features.values)
@@ -90,7 +90,7 @@ def shrink(rows: Rows, terms: Terms | None = None, sd: float | None = None) -> F
         # Without a known sd, a trace of noise keeps an exact fit or a constant outcome from dividing by zero.
         extra = (CERTAIN, CERTAIN) if sd else (1e-9, 0.0)
         moments = replace(moments, squares=moments.squares + extra[0], freedom=moments.freedom + extra[1])
-        return _fit(terms, moments, unit)
+        return _fit(terms, moments, unit, tied)
 
     assumed = Noise.guess(rows)
     first = fit(assumed)
@@ -100,13 +100,13 @@ def shrink(rows: Rows, terms: Terms | None = None, sd: float | None = None) -> F
     return first if found == assumed else fit(found)
 
 
-def _fit(terms: Terms, moments: Moments, unit: float) -> Fit:
+def _fit(terms: Terms, moments: Moments, unit: float, tied: float) -> Fit:
     """The base's scales are relative to the noise, and are found again if interactions passed for noise."""
-    fit = _fit_at(_base_sds(terms, moments), terms, moments, unit)
+    fit = _fit_at(_base_sds(terms, moments, tied), terms, moments, unit)
     interactions = np.where(np.arange(len(fit.effects)) < terms.base, 0, fit.effects)
     if moments.less(fit.effects).squares >= MOSTLY_NOISE * moments.less(fit.effects - interactions).squares:
         return fit
-    return _fit_at(_base_sds(terms, moments.less(interactions)), terms, moments, unit)
+    return _fit_at(_base_sds(terms, moments.less(interactions), tied), terms, moments, unit)
 
 
 def _fit_at(sds: Vector, terms: Terms, moments: Moments, unit: float) -> Fit:
@@ -127,9 +127,9 @@ def _fit_at(sds: Vector, terms: Terms, moments: Moments, unit: float) -> Fit:
     )
 
 
-def _base_sds(terms: Terms, moments: Moments) -> Vector:
+def _base_sds(terms: Terms, moments: Moments, tied: float) -> Vector:
     """Each group's scale in turn, given the others: the one that shrinks as its posterior does on average."""
-    groups = prior.base_groups(terms)
+    groups = prior.base_groups(terms, tied)
     sds = np.empty(terms.base)
     for chosen, typical, _, size in groups:
         sds[chosen] = 2 * typical * size

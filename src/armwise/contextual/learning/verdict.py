@@ -5,6 +5,7 @@ import numpy as np
 from armwise.contextual.inference.policy_value import Figure, Scorer
 from armwise.contextual.inference.sample import Sample
 from armwise.contextual.learning.folds import Teacher
+from armwise.contextual.learning.prior import TIED_IF_CROSSING
 from armwise.core.arrays import Indices
 
 # The first share of the sample only teaches, and the rest is revealed in this many steps.
@@ -46,11 +47,13 @@ def _weighted_gain(teacher: Teacher, sample: Sample, arm: int, order: Indices) -
         hidden[:] = False
         hidden[units[waiting]] = True
         late = teacher.rows.waves > waves[waiting].min()
-        lesson = teacher.lesson(np.flatnonzero(~hidden[teacher.rows.units] & ~late))
+        lesson = teacher.lesson(np.flatnonzero(~hidden[teacher.rows.units] & ~late), TIED_IF_CROSSING)
         choices = lesson.applied(rows)
         staying = choices.plain(arm)
         others = np.where(choices.available & choices.known & (staying == 0), choices.scores, -np.inf)
         gains = others.max(axis=1) - (staying * choices.scores).sum(axis=1)
+        # An early model shrinks all gains, which must not make its people count for less.
+        gains /= np.linalg.norm(gains[np.isfinite(gains)]) or 1.0
         promise = np.bincount(members, gains.clip(min=-1e300)) / np.bincount(members)
         waiting = waiting[np.lexsort([promise[waiting], waves[waiting]])]
         now = everyone[np.isin(members, waiting[:size])]
