@@ -1,5 +1,7 @@
 """How often a search certifies a wrong item, through `Search` at default options, on unclean data."""
 
+import re
+
 import numpy as np
 
 from armwise.simulation.parallel import repeat
@@ -87,12 +89,12 @@ SCENARIOS = BREACHES | OPTIONS
 
 def rows(args):
     for name, scenario in SCENARIOS.items():
-        if args.only in name:
+        if re.search(args.only, name):
             wrong, right, runs = np.array(repeat(scenario.trial, args.runs, seed=args.seed, jobs=args.jobs)).T
             yield name, args.runs, f"{wrong.mean():.1%}", f"{right.mean():.0%}", runs.mean()
 
 
 if __name__ == "__main__":
     options = parser(__doc__, runs=400)
-    options.add_argument("--only", default="", help="run the scenarios whose names hold this text")
+    options.add_argument("--only", default="", help="run the scenarios whose names match this pattern")
     print_table(["Scenario", "Searches", "Wrong", "Right", "Measurements"], rows(options.parse_args()))

@@ -138,6 +138,9 @@ def site(
     """
     rates, names = np.asarray(rates, dtype=float), NAMES[: len(rates)]
 
+    # Six days can decide nothing, so two pages' first week is recorded at once.
+    quiet = 6 * (len(rates) == 2 and not corrected and "min_periods" not in options)
+
     def play(search, rng):
         seen, booked, awaited = np.zeros((3, days, len(rates)), dtype=np.int64)
         dates = pd.date_range(MONDAY, periods=days).strftime("%Y-%m-%d").to_numpy()
@@ -160,7 +163,9 @@ def site(
                 booked += late
             else:
                 booked[day] += late.sum(0)
-            first = 0 if corrected else day
+            first = 0 if corrected or day == quiet else day
+            if day < quiet:
+                continue
             when, page = np.nonzero(seen[first : day + 1])
             cells = first + when, page
             totals = pd.DataFrame(

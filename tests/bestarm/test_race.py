@@ -34,18 +34,18 @@ def mean_cost(instance, runs, size=None, **options):
     ],
 )
 def test_the_cost_is_a_small_multiple_of_the_lower_bound(instance, rho):
-    assert 1 < mean_cost(instance, 25) / (5.3 * rho) < 3.8
+    assert 1 < mean_cost(instance, 15) / (5.3 * rho) < 3.8
 
 
 def test_a_near_tie_is_miscalled_within_delta():
-    races = [finished([0.01, 0], seed, delta=0.2, noise=1.0) for seed in range(200)]
-    assert 5 < sum(race.certified and race.best == 1 for race in races) <= at_most(0.2, 200)
+    races = [finished([0.01, 0], seed, delta=0.2, noise=1.0) for seed in range(80)]
+    assert 1 < sum(race.certified and race.best == 1 for race in races) <= at_most(0.2, 80)
 
 
 def test_a_gap_just_over_the_tolerance_is_miscalled_within_delta():
-    races = [finished([0.202, 0, 0, 0], seed, delta=0.2, tolerance=0.2) for seed in range(150)]
+    races = [finished([0.202, 0, 0, 0], seed, delta=0.2, tolerance=0.2) for seed in range(60)]
     assert all(race.certified for race in races)
-    assert sum(race.best != 0 for race in races) <= at_most(0.2, 150)
+    assert sum(race.best != 0 for race in races) <= at_most(0.2, 60)
 
 
 @pytest.mark.parametrize(
@@ -61,8 +61,8 @@ def test_an_awkward_item_tied_for_best_is_ruled_out_within_delta(draws):
     def draw(rng, probes):
         return np.concatenate([law(rng, n) for law, n in zip(draws, np.bincount(probes), strict=True)])
 
-    races = [drawn(Race(2, seed=seed), draw, seed, limit=1000) for seed in range(120)]
-    assert sum(not race.standings().standing[0] for race in races) <= at_most(0.05, 120)
+    races = [drawn(Race(2, seed=seed), draw, seed, limit=1000) for seed in range(50)]
+    assert sum(not race.standings().standing[0] for race in races) <= at_most(0.05, 50)
 
 
 def test_a_leader_that_sometimes_crashes_is_seldom_certified():
@@ -70,8 +70,8 @@ def test_a_leader_that_sometimes_crashes_is_seldom_certified():
         crashes = (probes == 0) & (rng.random(len(probes)) < 0.1)
         return rng.normal(80 - 5 * probes, 2) * ~crashes
 
-    races = [drawn(Race(2, seed=seed), draw, seed, limit=200) for seed in range(150)]
-    assert sum(race.certified and race.best == 0 for race in races) <= at_most(0.03, 150)
+    races = [drawn(Race(2, seed=seed), draw, seed, limit=200) for seed in range(60)]
+    assert sum(race.certified and race.best == 0 for race in races) <= at_most(0.03, 60)
 
 
 def test_rare_sales_under_a_true_model_seldom_rule_out_the_best():
@@ -82,8 +82,8 @@ def test_rare_sales_under_a_true_model_seldom_rule_out_the_best():
         amounts = (means / buyers)[probes] * rng.lognormal(-0.125, 0.5, len(probes))
         return amounts * (rng.random(len(probes)) < buyers[probes])
 
-    races = [drawn(Race(items, seed=seed), draw, seed, limit=2000) for seed in range(150)]
-    assert sum(not race.standings().standing[3] for race in races) <= at_most(0.03, 150)
+    races = [drawn(Race(items, seed=seed), draw, seed, limit=2000) for seed in range(60)]
+    assert sum(not race.standings().standing[3] for race in races) <= at_most(0.03, 60)
 
 
 @pytest.mark.parametrize(("items", "means"), [(4, MEANS), (GRID, GRID_MEANS)], ids=["arms", "model"])

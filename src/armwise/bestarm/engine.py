@@ -34,7 +34,7 @@ class Goal:
     running: bool = False
     """Whether totals were given as running totals. Engines get each period's own part."""
     min_periods: int = 0
-    """In days if the periods are dates. It is 0 unless totals name their periods."""
+    """In days if the periods are dates. It is 0 for totals by sheet, and 1 for one table of no period."""
     trust_model: bool = False
     checked: bool = True
     """False for a search that had ended in format 1, which is judged as it was then."""

@@ -39,6 +39,11 @@ def propose(claims: Claims, rng: np.random.Generator, size: int | None, funds: f
         # Items are compared within sheets, so their rival needs several runs on each.
         rival = claims.case.picks[0]
         wanted[rival] = max(wanted[rival], wanted.sum() / (1 + np.sqrt(size))) * working[rival]
+    if problem.plain and problem.goal.top > 1:
+        # Another item's runs count against a pick only as far as that pick is on the same sheets.
+        for claim, items in (pair for pair in claims.case.open if pair[0].rival in claims.case.picks):
+            shared = np.linalg.norm(wanted[items]) / np.sqrt(problem.goal.top)
+            wanted[claim.rival] = max(wanted[claim.rival], shared) * working[claim.rival]
     extra = model_runs.tests(claims, wanted.sum(), working, rng)
     if not problem.goal.totals:
         extra += _revisits(problem.costs, wanted, working, rng)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
-from armwise.bestarm.race import covariates, periods
+from armwise.bestarm.race import covariates, periods, running_totals
 from armwise.bestarm.race.bounds import USUAL_CRITICAL, Mixture
 from armwise.bestarm.race.noise import Bounds, Noise, completed, noisier_than, vouched
 from armwise.bestarm.race.sheet_variance import TAIL, TRAFFIC_TAIL, SheetVariance
@@ -83,8 +83,10 @@ class Sample:
     def of(cls, rows: Observations, rounds: Indices, outcome: Outcome, layout: Layout) -> "Sample":
         """From one outcome's pooled cells, of which those ASKED are counted. `rounds` is by sheet."""
         rows, bounds = completed(rows, outcome)
-        if layout.running and not rows.covariates.size:
-            rows = periods.as_score_increments(rows)
+        telling, cyclic, first = rows.sources != EARLIER, layout.min_periods > 0, _first_look(rows, layout)
+        if layout.running and not rows.covariates.size and (blocks := running_totals.in_blocks(rows)):
+            rows, rounds, telling = blocks[0], rounds[blocks[1]], blocks[2]
+            cyclic = False
         fit = TwoWay(rows.points, rows.sheets, rows.counts, layout.size, layout.drift)
         inflation, affected = None, np.zeros(rows.covariates.shape[1], dtype=bool)
         if len(affected):
@@ -94,7 +96,7 @@ class Sample:
         noise = Noise.of(rows, fit, sd, limits, PRIOR_FREEDOM if layout.plain else MODEL_PRIOR_FREEDOM)
         variances = noise.variances[rows.points] * (inflation or 1)
         errors, means = variances / rows.counts, rows.means[:, 0]
-        between, within_weeks = _between(rows, errors, layout)
+        between, within_weeks = _between(rows, telling, errors, layout, cyclic)
         precisions = 1 / (errors + between.likely)
         aligned, shifts, _ = TwoWay(rows.points, rows.sheets, precisions, layout.size, layout.drift).fit(
             means
@@ -118,7 +120,7 @@ class Sample:
             bounds,
             between,
             _shift_variance(shifts, np.bincount(rows.sheets, precisions).astype(float)),
-            _mixture(own, noise, limits, scale, estimated, layout),
+            _mixture(first, noise, limits, scale, estimated, layout),
             estimated,
             bool(sd and noisier_than(sd, rows[rows.sources != EARLIER])),
             within_weeks is not None,
@@ -126,9 +128,10 @@ class Sample:
         )
 
 
-def _between(rows: Observations, errors: Vector, layout: Layout) -> tuple[SheetVariance, Mask | None]:
+def _between(
+    rows: Observations, own: Mask, errors: Vector, layout: Layout, cyclic: bool
+) -> tuple[SheetVariance, Mask | None]:
     """The sheet variance; and if the probes differ by weekday, which cells lie in whole weeks."""
-    own = rows.sources != EARLIER
     if layout.steady or not own.any():
         return SheetVariance.none(), None
     points, errors = rows.points[own], errors[own]
@@ -137,7 +140,7 @@ def _between(rows: Observations, errors: Vector, layout: Layout) -> tuple[SheetV
         return SheetVariance.none(), None
     fit = TwoWay(points, sheets, 1 / errors, layout.size, layout.drift)
     residuals, freedom, within_weeks = fit.fit(rows.means[own, 0])[2], fit.freedom, None
-    if layout.min_periods:
+    if cyclic:
         times = rows.sheets * 1.0 if np.isnan(rows.days[own]).any() else rows.days
         times = np.floor(times - times[own].min())
         if (usual := periods.weekly_pattern(times[own], points, residuals, errors, freedom)) is not None:
@@ -174,13 +177,22 @@ def _shift_variance(shifts: Vector, precisions: Vector) -> float:
     return float(max(excess, 0) / (total - precisions @ (precisions / total))) if len(shifts) > 1 else 0.0
 
 
+def _first_look(rows: Observations, layout: Layout) -> float:
+    """About how many runs there are when the search can first end."""
+    sizes = np.bincount(rows.sheets, rows.counts * (rows.sources == ASKED))
+    sizes = sizes[sizes > 0][: max(layout.min_periods, 1)]
+    return float(sizes.sum() * max(layout.min_periods, 1) / max(len(sizes), 1))
+
+
 def _mixture(
-    cells: Cells, noise: Noise, bounds: Bounds | None, scale: float, estimated: bool, layout: Layout
+    first: float, noise: Noise, bounds: Bounds | None, scale: float, estimated: bool, layout: Layout
 ) -> Mixture:
     """Tuned to leads that show after the first look, and exceed the tolerance."""
     sd = (bounds[1] - bounds[0]) / 4 if bounds else np.sqrt(noise.pooled)
-    first = cells.counts[cells.sheets == cells.sheets[:1]].sum() if len(cells.sheets) else 0
-    first = max(first * max(layout.min_periods, 1), LEAST_RUNS * estimated, 1) / (2 * layout.rank)
+    if bounds == (0, 1) and layout.min_periods > 1:
+        # This mixture is narrow, so a rare event's small variance must move it, if only by halves.
+        sd /= 2 ** max(round(np.log2(sd / np.sqrt(noise.pooled))), 0)
+    first = max(first, LEAST_RUNS * estimated, 1) / (2 * layout.rank)
     last = (
         (USUAL_CRITICAL * sd * (4 if bounds else 1) / layout.tolerance) ** 2 if layout.tolerance else np.inf
     )

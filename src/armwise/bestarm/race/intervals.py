@@ -4,11 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from armwise.bestarm.race.bounds import USUAL_CRITICAL
 from armwise.bestarm.race.cells import LEAST_RUNS
 from armwise.bestarm.race.claims import Claims
 from armwise.bestarm.race.comparison import Comparison
 from armwise.core.arrays import Matrix, Vector
 
+WIDEST = 15  # In standard errors. A wider interval says only that it is too early.
 UNMEASURED = 1e3  # An interval this many sds of one run wide rests on a direction that no run has measured.
 
 
@@ -57,7 +59,7 @@ def _around(
 ) -> Intervals:
     known = np.isfinite(sds) & (sds > 0)
     radii = found.radii(np.where(known, sds, np.sqrt(found.sample.noise.pooled)), lengths, level)
-    gauged = known & (radii < UNMEASURED * np.sqrt(found.sample.noise.pooled)) & found.gauged
+    gauged = known & (radii < WIDEST * sds) & found.gauged
     return Intervals(
         values, np.where(gauged, values - radii, -np.inf), np.where(gauged, values + radii, np.inf)
     )
@@ -117,8 +119,8 @@ def lifts(claims: Claims, outcome: int, certified: bool) -> tuple[Intervals, Int
         if outcome == 0 and case.over_control is None:
             proved(case.picks, claims.sign, case.beats[0].surely[[control]])
     gaps = gaps.within(low, high)
-    base = abs(found.fit.values[control]) if found and np.isfinite(found.fit.own[control]) else 0.0
-    if not (found and base):
+    # A share of a mean that may be 0 says nothing.
+    if not found or not (base := abs(found.fit.values[control])) > USUAL_CRITICAL * found.fit.sds[control]:
         return gaps, Intervals.unknown(len(low))
     return gaps, Intervals(
         gaps.values / base,

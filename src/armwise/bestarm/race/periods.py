@@ -1,6 +1,6 @@
 """Which periods of totals count toward a certificate: their traffic fits, and their results are in."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
@@ -14,7 +14,6 @@ ROUNDING = 0.005  # A sheet's shares may have been rounded to whole percentages.
 RECENT_SPLITS = 32  # How many of the latest splits a site may still be using.
 LAG_BIAS = 0.3  # The results still to come may shift an estimate by this many standard errors.
 UNSEEN_LAG = 3  # Growth at ages that no period has reached is taken as this many times the oldest's.
-STEADY_MEANS = 1e-3  # The share of the variance that may lie between the periods of running totals.
 WEEKLY = 1e-3  # The chance, at one look, of seeing a weekly pattern that is not there.
 
 
@@ -28,7 +27,9 @@ class Mismatch:
     expected: float
 
 
-def mismatched(visitors: Matrix, asked: Matrix, declared: Vector | None) -> tuple[Mask, Mismatch | None]:
+def mismatched(
+    visitors: Matrix, asked: Matrix, declared: Vector | None, running: bool
+) -> tuple[Mask, Mismatch | None]:
     """The periods (rows) whose traffic fits neither a sheet's shares, equal ones nor those declared.
 
     A loss too small to show in one period shows in their sum, and then none of them counts.
@@ -53,13 +54,9 @@ def mismatched(visitors: Matrix, asked: Matrix, declared: Vector | None) -> tupl
 
     splits = [expected(np.ones_like(visitors)) if declared is None else expected(declared[None])]
     limit = special.ndtri(MISMATCH / 2) ** 2 / 2
-    if (
-        max(
-            surprise(visitors, splits[0]).max() - np.log(len(visitors)),
-            surprise(visitors.sum(0), splits[0].sum(0)),
-        )
-        < limit
-    ):
+    # Running totals make good a period that was cut short.
+    each_fits = running or surprise(visitors, splits[0]).max() < limit + np.log(len(visitors))
+    if each_fits and surprise(visitors.sum(0), splits[0].sum(0)) < limit:
         return np.zeros(len(visitors), dtype=bool), None
     splits += [expected(np.ones_like(visitors)), expected(asked, ROUNDING)]
     changes = np.flatnonzero(np.r_[True, np.diff(asked, axis=0).any(1)])
@@ -140,36 +137,4 @@ def weekly_pattern(
         usual
         if special.fdtrc(used, freedom.sum() - used, (usual**2 / errors).sum() / used / rest) < WEEKLY
         else None
-    )
-
-
-def as_score_increments(cells: Observations) -> Observations:
-    """Running totals under a steady split, as cells whose score is that of the latest totals.
-
-    Earlier visitors keep converting, so a period adds outcomes that are not its own visitors'. Each cell gets
-    the increment of its probe's excess over the pooled mean, and runs in proportion to the variance it added.
-    """
-    width = len(np.unique(cells.points))
-    if len(cells) % width or (cells.points.reshape(-1, width) != cells.points[:width]).any():
-        return cells
-    added, means, squares = (part.reshape(-1, width) for part in (cells.counts, cells.means, cells.squares))
-    counts, centre = added.cumsum(0), means[0].mean()
-    totals, sums = counts.sum(1, keepdims=True), (added * (means - centre)).cumsum(0)
-    if (np.abs(counts / totals - counts[-1] / totals[-1]) > 0.01 + 2 / np.sqrt(totals)).any():
-        return cells
-    spreads = np.maximum((squares + added * (means - centre) ** 2).cumsum(0) - sums**2 / counts, 0)
-    pooled = sums.sum(1, keepdims=True) / totals
-    # With period means this steady, the periods' own totals give the same score.
-    moved = added.sum(1) @ ((added * (means - centre)).sum(1) / added.sum(1) - pooled[-1]) ** 2
-    if moved <= spreads[-1].sum() * (STEADY_MEANS + 3 * len(added) / totals[-1, 0]):
-        return cells
-    gained = np.diff(np.maximum.accumulate(spreads.sum(1)), prepend=0) / (spreads.sum(1).max() or 1)
-    shares = np.maximum(gained, added.sum(1) / totals[-1])
-    runs = np.outer(shares / shares.sum(), counts[-1])
-    excess = np.diff(sums - counts * pooled, axis=0, prepend=0)
-    return replace(
-        cells,
-        counts=runs.ravel(),
-        means=(centre + pooled[-1] + excess / runs).reshape(-1, 1),
-        squares=(spreads[-1] / np.maximum(counts[-1] - 1, 1) * np.maximum(runs - 1, 0)).reshape(-1, 1),
     )

@@ -118,6 +118,9 @@ class Record:
         shares /= shares.sum(1, keepdims=True)
         latest = np.maximum.accumulate(self.rounds[used] + 1)
         misfits[used], mismatch = periods.mismatched(
-            visitors.reshape(-1, size)[used].astype(float), shares[latest], self.goal.shares
+            visitors.reshape(-1, size)[used].astype(float),
+            shares[latest],
+            self.goal.shares,
+            self.goal.running,
         )
         return misfits, mismatch

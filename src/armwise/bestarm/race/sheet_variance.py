@@ -39,7 +39,7 @@ class SheetVariance:
         chances = np.exp(logs - logs.max())
         chances /= chances.sum()
         kept = chances > 1e-12
-        return cls(values[kept], chances[kept], float(values[np.searchsorted(chances.cumsum(), 0.5)]))
+        return cls(values[kept], chances[kept], float(values[np.searchsorted(chances[:-2].cumsum(), 0.5)]))
 
     @property
     def high(self) -> float:

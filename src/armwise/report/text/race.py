@@ -50,8 +50,8 @@ def headline(result: SearchStatus) -> str:
     if result.waiting == "traffic":
         return "No verdict: the traffic was not split as expected, so these figures may be biased."
     if result.control is not None:
-        return sentences(_decision(result), _wait(result), _unseen(result))
-    return sentences(_winner(result), _lead(result), _wait(result), _unseen(result))
+        return sentences(_decision(result), _breaking(result), _wait(result), _unseen(result))
+    return sentences(_winner(result), _lead(result), _breaking(result), _wait(result), _unseen(result))
 
 
 def tables(result: SearchStatus) -> list[str]:
@@ -115,7 +115,9 @@ def _decision(result: SearchStatus) -> str:
         said = f"Keep {control}: no challenger{meeting} is better{by}, {_certified(result)}."
     elif result.certified:
         meets = f"It meets {_conditions(result)}." if result.requirements else ""
-        rest = f"No other challenger{' that does' * bool(meets)} is better{by}." if result.items > 2 else ""
+        rest = (
+            f"No other challenger{' that qualifies' * bool(meets)} is better{by}." if result.items > 2 else ""
+        )
         said = f"Replace {control} with {named_best(result)}: {_certified(result)}."
         return sentences(said, _lift(result, result.best, "It"), meets, rest)
     elif result.reason:
@@ -166,7 +168,7 @@ def lift_table(result: SearchStatus, items: int = MOST_ROWS) -> pd.DataFrame:
 def lift_grid(result: SearchStatus) -> str:
     """Nothing, if the headline has said it all."""
     table = lift_table(result, max(MOST_ROWS // max(result.lifts["outcome"].nunique(), 1), 2))
-    return grid(table) if len(table) > 1 else ""
+    return grid(table.loc[:, (table != "").any()]) if len(table) > 1 else ""
 
 
 def also_table(result: SearchStatus, items: int = MOST_ROWS) -> pd.DataFrame:
@@ -226,6 +228,10 @@ def _lead(result: SearchStatus) -> str:
     return f'{whose} estimated lead over "{result.runner_up}" is {lead}{note}.'
 
 
+def _breaking(result: SearchStatus) -> str:
+    return f"Ruled out by a requirement: {listing(result.breaking, 4)}." if result.breaking else ""
+
+
 def _wait(result: SearchStatus) -> str:
     if result.waiting in ("periods", "lag"):
         unit = "day" if result.dated else "period"
@@ -249,22 +255,19 @@ def _unseen(result: SearchStatus) -> str:
 
 
 def _forecast(result: SearchStatus) -> str:
-    def cost(amount: float) -> str:
-        return f"a total {result.cost} of {about(amount)}" if result.cost else f"{about(amount)} measurements"
+    def cost(amount: str) -> str:
+        return f"a total {result.cost} of {amount}" if result.cost else f"{amount} measurements"
 
     if result.least and result.budget and result.budget < result.least:
         return (
-            f"The budget is too small for a certificate, which takes at least {cost(result.least)} unless "
-            "the results are 0s and 1s. If you can vouch for the noise, give --noise normal, --noise SD or "
-            "--range."
+            f"The budget is too small for a certificate, which takes at least {cost(number(result.least))} "
+            "unless the results are 0s and 1s. If you can vouch for the noise, give --noise normal, "
+            "--noise SD or --range."
         )
-    if result.waiting == "periods":
-        least = f"It will take at least {count(result.min_periods, 'period')}."
-    else:
+    least = ""
+    if result.least:
         least = (
-            f"Unless the results are 0s and 1s, a certificate takes at least {cost(result.least)}."
-            if result.least
-            else ""
+            f"Unless the results are 0s and 1s, a certificate takes at least {cost(number(result.least))}."
         )
     if not result.forecast:
         return least
@@ -272,7 +275,7 @@ def _forecast(result: SearchStatus) -> str:
         return "If the leaders are close, the budget will run out before a certificate."
     return sentences(
         f"At worst, with every item tied and the most noise that you allowed for, expect "
-        f"{cost(result.forecast)}.",
+        f"{cost(about(result.forecast))}.",
         "Clear differences take far less.",
         least,
     )

@@ -31,6 +31,11 @@ class Periods:
     begun: bool = False
     """Whether any table of totals stands."""
 
+    @property
+    def whole(self) -> bool:
+        """Whether there is one table of totals, of no period and no sheet: a whole experiment's."""
+        return self.labels == ("",)
+
     def numbered(self, labels: tuple[str, ...]) -> Indices:
         """Each label's number, counting on for new ones."""
         numbers = {label: number for number, label in enumerate(dict.fromkeys(self.labels + labels), 1)}

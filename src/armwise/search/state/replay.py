@@ -41,6 +41,7 @@ class Replay:
             ledger.by_totals,
             periods.cumulative,
             periods.named,
+            periods.whole,
             ledger.latest("upgrade") and goes_on,
         )
         if key != self._key:
@@ -72,7 +73,7 @@ class Replay:
             method=settings.method,
             totals=ledger.by_totals,
             running=bool(ledger.periods.cumulative),
-            min_periods=named if ledger.periods.named else 0,
+            min_periods=named if ledger.periods.named else int(ledger.periods.whole),
             trust_model=settings.trust_model,
             checked=self._checked,
         )

@@ -1,5 +1,6 @@
 """The status of a race."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import cast
@@ -13,7 +14,7 @@ from armwise.bestarm.race.claims import Claims, claims_of
 from armwise.bestarm.race.engine import RaceEngine
 from armwise.bestarm.race.intervals import Intervals
 from armwise.bestarm.race.standings import forecast, least_cost
-from armwise.core.arrays import Indices
+from armwise.core.arrays import Indices, Mask
 from armwise.core.threads import one_thread
 from armwise.results.search import ALSO, LIFTS, SearchStatus
 from armwise.search.state.ledger import Ledger
@@ -32,6 +33,7 @@ from armwise.search.status.common import (
 )
 
 MOST_RANKED, MOST_TRACED, MOST_ROUNDS, MOST_LEVELS = 40, 12, 24, 12
+MOST_CELLS = 10**7  # Levels of one setting, times items.
 
 
 @findings.register
@@ -69,13 +71,14 @@ def _status(engine: RaceEngine, replay: Replay) -> SearchStatus:
         control=None if goal.control is None else ids[goal.control],
         sought=goal.top,
         requirements=[need.text for need in goal.requirements],
+        breaking=ids[order[claims.fails[order]]].tolist(),
         waiting=None if verdict.done or verdict.certified else _waiting(claims),
         periods=claims.record.covered if goal.min_periods else None,
         min_periods=goal.min_periods,
         dated=bool(np.isfinite(claims.record.rows.days).any()),
         rarest=_rarest(claims) if checked else None,
         forecast=forecast(problem) if unbegun else None,
-        least=least_cost(problem) if unbegun else None,
+        least=least_cost(problem) if unbegun and (goal.budget or not goal.totals) else None,
         ranking=ranking(
             ledger, ranked, now.estimates[ranked], now.lower[ranked], now.upper[ranked], now.standing[ranked]
         ),
@@ -176,18 +179,28 @@ def _also(claims: Claims, ids: np.ndarray, rows: Indices) -> pd.DataFrame:
 
 def _effects(ledger: Ledger, claims: Claims) -> pd.DataFrame:
     """The mean of the items at each level of each setting, less the mean of them all."""
-    lines, items = [], ledger.catalog.items
-    allowed = claims.problem.task.items.allowed
-    for column, values in zip(items.features, items.settings.T, strict=True):
-        levels = np.unique(values[allowed])
-        few = len(levels) <= MOST_LEVELS or (column.levels is not None and len(levels) * len(values) <= 10**7)
-        if len(levels) > 1 and few:
-            members = (values == levels[:, None]) & allowed
-            found = intervals.averages(
-                claims, members / members.sum(1, keepdims=True) - allowed / allowed.sum()
-            )
-            parts = zip(
-                level_names(column.levels, levels), found.values, found.lower, found.upper, strict=True
-            )
-            lines += [(column.name, name, effect, np.nan, low, high) for name, effect, low, high in parts]
+    lines, allowed = [], claims.problem.task.items.allowed
+    for setting, codes, names in _settings(ledger, allowed):
+        levels = np.unique(codes[allowed])
+        members = (codes == levels[:, None]) & allowed
+        found = intervals.averages(claims, members / members.sum(1, keepdims=True) - allowed / allowed.sum())
+        parts = zip(names[levels], found.values, found.lower, found.upper, strict=True)
+        lines += [(setting, name, effect, np.nan, low, high) for name, effect, low, high in parts]
     return pd.DataFrame(lines, columns=[*EFFECTS[:4], "lower", "upper"]).dropna(subset="effect")
+
+
+def _settings(ledger: Ledger, allowed: Mask) -> list[tuple[str, Indices, np.ndarray]]:
+    """Each setting's name, the items' codes and their labels. Without a model, those of a grid."""
+    items, found = ledger.catalog.items, []
+    for column, values in zip(items.features, items.settings.T, strict=True):
+        levels, codes = np.unique(values, return_inverse=True)
+        few = len(levels) <= (MOST_LEVELS if column.levels is None else MOST_CELLS / len(values))
+        if few and np.ptp(codes[allowed]):
+            found.append((column.name, codes, np.array(level_names(column.levels, levels))))
+    if items.features or len(items) > MOST_CELLS / MOST_LEVELS:
+        return found
+    for name, cells in items.text(np.arange(len(items))).items():
+        codes, labels = pd.factorize(cells)
+        if 1 < len(labels) <= min(MOST_LEVELS, len(items) / 2) and name != ledger.settings.cost:
+            found.append((name, codes, np.asarray(labels)))
+    return found if math.prod(len(labels) for *_, labels in found) == len(items) else []
