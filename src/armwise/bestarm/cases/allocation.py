@@ -19,7 +19,7 @@ APART_RATIO = 1.8
 # Knowing an anchor's results saves this many times what knowing its mean would.
 COVER_WORTH = 1.0
 # While the anchors are being finished, an item is run only if the waste it may avert is this times its cost.
-VIGILANCE = 3.0
+VIGILANCE = 2.0
 # Nobody waits for the anchors in the last rounds.
 LAST_ROUNDS = 10
 

@@ -34,6 +34,8 @@ class Model:
     origin: float
     span: float
     abilities: Vector
+    variance: float
+    """Of the abilities' prior."""
     shares: Vector
     """The share of cases at each level."""
     dispersion: float
@@ -55,7 +57,7 @@ class Model:
     @property
     def start(self) -> Vector:
         """Where a later fit can begin."""
-        return np.concatenate([[self.dispersion], self.shares, self.abilities])
+        return np.concatenate([[self.dispersion, self.variance], self.shares, self.abilities])
 
 
 def fit(cells: Cells, outcome: int, bounds: tuple[float, float] | None, start: Vector | None = None) -> Model:
@@ -73,10 +75,9 @@ def fit(cells: Cells, outcome: int, bounds: tuple[float, float] | None, start: V
     # With the logit link a case's likelihood depends on its values only through their sum.
     tilt = case_sums[:, None] * EASINESS
 
-    if start is None or len(start) != 1 + len(EASINESS) + size:
-        start = np.concatenate([[1.0], _PRIOR, np.zeros(size)])
-    dispersion, shares, abilities = start[0], start[1 : 1 + len(EASINESS)], start[1 + len(EASINESS) :]
-    variance = (ABILITY_WEIGHT * ABILITY_SD**2 + size * abilities.var()) / (ABILITY_WEIGHT + size)
+    if start is None or len(start) != 2 + len(EASINESS) + size:
+        start = np.concatenate([[1.0, ABILITY_SD**2], _PRIOR, np.zeros(size)])
+    (dispersion, variance), shares, abilities = np.split(start, [2, 2 + len(EASINESS)])
     expected = expit(abilities[:, None] + EASINESS)
     for _ in range(MOST_STEPS):
         logs = (tilt + seen_by_case @ np.log1p(-expected * (1 - 1e-12))) / dispersion + np.log(shares)
@@ -110,4 +111,6 @@ def fit(cells: Cells, outcome: int, bounds: tuple[float, float] | None, start: V
     # How easy the cases not yet run are is learned from those that have been.
     between = (blurred**2 @ shares - (blurred @ shares) ** 2) * (1 - counts / cases) ** 2 / max(width, 1)
     errors = np.hypot(sds, span * np.sqrt(np.maximum(between, 0)))
-    return Model(float(low), span, abilities, shares, float(dispersion), levels, means, sds, errors)
+    return Model(
+        float(low), span, abilities, float(variance), shares, float(dispersion), levels, means, sds, errors
+    )

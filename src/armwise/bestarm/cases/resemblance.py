@@ -41,8 +41,9 @@ class Resemblance:
         counts, sums, squares, products = (
             np.bincount(items, terms, size) for terms in (None, shared, shared**2, shared * surprises(both))
         )
-        means = sums / np.maximum(counts, 1)
-        usual = PRIOR_CASES * model.dispersion * model.span**2 / 8
-        slopes = np.clip(products / (squares - sums * means + usual), 0, STEEPEST)
-        luck = slopes * (means - residuals.sum() / max(len(theirs), 1)) * (1 - counts / cases)
+        slopes = np.clip(
+            products / (squares + PRIOR_CASES * model.dispersion * model.span**2 / 8), 0, STEEPEST
+        )
+        unusual, runs = sums - counts * residuals.sum() / max(len(theirs), 1), cells.claimed
+        luck = slopes * unusual / (runs + PRIOR_CASES) * (1 - runs / cases)
         return cls(slopes, luck, residuals)

@@ -38,5 +38,6 @@ def plan_round(
         return scouting(by_budget)
     lacking = SCOUTING_SHARE * allocation.cost - spent
     if not has_bet and lacking > 0 and number < SCOUTING_ROUNDS:
-        return scouting(max(growing, lacking / typical / (SCOUTING_ROUNDS - number)))
+        # Early forecasts can be a hundred times too high, so a round at most doubles the runs.
+        return scouting(max(growing, min(lacking / typical / (SCOUTING_ROUNDS - number), len(cells))))
     return draw_round(allocation, allocation.chances(rounds_left, size), rng)
