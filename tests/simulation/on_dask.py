@@ -39,6 +39,11 @@ def check(address, workers):
     )
     pd.testing.assert_frame_equal(*remote.tables.values(), *local.tables.values(), check_exact=True)
     print("reproduce")
+    items = pd.DataFrame({"name": ["a", "b"]})
+    search = armwise.Search.start(None, items=items, id="name", outcome="y", also="pid", noise=1.0, seed=0)
+    status = search.run(lambda row: {"y": 5.0 * (row["name"] == "b"), "pid": os.getpid()}, scheduler=address)
+    assert status.certified and status.best == "b" and set(search.export()["pid"]) <= set(workers)
+    print("run")
 
 
 def main():

@@ -52,5 +52,5 @@ def test_a_dask_cluster_gives_identical_results(request):
     finished = subprocess.run(
         command, cwd=request.config.rootpath, capture_output=True, text=True, timeout=600
     )
-    assert finished.stdout.split() == ["search", "study", "reproduce"], finished.stderr
+    assert finished.stdout.split() == ["search", "study", "reproduce", "run"], finished.stderr
     assert finished.returncode == 0, finished.stderr

@@ -14,10 +14,12 @@ from armwise.core.arrays import Mask, Matrix, Vector
 # A round gives an item this share of the runs that it seems to need, so that it stops soon after enough.
 PACE = 0.22
 LEAST_RUNS = 1.0
-# An item is sampled apart from the anchors if meeting them case by case takes this many times the runs.
-APART_RATIO = 1.8
-# Knowing an anchor's results saves this many times what knowing its mean would.
-COVER_WORTH = 1.0
+# An item that would get more than this share of its open cases gets them all.
+NEARLY_ALL = 0.8
+# Items are sampled apart from the anchors if pairing takes this many times the runs, and so many are.
+APART_RATIO, FEWEST_APART = 1.8, 4
+# The anchors then get this many times the root of the items' summed squared runs, and still add noise.
+ANCHOR_RUNS, ANCHOR_NOISE = 1.5, 1.3
 # While the anchors are being finished, an item is run only if the waste it may avert is this times its cost.
 VIGILANCE = 2.0
 # Nobody waits for the anchors in the last rounds.
@@ -75,11 +77,11 @@ class Allocation:
         """Items so far behind that pairing, which doubles the range of a case, costs more than it saves."""
         apart = self._paired.runs > APART_RATIO * self._alone.runs
         apart[self.outlook.anchors] = False
-        return np.asarray(apart & (apart.sum() > 3))
+        return np.asarray(apart & (apart.sum() >= FEWEST_APART))
 
     @cached_property
     def _needed(self) -> Vector:
-        return np.where(self.apart, 1.3 * self._alone.runs, self._paired.runs)
+        return np.where(self.apart, ANCHOR_NOISE * self._alone.runs, self._paired.runs)
 
     @cached_property
     def _anchors_costs(self) -> tuple[float, float]:
@@ -93,7 +95,7 @@ class Allocation:
         """Whether to run the anchors on every case first: bets against known results win far sooner."""
         whole, anyway = self._anchors_costs
         saved = (self._needed - self._alone.runs) @ self.outlook.costs
-        return bool(whole > 0 and COVER_WORTH * saved >= whole - anyway)
+        return bool(whole > 0 and saved >= whole - anyway)
 
     @property
     def cost(self) -> float:
@@ -118,15 +120,14 @@ class Allocation:
         else:
             runs *= max(least_size / max(runs.sum(), 1), 1)
             # An item that has run every case can still be waiting for its rival's.
-            waited_for = (outlook.unsettled & (cells.open == 0)).any() * np.maximum(timely, PACE * had)[
-                anchors
-            ]
-            ahead = np.maximum(waited_for, 1.5 * np.linalg.norm(runs[self.apart]))
+            waiting = (outlook.unsettled & (cells.open == 0)).any()
+            waited_for = waiting * np.maximum(timely, PACE * had)[anchors]
+            ahead = np.maximum(waited_for, ANCHOR_RUNS * np.linalg.norm(runs[self.apart]))
         weights = np.where(self.apart[:, None], self._alone.weights, self._paired.weights)
         shares = (runs / left)[:, None]
-        chances = np.where(shares > 0.8, 1.0, np.minimum(shares * weights, 1))
+        chances = np.where(shares > NEARLY_ALL, 1.0, np.minimum(shares * weights, 1))
         chances *= self.strata.claimed < self.strata.sizes
-        # An anchor is run wherever another item is, and everywhere at the rate of the keenest.
+        # An anchor is run wherever another item is, and everywhere at half the rate of the keenest.
         pace = np.maximum(chances[~self.apart].max(axis=0), shares.max() / 2)
         chances[anchors] = np.minimum(np.maximum(pace, (ahead / left[anchors])[:, None]), 1)
         return chances

@@ -13,6 +13,7 @@ from armwise.core.arrays import Indices
 ROUNDS, SCOUTING_ROUNDS = 29, 10
 # Scouting goes on until it has cost this share of what the certificate should, growing by this much a round.
 SCOUTING_SHARE, SCOUTING_GROWTH = 0.1, 0.4
+# It takes at least this many runs for each item.
 SCOUTING_RUNS = 2
 # A budget goes to a certificate only if it is this many times what that should cost.
 BUDGET_MARGIN = 1.5

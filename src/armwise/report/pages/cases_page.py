@@ -11,7 +11,8 @@ from matplotlib.figure import Figure
 from armwise.report.pages import charts, race_page
 from armwise.report.pages.layout import Section
 from armwise.report.pages.style import new_figure
-from armwise.report.text.cases import share_run
+from armwise.report.text.cases import share_run, without_points
+from armwise.report.text.race import lift_table
 from armwise.results.search import SearchStatus
 
 
@@ -22,8 +23,14 @@ def figures(result: SearchStatus) -> dict[str, str]:
 
 
 def sections(result: SearchStatus) -> Iterator[Section]:
+    result = without_points(result)
     shared = list(race_page.sections(result))
     yield from shared[:1]
+    if len(result.lifts):
+        yield Section(
+            f'Against "{result.control}"',
+            table=lift_table(result, 4).rename(columns=lambda name: name[0].upper() + name[1:]),
+        )
     if result.cells["runs"].any():
         text = (
             "A mark is a pair of item and case that has a result. Contenders are run on many cases, and the "

@@ -2,14 +2,16 @@
 
 from dataclasses import replace
 
+import pandas as pd
+
 from armwise.core.errors import listing
 from armwise.report.text.frame import count, estimate, number, percent
+from armwise.report.text.race import tables
 from armwise.report.text.search_phrases import (
     about,
     command,
     level,
     named_best,
-    ranking_grid,
     sentences,
     spending,
     usual_step,
@@ -24,12 +26,19 @@ _ENDINGS = {
 
 def findings(result: SearchStatus) -> list[str]:
     """Paragraphs, the answer first."""
-    # An item that has run every case has its mean, and no interval.
-    ranking = result.ranking.assign(
-        lower=result.ranking["lower"].mask(result.ranking["lower"] == result.ranking["upper"])
+    return [sentences(_headline(result), _lead(result)), *tables(without_points(result)), _cost(result)]
+
+
+def without_points(result: SearchStatus) -> SearchStatus:
+    """An item that has run every case has its mean, and no interval."""
+
+    def blanked(table: pd.DataFrame) -> pd.DataFrame:
+        ends = [name for name in table.columns if name.endswith(("lower", "upper"))]
+        return table.assign(**{name: table[name].mask(table["lower"] == table["upper"]) for name in ends})
+
+    return replace(
+        result, ranking=blanked(result.ranking), also=blanked(result.also), lifts=blanked(result.lifts)
     )
-    table = ranking_grid(replace(result, ranking=ranking))
-    return [sentences(_headline(result), _lead(result)), table, _cost(result)]
 
 
 def next_step(result: SearchStatus) -> str:
@@ -63,6 +72,8 @@ def _headline(result: SearchStatus) -> str:
         standing = f"{len(result.standing):,} of {result.items:,} are still standing"
         return f"No winner yet: {picks} {'lead' if several else 'leads'}, and {standing}."
     margin = number(result.tolerance)
+    if len(result.top) < result.sought and meeting:
+        return f"Only {picks} meet{'' if several else 's'} {meeting} {cases}: {sure}."
     if result.best == result.control and not several:
         rivals = f"No item that meets {meeting}" if meeting else "No item"
         by = f" by more than {margin}" * bool(result.tolerance)

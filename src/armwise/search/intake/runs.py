@@ -69,15 +69,6 @@ def record_runs(ledger: Ledger, table: Table, options: RecordOptions) -> tuple[i
     return ledger.append("results", body), changes
 
 
-def store_runs(
-    ledger: Ledger, source: str, numbers: Indices, values: np.ndarray, messages: dict[int, str]
-) -> int:
-    """Store a (runs, outcomes) array that a program measured. A row without any value has failed."""
-    rows = ledger.runs.find(numbers)
-    results = Observations.of(ledger.runs.points[rows], values, cases=ledger.runs.cases[rows])
-    return ledger.append("results", Results(source, numbers, stored(results), messages=messages))
-
-
 def find_runs(ledger: Ledger, table: Table) -> tuple[Vector, Indices]:
     """Each row's run number, and its place among the ledger's runs or -1. Refuses another search's sheet."""
     numbers = table.numbers(RUN, words=("extra",)) if RUN in table else np.full(len(table), np.nan)

@@ -30,7 +30,7 @@ class Answer:
         return Answer, (self.run, self.values, self.failure)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)  # Dask hashes what it calls.
 class Caller:
     measure: Callable[[dict[str, Any]], object]
     outcomes: tuple[Outcome, ...]

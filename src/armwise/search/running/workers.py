@@ -27,13 +27,34 @@ def workers(
             with warnings.catch_warnings(action="ignore"):  # That calls were cancelled is no news.
                 results.close()
 
-    count, kind = -1 if scheduler and jobs == 1 else jobs, "processes" if processes else "threads"
-    # Calls go out one at a time, so that a quick result never waits for a slow one.
-    with (
-        cluster(scheduler),
-        Parallel(count, prefer=kind, batch_size=1, return_as="generator_unordered") as parallel,
-    ):
-        yield each
+    with cluster(scheduler):
+        if scheduler is not None:
+            _ready_for_dask(function)
+        # Calls go out one at a time, so that a quick result never waits for a slow one.
+        with Parallel(
+            jobs if scheduler is None else -1,
+            prefer="processes" if processes else "threads",
+            batch_size=1,
+            pre_dispatch=jobs if scheduler is not None and jobs > 1 else "2 * n_jobs",
+            return_as="generator_unordered",
+        ) as parallel:
+            yield each
+
+
+def _ready_for_dask(function: object) -> None:
+    """joblib would wait for ever on a function that it cannot send, and keep a lone worker's calls here."""
+    from distributed.protocol.pickle import dumps
+    from joblib.parallel import get_active_backend
+
+    try:
+        dumps(function)  # type: ignore[no-untyped-call]
+    except Exception as error:
+        raise ArmwiseError(
+            f"The function cannot be sent to the cluster: {error}. Open connections and files inside it."
+        ) from error
+    backend = get_active_backend()[0]
+    threads = backend.effective_n_jobs(-1)
+    backend.effective_n_jobs = lambda _: max(threads, 2)
 
 
 @contextmanager

@@ -10,14 +10,13 @@ from armwise.bestarm.cases.engine import CasesEngine
 from armwise.bestarm.cases.summary import Summary
 from armwise.core.arrays import Indices
 from armwise.core.errors import listing
-from armwise.results.search import SearchStatus
+from armwise.results.search import ALSO, LIFTS, SearchStatus
 from armwise.search.state.ledger import Ledger
 from armwise.search.state.replay import Replay
 from armwise.search.status.common import HISTORY, bookkeeping, findings, ranking, with_best
 
 MOST_RANKED, MOST_TRACED = 40, 12
 MOST_MAPPED, MOST_BLOCKS = 60, 400
-LIFTS = ["item", "outcome", "difference", "lower", "upper", "lift", "lift_lower", "lift_upper"]
 
 
 @findings.register
@@ -38,6 +37,7 @@ def _(engine: CasesEngine, replay: Replay) -> SearchStatus:
         certified=engine.reason == "certified",
         rounds=len(engine.rounds) - engine.awaiting,
         cases=goal.cases,
+        sought=goal.top,
         control=None if goal.control is None else ids[goal.control],
         requirements=[requirement.text for requirement in goal.requirements],
         remaining=now.remaining,
@@ -54,6 +54,7 @@ def _(engine: CasesEngine, replay: Replay) -> SearchStatus:
         with_best(ledger, status, best, np.arange(len(ids)) == best),
         top=ids[now.picks].tolist(),
         lifts=_lifts(ledger, now, shown[seen[shown]]),
+        also=_also(ledger, now, shown),
     )
     rest = order[len(now.picks) :]
     if not len(rest := rest[outlook.eligible[rest] & seen[rest]]) or not seen[now.picks[-1]]:
@@ -106,7 +107,16 @@ def _lifts(ledger: Ledger, now: Summary, rows: Indices) -> pd.DataFrame:
             lifts = differences / base if base > 0 else np.full(differences.shape, np.nan)
             own = rows[(rows != control) & (now.measured(place)[rows] > 0)]
             lines += [(ids[row], name, *differences[row], *lifts[row]) for row in own]
-    return pd.DataFrame(lines, columns=LIFTS)
+    ranks = dict(zip(ids[rows], range(len(rows)), strict=True))
+    return pd.DataFrame(sorted(lines, key=lambda line: ranks[line[0]]), columns=LIFTS)
+
+
+def _also(ledger: Ledger, now: Summary, rows: Indices) -> pd.DataFrame:
+    lines, ids = [], ledger.catalog.items.ids
+    for place, name in list(enumerate(ledger.settings.outcome_names))[1:]:
+        estimates = now.estimates(place)
+        lines += [(ids[row], name, *estimates[row]) for row in rows[now.measured(place)[rows] > 0]]
+    return pd.DataFrame(lines, columns=ALSO)
 
 
 def _assumptions(ledger: Ledger, now: Summary) -> list[str]:
