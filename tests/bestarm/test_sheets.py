@@ -4,8 +4,8 @@ from scipy import stats
 
 from armwise import ArmwiseError
 from armwise.bestarm import Sheet, deal, least_skew
-from armwise.bestarm.race.counts import fit_counts
-from armwise.bestarm.race.two_way import TwoWay
+from armwise.bestarm.race.data.two_way import TwoWay
+from armwise.bestarm.race.planning.counts import fit_counts
 
 
 def test_runs_and_their_moments_give_the_same_sheet():

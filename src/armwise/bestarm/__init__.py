@@ -3,17 +3,17 @@
 from armwise.bestarm.baselines import LinGapE, Oracle, Static
 from armwise.bestarm.dealing import deal
 from armwise.bestarm.engine import Verdict
-from armwise.bestarm.race.ending import verdict
+from armwise.bestarm.race.data.noise import least_skew
 from armwise.bestarm.race.evidence import Evidence, amend, begin, observe, settle
 from armwise.bestarm.race.in_memory import Race
-from armwise.bestarm.race.linear import OutsideSpan
 from armwise.bestarm.race.lower_bound import Hardness, hardness
-from armwise.bestarm.race.noise import least_skew
+from armwise.bestarm.race.models.linear import OutsideSpan
+from armwise.bestarm.race.planning.steps import propose
 from armwise.bestarm.race.problem import Problem, pose
+from armwise.bestarm.race.proof.ending import verdict
 from armwise.bestarm.race.rounds import Round
 from armwise.bestarm.race.sheets import Sheet
 from armwise.bestarm.race.standings import Standings, forecast, standings
-from armwise.bestarm.race.steps import propose
 from armwise.bestarm.screen import Screen
 
 __all__ = [

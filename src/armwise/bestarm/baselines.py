@@ -8,8 +8,8 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from armwise.bestarm.race.data.noise import largest_sd
 from armwise.bestarm.race.lower_bound import hardness
-from armwise.bestarm.race.noise import largest_sd
 from armwise.bestarm.race.problem import pose
 from armwise.core.arrays import Counts, Matrix, Vector, as_generator, as_matrix, as_vector
 from armwise.core.errors import ArmwiseError

@@ -7,10 +7,11 @@ from typing import ClassVar, Self
 import numpy as np
 
 from armwise.bestarm.engine import Goal, Proposal, Task, Verdict
-from armwise.bestarm.race import ending, steps
 from armwise.bestarm.race.evidence import Evidence
-from armwise.bestarm.race.format1 import Wealth
+from armwise.bestarm.race.planning import steps
 from armwise.bestarm.race.problem import Problem
+from armwise.bestarm.race.proof import ending
+from armwise.bestarm.race.proof.format1 import Wealth
 from armwise.bestarm.race.rounds import Round
 from armwise.bestarm.race.standings import Standings, standings
 from armwise.core.errors import ArmwiseError

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from armwise.bestarm.race.noise import NoiseOption
+from armwise.bestarm.race.data.noise import NoiseOption
 from armwise.bestarm.race.problem import Problem
 from armwise.bestarm.race.rounds import Round
 from armwise.bestarm.race.sheets import Sheet, refuse_impossible

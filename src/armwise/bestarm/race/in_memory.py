@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike
 from armwise.bestarm.dealing import apportion, deal
 from armwise.bestarm.engine import Proposal
 from armwise.bestarm.loop import Closed, Issued, Loop, Opened
+from armwise.bestarm.race.data.noise import NoiseOption
 from armwise.bestarm.race.engine import RaceEngine
 from armwise.bestarm.race.evidence import Evidence, amend, begin
-from armwise.bestarm.race.noise import NoiseOption
 from armwise.bestarm.race.problem import Method, pose
 from armwise.bestarm.race.sheets import Sheet
 from armwise.bestarm.race.standings import Standings

@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike
 
 from armwise import optimal
 from armwise.bestarm.engine import Goal, Task
-from armwise.bestarm.race.arms import Arms
-from armwise.bestarm.race.linear import Linear
-from armwise.bestarm.race.noise import NoiseOption, with_noise
-from armwise.bestarm.race.omitted_terms import omitted_terms
+from armwise.bestarm.race.data.noise import NoiseOption, with_noise
+from armwise.bestarm.race.models.arms import Arms
+from armwise.bestarm.race.models.linear import Linear
+from armwise.bestarm.race.models.omitted_terms import omitted_terms
 from armwise.core.arrays import (
     Indices,
     Mask,

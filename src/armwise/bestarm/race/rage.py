@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from armwise.bestarm.race.cells import Cells
-from armwise.bestarm.race.counts import fit_counts
+from armwise.bestarm.race.data.cells import Cells
 from armwise.bestarm.race.evidence import Evidence
-from armwise.bestarm.race.linear import Linear
-from armwise.bestarm.race.posterior import Posterior
+from armwise.bestarm.race.models.linear import Linear
+from armwise.bestarm.race.models.posterior import Posterior
+from armwise.bestarm.race.planning.counts import fit_counts
 from armwise.bestarm.race.problem import Problem
 from armwise.bestarm.race.rounds import Round
 from armwise.core.arrays import Indices, Vector

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from armwise.bestarm.race.noise import declared_bounds, largest_sd
+from armwise.bestarm.race.data.noise import declared_bounds, largest_sd
 from armwise.core.arrays import Mask, Vector, as_vector
 from armwise.core.errors import ArmwiseError
 from armwise.core.observations import FAILED, MEASURED, Observations

@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from armwise.bestarm.race import ending, intervals, needs
-from armwise.bestarm.race.cells import LEAST_RUNS
-from armwise.bestarm.race.claims import Claims, claims_of
+from armwise.bestarm.race.data.cells import LEAST_RUNS
+from armwise.bestarm.race.data.noise import largest_sd, vouched
 from armwise.bestarm.race.evidence import Evidence
-from armwise.bestarm.race.noise import largest_sd, vouched
+from armwise.bestarm.race.planning import needs
 from armwise.bestarm.race.problem import Problem
+from armwise.bestarm.race.proof import ending, intervals
+from armwise.bestarm.race.proof.claims import Claims, claims_of
 from armwise.core.arrays import Counts, Mask, Vector
 from armwise.core.threads import one_thread
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from armwise.bestarm.engine import Engine, Goal, Proposal, Task
 from armwise.bestarm.loop import Closed, Decision, Issued, Loop, Opened
-from armwise.bestarm.race.linear import OutsideSpan
+from armwise.bestarm.race.models.linear import OutsideSpan
 from armwise.core.arrays import Indices
 from armwise.core.errors import ArmwiseError
 from armwise.core.observations import PENDING, Observations

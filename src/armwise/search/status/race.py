@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from armwise.bestarm.loop import Loop
-from armwise.bestarm.race import ending, intervals
-from armwise.bestarm.race.claims import Claims, claims_of
 from armwise.bestarm.race.engine import RaceEngine
-from armwise.bestarm.race.intervals import Intervals
+from armwise.bestarm.race.proof import ending, intervals
+from armwise.bestarm.race.proof.claims import Claims, claims_of
+from armwise.bestarm.race.proof.intervals import Intervals
 from armwise.bestarm.race.standings import forecast, least_cost
 from armwise.core.arrays import Indices, Mask
 from armwise.core.threads import one_thread

@@ -3,10 +3,10 @@
 import numpy as np
 
 from armwise.bestarm.engine import Verdict
-from armwise.bestarm.race import ending
-from armwise.bestarm.race.claims import Claims
-from armwise.bestarm.race.linear import Linear
-from armwise.bestarm.race.sheet_variance import typical_precision
+from armwise.bestarm.race.data.sheet_variance import typical_precision
+from armwise.bestarm.race.models.linear import Linear
+from armwise.bestarm.race.proof import ending
+from armwise.bestarm.race.proof.claims import Claims
 from armwise.core.errors import listing
 from armwise.search.state.ledger import Ledger
 

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from armwise.bestarm.race.bounds import USUAL_CRITICAL
-from armwise.bestarm.race.cells import LEAST_RUNS
-from armwise.bestarm.race.claims import Claims
-from armwise.bestarm.race.comparison import Comparison
+from armwise.bestarm.race.data.cells import LEAST_RUNS
+from armwise.bestarm.race.proof.bounds import USUAL_CRITICAL
+from armwise.bestarm.race.proof.claims import Claims
+from armwise.bestarm.race.proof.comparison import Comparison
 from armwise.core.arrays import Matrix, Vector
 
 WIDEST = 15  # In standard errors. A wider interval says only that it is too early.

@@ -6,16 +6,16 @@ from functools import cached_property
 
 import numpy as np
 
-from armwise.bestarm.race import misfit
-from armwise.bestarm.race.arms import Arms
-from armwise.bestarm.race.bounds import Scores
-from armwise.bestarm.race.cells import Sample
-from armwise.bestarm.race.geometry import NO_RIVAL
-from armwise.bestarm.race.linear import Linear
-from armwise.bestarm.race.posterior import Posterior
-from armwise.bestarm.race.regression import Addition, Regression
+from armwise.bestarm.race.data.cells import Sample
+from armwise.bestarm.race.data.sheet_variance import typical_precision
+from armwise.bestarm.race.models import misfit
+from armwise.bestarm.race.models.arms import Arms
+from armwise.bestarm.race.models.geometry import NO_RIVAL
+from armwise.bestarm.race.models.linear import Linear
+from armwise.bestarm.race.models.posterior import Posterior
+from armwise.bestarm.race.models.regression import Addition, Regression
+from armwise.bestarm.race.proof.bounds import Scores
 from armwise.bestarm.race.rounds import Round
-from armwise.bestarm.race.sheet_variance import typical_precision
 from armwise.core.arrays import Mask, Matrix, Vector
 
 USUAL_REACH = 0.7  # A run's weight in the score of a regression, under an even design.

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 from scipy import special
 
-from armwise.bestarm.race.cells import Sample
-from armwise.bestarm.race.linear import Linear
-from armwise.bestarm.race.regression import Addition, Regression
-from armwise.bestarm.race.sheet_variance import typical_precision
+from armwise.bestarm.race.data.cells import Sample
+from armwise.bestarm.race.data.sheet_variance import typical_precision
+from armwise.bestarm.race.models.linear import Linear
+from armwise.bestarm.race.models.regression import Addition, Regression
 from armwise.core.arrays import Indices, Mask, Vector
 
 LEVEL = (

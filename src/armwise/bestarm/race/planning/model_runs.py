@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from armwise.bestarm.race import ending, needs
-from armwise.bestarm.race.cells import Cells
-from armwise.bestarm.race.claims import Claim, Claims, deficits
-from armwise.bestarm.race.geometry import NO_RIVAL, cheapest
-from armwise.bestarm.race.linear import Linear
-from armwise.bestarm.race.misfit import CONFIRMATIONS
-from armwise.bestarm.race.regression import Regression
+from armwise.bestarm.race.data.cells import Cells
+from armwise.bestarm.race.models.geometry import NO_RIVAL, cheapest
+from armwise.bestarm.race.models.linear import Linear
+from armwise.bestarm.race.models.misfit import CONFIRMATIONS
+from armwise.bestarm.race.models.regression import Regression
+from armwise.bestarm.race.planning import needs
+from armwise.bestarm.race.proof import ending
+from armwise.bestarm.race.proof.claims import Claim, Claims, deficits
 from armwise.core.arrays import Indices, Mask, Vector
 
 TESTING = 0.1  # The share of a round that goes to random probes.

@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from armwise.bestarm.race.bounds import Contrasts, Scores
-from armwise.bestarm.race.cells import Cells, Sample
-from armwise.bestarm.race.geometry import NO_RIVAL, cheapest
-from armwise.bestarm.race.posterior import Posterior, shrink
+from armwise.bestarm.race.data.cells import Cells, Sample
+from armwise.bestarm.race.models.geometry import NO_RIVAL, cheapest
+from armwise.bestarm.race.models.posterior import Posterior, shrink
+from armwise.bestarm.race.proof.bounds import Contrasts, Scores
 from armwise.bestarm.race.rounds import Round
 from armwise.core.arrays import Indices, Mask, Vector
 

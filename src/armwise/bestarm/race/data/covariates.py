@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import special
 
-from armwise.bestarm.race.two_way import TwoWay
+from armwise.bestarm.race.data.two_way import TwoWay
 from armwise.core.arrays import Mask
 from armwise.core.observations import Observations
 

@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from armwise import optimal
-from armwise.bestarm.race.bounds import Contrasts
-from armwise.bestarm.race.cells import Cells, Sample
-from armwise.bestarm.race.geometry import NO_RIVAL
-from armwise.bestarm.race.omitted_terms import Term
-from armwise.bestarm.race.posterior import Posterior, shrink
-from armwise.bestarm.race.regression import Regression, within_sheets
+from armwise.bestarm.race.data.cells import Cells, Sample
+from armwise.bestarm.race.models.geometry import NO_RIVAL
+from armwise.bestarm.race.models.omitted_terms import Term
+from armwise.bestarm.race.models.posterior import Posterior, shrink
+from armwise.bestarm.race.models.regression import Regression, within_sheets
+from armwise.bestarm.race.proof.bounds import Contrasts
 from armwise.bestarm.race.rounds import Round
 from armwise.core.arrays import Indices, Mask, Matrix, Vector
 from armwise.core.errors import ArmwiseError

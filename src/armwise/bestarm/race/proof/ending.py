@@ -8,11 +8,13 @@ import numpy as np
 from armwise import optimal
 from armwise.bestarm.dealing import affords
 from armwise.bestarm.engine import Verdict
-from armwise.bestarm.race import failures, misfit, needs
-from armwise.bestarm.race.cells import LEAST_RUNS
-from armwise.bestarm.race.claims import Claims, claims_of
+from armwise.bestarm.race.data import failures
+from armwise.bestarm.race.data.cells import LEAST_RUNS
 from armwise.bestarm.race.evidence import Evidence
-from armwise.bestarm.race.linear import Linear
+from armwise.bestarm.race.models import misfit
+from armwise.bestarm.race.models.linear import Linear
+from armwise.bestarm.race.planning import needs
+from armwise.bestarm.race.proof.claims import Claims, claims_of
 from armwise.core.arrays import Mask
 from armwise.core.threads import one_thread
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from armwise.bestarm.race.claims import Claim, Claims
-from armwise.bestarm.race.geometry import NO_RIVAL, Needs
-from armwise.bestarm.race.linear import Linear
+from armwise.bestarm.race.models.geometry import NO_RIVAL, Needs
+from armwise.bestarm.race.models.linear import Linear
+from armwise.bestarm.race.proof.claims import Claim, Claims
 from armwise.core.arrays import Indices, Mask, Vector
 
 SURE = 3.7  # Under a budget, how many sds must part the pick from the rest before the search stops early.

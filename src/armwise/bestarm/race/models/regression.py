@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from armwise.bestarm.race.cells import Cells
-from armwise.bestarm.race.omitted_terms import Term
+from armwise.bestarm.race.data.cells import Cells
+from armwise.bestarm.race.models.omitted_terms import Term
 from armwise.core.arrays import Indices, Matrix, Vector
 
 

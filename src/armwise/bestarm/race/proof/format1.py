@@ -12,15 +12,17 @@ from scipy import special
 
 from armwise.bestarm.dealing import affords
 from armwise.bestarm.engine import Proposal, Verdict
-from armwise.bestarm.race import ending, misfit, needs
-from armwise.bestarm.race.claims import claims_of
+from armwise.bestarm.race.data.failures import Failures
+from armwise.bestarm.race.data.noise import completed, largest_sd
+from armwise.bestarm.race.data.two_way import TwoWay
 from armwise.bestarm.race.evidence import Evidence
-from armwise.bestarm.race.failures import Failures
-from armwise.bestarm.race.linear import Linear, contrast_weights
-from armwise.bestarm.race.noise import completed, largest_sd
+from armwise.bestarm.race.models import misfit
+from armwise.bestarm.race.models.linear import Linear, contrast_weights
+from armwise.bestarm.race.planning import needs
 from armwise.bestarm.race.problem import Problem
+from armwise.bestarm.race.proof import ending
+from armwise.bestarm.race.proof.claims import claims_of
 from armwise.bestarm.race.standings import Standings, standings
-from armwise.bestarm.race.two_way import TwoWay
 from armwise.core.arrays import Indices, Mask, Matrix, Vector
 from armwise.core.observations import Observations
 

@@ -6,10 +6,10 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from armwise.bestarm.race import rage
-from armwise.bestarm.race.comparison import Chase, Comparison, Estimates
+from armwise.bestarm.race.data.record import Record
 from armwise.bestarm.race.evidence import Evidence
-from armwise.bestarm.race.geometry import NO_RIVAL
-from armwise.bestarm.race.record import Record
+from armwise.bestarm.race.models.geometry import NO_RIVAL
+from armwise.bestarm.race.proof.comparison import Chase, Comparison, Estimates
 from armwise.core.arrays import Indices, Mask, Matrix, Vector
 from armwise.core.requirements import Requirement
 

@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from armwise.bestarm.race import ending, model_runs, needs
-from armwise.bestarm.race.claims import Claims
-from armwise.bestarm.race.counts import fit_counts
-from armwise.bestarm.race.geometry import Needs
+from armwise.bestarm.race.models.geometry import Needs
+from armwise.bestarm.race.planning import model_runs, needs
+from armwise.bestarm.race.planning.counts import fit_counts
+from armwise.bestarm.race.proof import ending
+from armwise.bestarm.race.proof.claims import Claims
 from armwise.bestarm.race.rounds import Round
 from armwise.core.arrays import Counts, Indices, Mask, Vector
 

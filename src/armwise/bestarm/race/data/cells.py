@@ -4,11 +4,11 @@ from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
-from armwise.bestarm.race import covariates, periods, running_totals
-from armwise.bestarm.race.bounds import USUAL_CRITICAL, Mixture
-from armwise.bestarm.race.noise import Bounds, Noise, completed, noisier_than, vouched
-from armwise.bestarm.race.sheet_variance import TAIL, TRAFFIC_TAIL, SheetVariance
-from armwise.bestarm.race.two_way import TwoWay
+from armwise.bestarm.race.data import covariates, periods, running_totals
+from armwise.bestarm.race.data.noise import Bounds, Noise, completed, noisier_than, vouched
+from armwise.bestarm.race.data.sheet_variance import TAIL, TRAFFIC_TAIL, SheetVariance
+from armwise.bestarm.race.data.two_way import TwoWay
+from armwise.bestarm.race.proof.bounds import USUAL_CRITICAL, Mixture
 from armwise.core.arrays import Indices, Mask, Vector
 from armwise.core.observations import ASKED, EARLIER, Observations
 from armwise.core.outcomes import Outcome

@@ -12,6 +12,7 @@ WEEK = 7
 MISMATCH = 1e-4  # The chance, at one look, that traffic which was split as meant is said not to fit.
 ROUNDING = 0.005  # A sheet's shares may have been rounded to whole percentages.
 RECENT_SPLITS = 32  # How many of the latest splits a site may still be using.
+MOST_CELLS = 2_000_000  # Of periods and probes, over all those splits.
 LAG_BIAS = 0.3  # The results still to come may shift an estimate by this many standard errors.
 UNSEEN_LAG = 3  # Growth at ages that no period has reached is taken as this many times the oldest's.
 WEEKLY = 1e-3  # The chance, at one look, of seeing a weekly pattern that is not there.
@@ -52,16 +53,19 @@ def mismatched(
         worst: Vector = logs.max(-1) - np.log(np.maximum((counts > 0).sum(-1) - 1, 1))
         return worst
 
-    splits = [expected(np.ones_like(visitors)) if declared is None else expected(declared[None])]
-    limit = special.ndtri(MISMATCH / 2) ** 2 / 2
-    # Running totals make good a period that was cut short.
-    each_fits = running or surprise(visitors, splits[0]).max() < limit + np.log(len(visitors))
-    if each_fits and surprise(visitors.sum(0), splits[0].sum(0)) < limit:
-        return np.zeros(len(visitors), dtype=bool), None
-    splits += [expected(np.ones_like(visitors)), expected(asked, ROUNDING)]
+    limit, splits = special.ndtri(MISMATCH / 2) ** 2 / 2, []
+    for shares, rounding in ((declared, 0.0), (np.ones(visitors.shape[1]), 0.0), (asked, ROUNDING)):
+        if shares is None:
+            continue
+        splits.append(split := expected(shares, rounding))
+        # Running totals make good a period that was cut short.
+        each_fits = running or surprise(visitors, split).max() < limit + np.log(len(visitors))
+        if each_fits and surprise(visitors.sum(0), split.sum(0)) < limit:
+            return np.zeros(len(visitors), dtype=bool), None
     changes = np.flatnonzero(np.r_[True, np.diff(asked, axis=0).any(1)])
     latest = np.searchsorted(changes, np.arange(len(asked)), side="right") - 1
-    older = (changes[np.maximum(latest - back, 0)] for back in range(1, min(RECENT_SPLITS, len(changes))))
+    recent = min(RECENT_SPLITS, len(changes), MOST_CELLS // visitors.size + 1)
+    older = (changes[np.maximum(latest - back, 0)] for back in range(1, recent))
     options = np.array([*splits, *(expected(asked[rows], ROUNDING) for rows in older)])
     surprises = surprise(visitors[None], options)
     nearest = options[surprises.argmin(0), np.arange(len(visitors))]
@@ -70,9 +74,9 @@ def mismatched(
         wrong[:] = True
     if not wrong.any():
         return wrong, None
-    shares, meant = (table[wrong].sum(0) / totals[wrong].sum() for table in (visitors, nearest))
-    probe = int((shares - meant).argmin())
-    return wrong, Mismatch(int(wrong.sum()), probe, float(shares[probe]), float(meant[probe]))
+    found, meant = (table[wrong].sum(0) / totals[wrong].sum() for table in (visitors, nearest))
+    probe = int((found - meant).argmin())
+    return wrong, Mismatch(int(wrong.sum()), probe, float(found[probe]), float(meant[probe]))
 
 
 def immature(current: Observations, superseded: Observations) -> Indices:

@@ -6,9 +6,9 @@ from typing import Protocol
 
 import numpy as np
 
-from armwise.bestarm.race.bounds import Contrasts
-from armwise.bestarm.race.cells import Cells, Sample
-from armwise.bestarm.race.posterior import Posterior
+from armwise.bestarm.race.data.cells import Cells, Sample
+from armwise.bestarm.race.models.posterior import Posterior
+from armwise.bestarm.race.proof.bounds import Contrasts
 from armwise.bestarm.race.rounds import Round
 from armwise.core.arrays import Indices, Mask, Matrix, Vector
 

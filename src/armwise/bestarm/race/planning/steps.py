@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from armwise.bestarm.race import allocation, rage
-from armwise.bestarm.race.claims import Claims, claims_of
-from armwise.bestarm.race.counts import fit_counts
-from armwise.bestarm.race.ending import verdict
+from armwise.bestarm.race import rage
+from armwise.bestarm.race.data.noise import largest_sd
 from armwise.bestarm.race.evidence import Evidence
-from armwise.bestarm.race.noise import largest_sd
+from armwise.bestarm.race.planning import allocation
+from armwise.bestarm.race.planning.counts import fit_counts
+from armwise.bestarm.race.proof.claims import Claims, claims_of
+from armwise.bestarm.race.proof.ending import verdict
 from armwise.bestarm.race.rounds import Round
 from armwise.core.arrays import as_count
 from armwise.core.threads import one_thread

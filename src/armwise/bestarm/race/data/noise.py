@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from armwise.bestarm.race.two_way import TwoWay
+from armwise.bestarm.race.data.two_way import TwoWay
 from armwise.core.arrays import Mask, Vector
 from armwise.core.errors import ArmwiseError
 from armwise.core.observations import Observations

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from armwise.bestarm.race import periods
-from armwise.bestarm.race.cells import Layout, Sample
+from armwise.bestarm.race.data import periods
+from armwise.bestarm.race.data.cells import Layout, Sample
+from armwise.bestarm.race.data.failures import Failures
+from armwise.bestarm.race.data.noise import largest_sd
 from armwise.bestarm.race.evidence import Evidence, pooled
-from armwise.bestarm.race.failures import Failures
-from armwise.bestarm.race.noise import largest_sd
 from armwise.core.arrays import Indices, Mask
 from armwise.core.observations import ASKED, EARLIER, EXTRA, LATE, SUPERSEDED, Observations, groups
 

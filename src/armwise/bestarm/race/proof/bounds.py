@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from armwise.bestarm.race.sheet_variance import SheetVariance
+from armwise.bestarm.race.data.sheet_variance import SheetVariance
 from armwise.core.arrays import Indices, Mask, Vector
 
 # The mixture is over leads, each named by the log of the precision (in runs) at which it would show.

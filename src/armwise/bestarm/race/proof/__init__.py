@@ -1,0 +1,1 @@
+"""From cells to a verdict: bounds that hold at every look, and the claims that rest on them."""
