@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.spatial.distance import cdist
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from armwise.core.threads import one_thread
@@ -49,3 +50,13 @@ def test_pruning_never_loses_the_farthest_pair(seed):
     farthest = np.square(points[:, None] - points).sum(axis=2).max()
     for level in (0, 0.999 * farthest):
         assert Pairs(points).above(np.eye(3), level)[1].max() == pytest.approx(farthest, rel=1e-12)
+
+
+@pytest.mark.parametrize("wobble", [0, 1e-10, 1e-6])
+def test_the_farthest_pair_is_found_among_thousands_that_nearly_tie(wobble):
+    rng = np.random.default_rng(0)
+    angles = rng.uniform(0, 2 * np.pi, 3000)
+    points = np.c_[np.cos(angles), np.sin(angles)] * (1 + wobble * rng.normal(size=(3000, 1)))
+    points = np.vstack([points, -points[:, ::-1]])
+    farthest = max(cdist(part, points, "sqeuclidean").max() for part in np.split(points, 60))
+    assert Pairs(points).above(np.eye(2), 0)[1].max() == pytest.approx(farthest, rel=1e-12)

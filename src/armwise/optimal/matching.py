@@ -9,6 +9,7 @@ from armwise.optimal.algebra import information
 from armwise.optimal.problem import Problem
 
 _WORK = 3e4  # The cells in a majority's rows.
+_WIDE = 4  # Wider rows cost more, and their losses vary less, so they get fewer draws still.
 _CELLS = 1e7  # The most that are held at once.
 _MAJORITY = (3, 26)  # The least and most random draws that make a majority.
 
@@ -27,7 +28,10 @@ def random_runs(
     problem: Problem, made: Matrix, loss: float, runs: int, most: int, rng: np.random.Generator
 ) -> int | None:
     """About the fewest runs, drawn at random, that reach `loss` half of the time."""
-    size, cost = len(problem.candidates), problem.rank * (runs + len(problem.targets or ()))
+    size, cost = (
+        len(problem.candidates),
+        problem.rank * (runs * max(1, problem.rank / _WIDE) + len(problem.targets or ())),
+    )
     draws = 2 * int(np.clip(_WORK / cost, *_MAJORITY)) - 1
     # Each size takes the first runs of the same random sequences, so that more runs never do worse.
     drawn = [rng.permutation(size)[:most] for _ in range(draws)] if problem.upper is not None else None

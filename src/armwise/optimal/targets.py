@@ -5,8 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from armwise.core.arrays import Indices, Matrix, Vector
-from armwise.optimal.algebra import BLOCK, dots, squared_norms
-from armwise.optimal.ties import ROUNDING, TIE, descending
+from armwise.optimal.algebra import BLOCK, dots, information, squared_norms
+from armwise.optimal.ties import ROUNDING, TIE, tilt
+
+_CAREFUL = 2048  # Past this many rows, pairs that only tie are skipped, and any of tied partners will do.
+_GRAIN = 1e-9  # Rows whose squared lengths are this close, as a share of the largest, come in a fixed order.
 
 
 @dataclass(frozen=True)
@@ -55,9 +58,9 @@ class Pairs:
 
     def above(self, factor: Matrix, level: float) -> tuple[Indices, Vector]:
         """Keys and values of some pairs above `level`. The largest of those is always among them."""
-        points = self.vectors @ factor
-        points -= points.mean(axis=0)
-        order = descending(dots(points, points))
+        points = _centred(self.vectors @ factor)
+        squares = dots(points, points)
+        order = np.argsort((1 - tilt(len(points))) / TIE - np.rint(squares / (_GRAIN * squares.max() or 1)))
         first, second = _farthest(points[order], level)
         # Neighbours in this order add pairs without a common end, which plain arms need: there, every row has
         # the same farthest partner.
@@ -67,24 +70,36 @@ class Pairs:
         return keys[values > level], values[values > level]
 
 
+def _centred(points: Matrix) -> Matrix:
+    """About their mean or, if that shortens the longest of many, the centre of the sphere that fits them."""
+    points = points - points.mean(axis=0)
+    if len(points) <= _CAREFUL:
+        return points
+    squares = dots(points, points)
+    moved = points - np.linalg.lstsq(information(points), squares @ points / 2)[0]
+    return moved if dots(moved, moved).max() < (1 - TIE) * squares.max() else points
+
+
 def _farthest(points: Matrix, level: float) -> tuple[Indices, Indices]:
     """Pair rows with their farthest partners, skipping what the triangle inequality keeps below `level`.
 
-    The rows come longest first, and each looks at least at the rows before it.
+    The rows come about longest first, and each looks at least at the rows before it.
     """
     squares = dots(points, points)
-    lengths = np.sqrt(squares)
-    left, right = np.c_[points, np.ones(len(points))], np.c_[-2 * points, squares]
-    partners = [np.empty(0, dtype=np.int64)]
-    first, slack = 0, TIE * lengths[0]  # Tied rows come in any order.
-    while first < len(points) and (
-        reach := np.count_nonzero(lengths >= np.sqrt(level) - lengths[first] - slack)
-    ):
+    lengths = np.sqrt(np.maximum.accumulate(squares[::-1])[::-1])  # The longest from each row on.
+    left, right = np.c_[points, np.ones(len(points))], np.vstack([-2 * points.T, squares])
+    partners, first = [np.empty(0, dtype=np.int64)], 0
+    while first < len(points):
+        slack = lengths[0] * (TIE if first < _CAREFUL else -ROUNDING)
+        if not (reach := np.count_nonzero(lengths >= np.sqrt(level) - lengths[first] - slack)):
+            break
         last = first + max(64, BLOCK // int(reach))
-        distances = left[first:last] @ right[: min(reach, last)].T
-        farthest = distances.max(axis=1)
-        partners.append((distances >= (farthest - ROUNDING * squares[0])[:, None]).argmax(axis=1))
-        level = max(level, (farthest + squares[first:last]).max())
-        first = last
+        distances = left[first:last] @ right[:, : min(reach, last)]
+        own = distances.argmax(axis=1)
+        farthest = distances[np.arange(len(own)), own]
+        if first < _CAREFUL:
+            own = (distances >= (farthest - ROUNDING * squares[0])[:, None]).argmax(axis=1)
+        partners.append(own)
+        level, first = max(level, (farthest + squares[first:last]).max()), last
     second = np.concatenate(partners)
     return np.arange(len(second)), second

@@ -16,7 +16,6 @@ from armwise.optimal.ties import TIE
 
 _CELLS = 1 << 21  # Numbers in the neighbours' rows that are built at once.
 _FORBIDDEN = 1e3  # The merit that a repeat costs where there may be none.
-_SIGNS, _REMOVAL = np.array([[1.0, -1.0], [-1.0, 1.0]]), np.diag([1.0, -1.0])
 
 
 @dataclass
@@ -34,10 +33,9 @@ class Chains:
         before = self.points.copy()
         runs, designs = self.points.shape[:2]
         width = self.objective.width + self.objective.omitted * self._aliased
-        for part in np.array_split(
-            np.arange(runs), min(runs, 1 + runs * designs * MOST_MOVES * width // _CELLS)
-        ):
-            self._move_runs(part, temperature, step)
+        size = max(1, _CELLS // (designs * MOST_MOVES * width))
+        for first in range(0, runs, size):
+            self._move_runs(np.arange(first, min(first + size, runs)), temperature, step)
         if self.region.held:
             self._move_blocks(temperature, step)
         return not np.array_equal(before, self.points)
@@ -73,13 +71,14 @@ class Chains:
         if (cost := self._repeat_cost) is not None:
             keys, near_keys = identities(points), identities(near)
         designs = np.arange(points.shape[1])
-        each, pair = designs[:, None], np.zeros((len(designs), 2), dtype=np.int64)
+        # In each design's flattened moves, the places of the row that enters and the one that leaves.
+        pair = np.repeat(designs[:, None] * near.shape[2], 2, axis=1)
         chosen = np.zeros(near.shape[:2], dtype=np.int64)
         noises = self._noise(near.shape[:3], temperature)
         for turn, (rows, merits) in enumerate(zip(objective.rows(near, runs), noises, strict=True)):
             solved: Matrix = rows @ inverse
-            variances = np.einsum("smq,smq->sm", solved, rows)
-            form = variances + 1, np.einsum("smq,sq->sm", solved, rows[:, 0]), variances[:, :1] - 1
+            variances = np.vecdot(solved, rows)
+            form = variances + 1, (solved @ rows[:, 0, :, None])[..., 0], variances[:, :1] - 1
             ratio = np.maximum(form[1] * form[1] - form[0] * form[2], 1e-12)
             merits += np.log(ratio) if objective.targets is None else self._fall(solved, inverse, form, ratio)
             if aliases is not None and self.penalty is not None:
@@ -88,16 +87,18 @@ class Chains:
                 others = objective.groups == objective.groups[runs[turn]]
                 others[runs[turn]] = False
                 merits -= cost[:, None] * (keys[others, :, None] == near_keys[turn]).any(axis=0)
-            chosen[turn] = pair[:, 0] = best = merits.argmax(axis=1)
-            if not best.any():
+            chosen[turn] = best = merits.argmax(axis=1)
+            if not np.count_nonzero(best):
                 continue
-            # Woodbury's identity, for the row that enters and the one that leaves.
-            both = solved[each, pair]
-            core = (both @ rows[each, pair].mT + _REMOVAL)[:, ::-1, ::-1] * _SIGNS
-            change = both.mT @ (core / ratio[designs, best, None, None])
+            # Woodbury's identity.
+            entering = np.add(pair[:, 1], best, out=pair[:, 0])
+            both, core = _taken(solved, pair), np.empty((len(designs), 2, 2))
+            core[:, 0, 0], core[:, 1, 1] = form[2][:, 0], form[0].take(entering)
+            core[:, 0, 1] = core[:, 1, 0] = -form[1].take(entering)
+            change = both.mT @ (core / ratio.take(entering)[:, None, None])
             inverse += change @ both
             if aliases is not None:
-                aliases.matrix -= change @ aliases.residuals[each, pair]
+                aliases.matrix -= change @ _taken(aliases.residuals, pair)
             if cost is not None:
                 keys[runs[turn]] = near_keys[turn, designs, best]
         points[runs] = near[np.arange(len(runs))[:, None], designs, chosen]
@@ -114,33 +115,48 @@ class Chains:
         return np.asarray(-rank * np.log(np.where((left > 0) & (ratio > 1e-9), left, 1e30)))
 
     def _move_blocks(self, temperature: float, step: float | None) -> None:
-        """A block's move changes many rows, so each is judged afresh."""
+        """A block's move changes many rows, so each is judged afresh, with the blocks' shifts eliminated."""
         objective, points, held = self.objective, self.points, self.region.held
         near = self.region.block_neighbours(points, self.rng, step)
         if near.shape[2] == 1:
             return
         now, designs = objective.rows(points), np.arange(points.shape[1])
-        information = objective.information(now)
-        overlap = objective.overlap(now, points) if self._aliased else None
-        all_rows = objective.rows(near)
-        for block in np.setdiff1d(objective.layout.blocks, objective.pinned):
+        whole, rank = objective.information(now), objective.rank
+        totals = whole[0].diagonal()[rank:]  # The information on each shift.
+        elimination = whole[:, :rank, rank:] / totals
+        information, overlap = whole[:, :rank, :rank] - elimination @ whole[:, rank:, :rank], None
+        if self._aliased:
+            overlap = objective.overlap(now, points)
+            overlap = overlap[:, :rank] - elimination @ overlap[:, rank:]
+        all_rows, noises = (
+            at_points(objective.columns, near),
+            self._noise((len(totals), *near.shape[1:3]), temperature),
+        )
+        for block in sorted(set(objective.layout.blocks.tolist()) - set(objective.pinned)):
             runs = np.flatnonzero(objective.layout.blocks == block)
             own, rows = near[runs], all_rows[runs]
-            trials = _replaced(information, products(rows, rows))
-            merits = self._noise(trials.shape[:2], temperature) - objective.rank * objective.loss(trials)
+            less_shift = rows - rows.sum(axis=0) / totals[block]
+            trials = _replaced(information, products(less_shift, rows))
+            merits = noises[block] - rank * objective.loss(trials)
             if overlap is not None and objective.aliasing is not None and self.penalty is not None:
-                overlaps = _replaced(overlap, products(rows, at_points(objective.aliasing.columns, own)))
+                overlaps = _replaced(
+                    overlap, products(less_shift, at_points(objective.aliasing.columns, own))
+                )
                 merits -= self.penalty[:, None] * objective.bias(trials, overlaps)
             if (cost := self._repeat_cost) is not None and objective.groups is not None:
-                whole = np.repeat(points[:, :, None], own.shape[2], axis=2)
-                whole[runs] = own
-                merits -= cost[:, None] * count_repeats(whole, objective.groups)
+                moved = np.repeat(points[:, :, None], own.shape[2], axis=2)
+                moved[runs] = own
+                merits -= cost[:, None] * count_repeats(moved, objective.groups)
             # A run that could not follow the others has stayed behind.
             merits[(own[..., held] != own[0][..., held]).any(axis=(0, -1))] = -np.inf
             best = merits.argmax(axis=1)
             points[runs], information = own[:, designs, best], trials[designs, best]
             if overlap is not None:
                 overlap = overlaps[designs, best]
+
+
+def _taken(values: Matrix, places: Indices) -> Matrix:
+    return values.reshape(-1, values.shape[-1]).take(places, axis=0)
 
 
 def _replaced(total: Matrix, parts: Matrix) -> Matrix:
@@ -164,14 +180,10 @@ class _Aliases:
         new = solved[..., :rank] @ self.coefficients.T
         entering, leaving = b * new[:, :1] - c * new, b * new - a * new[:, :1]
         pulls = residuals @ (self.coefficients @ self.matrix[:, :rank]).mT
-        squares = _dots(residuals, residuals)
+        squares = np.vecdot(residuals, residuals)
         return np.asarray(
-            2 * (_dots(entering, pulls) + _dots(leaving, pulls[:, :1]))
-            + _dots(entering, entering) * squares
-            + 2 * _dots(entering, leaving) * _dots(residuals, residuals[:, :1])
-            + _dots(leaving, leaving) * squares[:, :1]
+            2 * (np.vecdot(entering, pulls) + np.vecdot(leaving, pulls[:, :1]))
+            + np.vecdot(entering, entering) * squares
+            + 2 * np.vecdot(entering, leaving) * np.vecdot(residuals, residuals[:, :1])
+            + np.vecdot(leaving, leaving) * squares[:, :1]
         )
-
-
-def _dots(first: Matrix, second: Matrix) -> Matrix:
-    return np.asarray(np.einsum("smi,smi->sm", first, second))

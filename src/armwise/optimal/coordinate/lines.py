@@ -8,12 +8,12 @@ from itertools import combinations
 import numpy as np
 
 from armwise.core.arrays import Indices, Matrix, Vector
-from armwise.optimal.coordinate.regions import MOST_MOVES, sample_of, staying
+from armwise.optimal.coordinate.regions import MOST_MOVES, SHORT_STEP, sample_of, staying
 from armwise.optimal.polynomial import Polynomial
 from armwise.space import Constraint, Factor, Space
 from armwise.space.rounding import round_within
 
-STEPS = np.array([-1, -0.3, 0.3, 1])  # The moves along each line, as multiples of a sweep's step.
+STEPS = np.array([-1, -SHORT_STEP, SHORT_STEP, 1])  # The moves along each line, in a sweep's steps.
 MOST_CIRCUITS = 400  # The sets of factors tried for each set of constraints.
 FEW, FINE = 2, 3
 MOST_GRID = 750

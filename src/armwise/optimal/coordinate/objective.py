@@ -20,11 +20,13 @@ class Aliasing(NamedTuple):
     """The omitted terms' columns: at any points, and beside the layout's decided rows.
 
     `coefficients` turns the search's coordinates into the model's own coefficients, without the constant.
+    `foldable` is whether a foldover can clear most of them, as it cannot those of three or more labels.
     """
 
     columns: Callable[[Matrix], Matrix]
     held: Matrix
     coefficients: Matrix
+    foldable: bool
 
 
 class Scores(NamedTuple):
@@ -84,12 +86,13 @@ class Objective:
         rows = at_points(self.columns, points)
         if not self.layout.effects.size:
             return rows
-        effects = np.expand_dims(
-            self.layout.effects[self.layout.blocks[runs]], tuple(range(1, rows.ndim - 1))
+        whole, effects = (
+            np.empty((*rows.shape[:-1], self.width)),
+            self.layout.effects[self.layout.blocks[runs]],
         )
-        return np.concatenate(
-            [rows, np.broadcast_to(effects, (*rows.shape[:-1], effects.shape[-1]))], axis=-1
-        )
+        whole[..., : self.rank] = rows
+        whole[..., self.rank :] = effects.reshape(len(rows), *[1] * (rows.ndim - 2), -1)
+        return whole
 
     def information(self, rows: Matrix, ridge: float = RIDGE) -> Matrix:
         return np.asarray(products(rows, rows) + (self._decided + ridge * np.eye(self.width)))
@@ -136,7 +139,8 @@ def at_points(columns: Callable[[Matrix], Matrix], points: Matrix) -> Matrix:
 
 def products(first: Matrix, second: Matrix) -> Matrix:
     """The sum over the first axis of the last axes' outer products."""
-    return np.moveaxis(first, 0, -1) @ np.moveaxis(second, 0, -2)
+    *middle, last = range(1, first.ndim)
+    return first.transpose(*middle, last, 0) @ second.transpose(*middle, 0, last)
 
 
 def identities(points: Matrix) -> Indices:

@@ -28,6 +28,7 @@ from armwise.optimal.working_set import Solution, gain_transform
 from armwise.space import Space
 
 MOST_TIED = 100_000  # Past this many candidates, ties between designs are left as they fall.
+FEW_ROWS = 100
 
 
 @dataclass(frozen=True)
@@ -90,7 +91,7 @@ def _on_list(request: Request, rivals: list[Plan], rng: np.random.Generator) -> 
     solution, layout = certified(problem, tolerance(request.effort), None), _layout(request, problem)
     if not request.held:
         found.append(improve(problem, solution, layout, rng, request.effort))
-    if not problem.minimax and (request.held or len(points) <= MOST_TIED):
+    if not problem.minimax and (request.held or _may_tie(points)):
         region, objective = Rows(points, request.held, rng), _objective(request, problem, layout)
         designs = (
             region.points[np.column_stack(found)] if found else _explore(request, region, objective, rng)
@@ -107,6 +108,13 @@ def _on_list(request: Request, rivals: list[Plan], rng: np.random.Generator) -> 
         )
     solution = _in_blocks(request, problem, solution, rng)
     return Plan(points, ExactDesign.of(problem, solution, layout, runs))
+
+
+def _may_tie(points: Matrix) -> bool:
+    """Equally efficient designs come from symmetry, which measured or scattered candidates lack."""
+    if len(points) > MOST_TIED:
+        return False
+    return len(points) <= FEW_ROWS or any(2 * len(np.unique(own)) <= len(points) for own in points.T)
 
 
 def _on_ranges(request: Request, rng: np.random.Generator) -> Plan:
@@ -161,7 +169,9 @@ def _objective(request: Request, problem: Problem, layout: Layout) -> Objective:
     if len(omitted):
         held = np.zeros((len(layout.held), len(omitted)))
         held[: len(request.decided)] = omitted(request.decided)
-        aliasing = Aliasing(omitted, held, problem.basis[[bool(column) for column in model.columns]])
+        foldable = [all(len(own.codes or ()) <= 2 for own in column) for column in omitted.columns]
+        coefficients = problem.basis[[bool(column) for column in model.columns]]
+        aliasing = Aliasing(omitted, held, coefficients, 2 * sum(foldable) > len(foldable))
     targets = None if problem.targets is None else problem.targets.vectors
     pinned = tuple(np.intersect1d(request.blocks, request.places).tolist()) if request.held else ()
     return Objective(

@@ -13,6 +13,7 @@ from armwise.core.arrays import Indices, Mask, Matrix
 
 MOST_MOVES = 32  # Where a run has more moves than this, each sweep weighs a sample of them.
 MOST_BLOCK_MOVES = 8
+SHORT_STEP = 0.3  # Each step along a range comes with one that is this share of it.
 
 
 class Region(Protocol):

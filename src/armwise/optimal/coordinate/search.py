@@ -12,7 +12,7 @@ from armwise.core.arrays import Matrix
 from armwise.optimal.algebra import span
 from armwise.optimal.coordinate.chains import Chains
 from armwise.optimal.coordinate.objective import EQUAL, Objective
-from armwise.optimal.coordinate.regions import Region
+from armwise.optimal.coordinate.regions import SHORT_STEP, Region
 from armwise.optimal.layout import Layout
 
 DESIGNS = (3, 24)  # The fewest and most designs that are annealed together.
@@ -64,15 +64,21 @@ def refine(
     objective = replace(objective, aliasing=None)
     runs, _, factors = designs.shape
     chains = Chains(region, objective, designs, rng)
-    for step in np.geomspace(
-        *STEPS, math.ceil(math.sqrt(effort) * max(REFINING[0], factors - 1, REFINING[1] / runs))
-    ):
-        losses = np.round(objective.scores(chains.points).loss / EQUAL)
-        count = math.ceil(designs.shape[1] * (step / STEPS[0]) ** 0.7 / 2)
-        # Designs of equal loss are mostly mirror images, so copies come last.
-        copies = ~np.isin(np.arange(len(losses)), np.unique(losses, return_index=True)[1])
-        chains.points = chains.points[:, np.lexsort((losses, copies))[:count]]
-        chains.sweep(step=step)
+    sweeps, useful = (
+        math.ceil(math.sqrt(effort) * max(REFINING[0], factors - 1, REFINING[1] / runs)),
+        math.inf,
+    )
+    for step in np.geomspace(*STEPS, sweeps):
+        if step > useful:
+            continue
+        if chains.points.shape[1] > 1:
+            losses = np.round(objective.scores(chains.points).loss / EQUAL)
+            count = math.ceil(designs.shape[1] * (step / STEPS[0]) ** 0.7 / 2)
+            # Designs of equal loss are mostly mirror images, so copies come last.
+            copies = np.tril(losses[:, None] == losses, -1).any(axis=1)
+            chains.points = chains.points[:, np.lexsort((losses, copies))[:count]]
+        if not chains.sweep(step=step):
+            useful = SHORT_STEP * step  # Nothing longer can help either.
     return chains.points
 
 
@@ -122,7 +128,7 @@ def _settled(objective: Objective, design: Matrix) -> bool:
 def _folded(region: Region, objective: Objective, best: Matrix, rng: np.random.Generator) -> Matrix | None:
     """Foldovers: half of the runs and their mirror images. No main effect then meets a second-order term."""
     runs, _, factors = best.shape
-    if objective.aliasing is None or region.held or runs < 2:
+    if objective.aliasing is None or not objective.aliasing.foldable or region.held or runs < 2:
         return None
 
     def odd(points: Matrix) -> Matrix:
