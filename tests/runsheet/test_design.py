@@ -100,6 +100,10 @@ def test_targets_draw_the_runs_to_where_predictions_matter():
     assert np.isnan(result.variances).sum() == len(LINE) - 1
 
 
+def test_a_model_of_the_mean_alone_takes_any_runs():
+    assert len(armwise.design(LINE, "1", 3).sheet) == 3
+
+
 def test_numbers_can_be_declared_labels():
     table = pd.DataFrame({"site": [1, 2, 3, 4]})
     assert sorted(armwise.design(table, "site", 4, categorical=["site"]).sheet["site"]) == list("1234")

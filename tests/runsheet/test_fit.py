@@ -206,6 +206,15 @@ def test_a_held_factor_is_tested_on_the_blocks_means_even_if_they_vary_too_littl
     assert (term["se"], term["df"]) == pytest.approx((expected.stderr, 6), rel=1e-4)
 
 
+def test_a_held_factor_that_drifted_in_one_run_is_still_held():
+    sheet = split_plot()
+    exact, drifted = (
+        armwise.fit(own, "oven + time", "y", block="plot").terms.iloc[1]
+        for own in (sheet, sheet.assign(oven=sheet.oven + 2 * (sheet.index == 5)))
+    )
+    assert drifted[["low", "high"]].tolist() == pytest.approx(exact[["low", "high"]].tolist(), abs=0.005)
+
+
 def test_without_a_spare_block_a_held_factor_has_no_interval():
     result = armwise.fit(split_plot()[:8], "oven + time", "y", block="plot")
     assert result.terms["se"].isna().tolist() == [True, True, False]
@@ -255,6 +264,7 @@ def test_a_saturated_sheet_has_estimates_and_no_intervals(tmp_path):
     ("options", "message"),
     [
         ({"outcome": "yield"}, "yield"),
+        ({"model": "1"}, "names no factor"),
         ({"model": "temp + y"}, "also in the model"),
         ({"block": "temp"}, "only in --block"),
         ({"table": SHEET.assign(y=np.nan)}, "no results yet"),

@@ -153,6 +153,14 @@ def test_centre_points_count_among_the_runs_and_are_spread_over_blocks_and_label
     assert result.efficiency > 0.99
 
 
+def test_centre_points_do_not_confound_two_labels():
+    levels = OVEN | {"tin": ["glass", "steel"]}
+    sheet = armwise.design(
+        levels=levels, model="oven + flour + tin", runs=12, center=4, effort=0, seed=0
+    ).sheet
+    assert sheet.query("oven == 200").groupby(["flour", "tin"]).size().tolist() == [1] * 4
+
+
 @pytest.mark.parametrize(
     ("options", "centre"),
     [
@@ -230,6 +238,15 @@ def test_power_is_that_of_the_textbook_t_tests():
     np.testing.assert_allclose(split.power["power"], expected)
     assert split.power["term"].tolist() == ["oven", "time", "flour", "oven:time"]
     assert f"oven       {expected[0]:.0%}" in str(split)
+
+
+def test_the_power_to_see_parts_blend_does_not_depend_on_where_their_ranges_start():
+    def power(least):
+        levels, model = dict.fromkeys("abc", range(least, least + 5)), "(a + b + c)**2"
+        require = f"a + b + c = {3 * least + 4}"
+        return armwise.design(levels=levels, model=model, runs=12, require=require, effect=2, sd=1).power
+
+    np.testing.assert_allclose(power(10)["power"][1:], power(0)["power"][1:])
 
 
 def test_power_for_labels_has_two_apart_and_the_rest_between():

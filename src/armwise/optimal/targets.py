@@ -70,13 +70,13 @@ class Pairs:
         return keys[values > level], values[values > level]
 
 
-def _centred(points: Matrix) -> Matrix:
+def _centred(rows: Matrix) -> Matrix:
     """About their mean or, if that shortens the longest of many, the centre of the sphere that fits them."""
-    points = points - points.mean(axis=0)
+    points: Matrix = rows - rows.mean(axis=0)
     if len(points) <= _CAREFUL:
         return points
     squares = dots(points, points)
-    moved = points - np.linalg.lstsq(information(points), squares @ points / 2)[0]
+    moved: Matrix = points - np.linalg.lstsq(information(points), squares @ points / 2)[0]
     return moved if dots(moved, moved).max() < (1 - TIE) * squares.max() else points
 
 

@@ -1,6 +1,7 @@
 """A fitted model: what it predicts, and its coefficients in the user's units."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -8,13 +9,22 @@ import numpy as np
 from scipy.linalg import helmert
 from scipy.special import stdtr, stdtrit
 
-from armwise.core.arrays import Indices, Matrix, Vector
+from armwise.core.arrays import Indices, Mask, Matrix, Vector
 from armwise.core.errors import ArmwiseError
 from armwise.optimal import Span, span
 from armwise.regression.estimation import Regression, centred_within, least_squares, with_random_blocks
 from armwise.regression.terms import Aliases, Terms
+from armwise.space import Factor
 
 CONFIDENCE = 0.95
+_DRIFT = 0.05  # The share of a held number's sum of squares that may lie within blocks.
+
+
+def held_factors(factors: Sequence[Factor], points: Matrix, blocks: Indices) -> Mask:
+    """Which vary between blocks but not within them. A number may drift a little, as a recorded one does."""
+    within, total = (np.square(centred_within(points, own)[0]).sum(axis=0) for own in (blocks, 0 * blocks))
+    allowed = np.array([1e-12 if factor.categorical else _DRIFT for factor in factors])
+    return np.asarray((within <= allowed * total) & (np.ptp(points, axis=0) > 0))
 
 
 class Runs(NamedTuple):

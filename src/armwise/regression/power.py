@@ -59,13 +59,26 @@ def outlook(
     return Outlook(regression.df, between, _power(model, regression, region, size))
 
 
+def _own_parts(model: Terms, region: Matrix) -> Matrix:
+    """The model's columns. A mixture's products cannot be centred, and mostly repeat its shorter terms when
+    the parts have narrow ranges, so each counts only for its departure from those."""
+    rows = model.polynomial(region)
+    if model.blend is None:
+        return rows
+    degrees, parts = np.array(list(map(len, model.polynomial.columns))), rows.copy()
+    for degree in range(2, degrees.max() + 1):
+        shorter, own = rows[:, degrees < degree], degrees == degree
+        parts[:, own] -= shorter @ np.linalg.lstsq(shorter, rows[:, own])[0]
+    return parts
+
+
 def _power(model: Terms, regression: Regression, region: Matrix, size: float) -> list[Power]:
     """Each term's power, if it moves the outcome by `size` standard deviations across the region.
 
     A term of several columns can do that in many ways, and is given the one that is hardest to detect: its
     noncentrality is size² over the largest variance of a difference that the term makes.
     """
-    rows, table = model.polynomial(region), []
+    rows, table = _own_parts(model, region), []
     for term, contrasts in model.hypotheses().items():
         columns = np.flatnonzero(contrasts.any(axis=0))
         df, chance = regression.test(contrasts)[1], np.nan

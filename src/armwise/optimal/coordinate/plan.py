@@ -112,7 +112,7 @@ def _on_list(request: Request, rivals: list[Plan], rng: np.random.Generator) -> 
 
 def _may_tie(points: Matrix) -> bool:
     """Equally efficient designs come from symmetry, which measured or scattered candidates lack."""
-    if len(points) > MOST_TIED:
+    if len(points) > MOST_TIED or not points.size:
         return False
     return len(points) <= FEW_ROWS or any(2 * len(np.unique(own)) <= len(points) for own in points.T)
 

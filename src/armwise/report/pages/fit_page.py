@@ -41,19 +41,11 @@ def _(result: Fit) -> Page:
         "Apart from their blocks' shifts, runs are independent and equally noisy."
         if result.block
         else "Runs are independent, and equally noisy.",
-        *(
-            ["Whether a result is missing has nothing to do with what it would have been."]
-            if result.missing
-            else []
-        ),
+        "Whether a result is missing has nothing to do with what it would have been." * bool(result.missing),
+        text.picking(result),
     )
-    return Page(
-        "Fitted model",
-        figures,
-        [*text.cautions(result), text.advice(result)],
-        sections,
-        assumptions=assumptions,
-    )
+    cautions = list(filter(None, [*text.cautions(result), text.advice(result)]))
+    return Page("Fitted model", figures, cautions, sections, assumptions=tuple(filter(None, assumptions)))
 
 
 def _anova_table(anova: pd.DataFrame) -> pd.DataFrame:

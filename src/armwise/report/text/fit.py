@@ -23,7 +23,7 @@ def _(result: Fit) -> str:
     return paragraphs(
         _answer(result),
         *cautions(result),
-        advice(result),
+        f"{picking(result)} {advice(result)}".strip(),
         grid(terms_table(shown)) + more,
         _whole_terms(result),
         units(result),
@@ -32,11 +32,14 @@ def _(result: Fit) -> str:
 
 
 def best_setting(result: Fit) -> str:
-    settings = list(result.best.items())[:-3]
-    return ", ".join(
-        f"{name} = {value:.15g}" if isinstance(value, float) else f"{name} = {value}"
-        for name, value in settings
-    )
+    return ", ".join(f"{name} = {_setting(value)}" for name, value in list(result.best.items())[:-3])
+
+
+def _setting(value: object) -> str:
+    """In full, unless it is a measured number with more digits than anyone sets."""
+    if not isinstance(value, float):
+        return str(value)
+    return f"{value:.15g}" if value == float(f"{value:.10g}") else f"{value:.6g}"
 
 
 def best_estimate(result: Fit) -> tuple[str, str]:
@@ -52,15 +55,20 @@ def _answer(result: Fit) -> str:
     )
 
 
+def picking(result: Fit) -> str:
+    if math.isnan(result.best[f"{result.outcome}_lower"]):
+        return ""
+    return "The interval allows for picking the best of many settings, which flatters the estimate."
+
+
 def advice(result: Fit) -> str:
     """How far to trust the best setting."""
-    said = "The interval allows for picking the best of many settings, which flatters the estimate."
-    said *= not math.isnan(result.best[f"{result.outcome}_lower"])
-    if result.p_overall > ALPHA and not (_term_tests(result)["p"] <= ALPHA).any():
-        return f"No term has a clear effect, so another setting may be as good. {said}".strip()
+    tests = _term_tests(result)["p"]
+    if result.p_overall > ALPHA and not (tests * len(tests) <= ALPHA).any():
+        return "Taken together the terms have no clear effect, so another setting may be as good."
     if result.best_was_run:
-        return said
-    return f"{said} That setting has not been run".strip() + (
+        return ""
+    return "That setting has not been run" + (
         "." if result.ruled else "; if it cannot be, give --require or --avoid."
     )
 

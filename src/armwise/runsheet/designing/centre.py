@@ -37,7 +37,8 @@ def centre_runs(
         if legal.any():
             options, trials = options[legal], trials[legal]
         weights = count * (places[:run] == block) + 1
-        used = (options[:, None, labels] == centres[:run, labels]).sum(axis=2) @ weights
+        # Squared, so that two factors' labels do not keep each other's company.
+        used = np.square((options[:, None, labels] == centres[:run, labels]).sum(axis=2)) @ weights
         nearest = (_distances(space, options, middle) + len(middle) * used).argmin()
         centres[run] = trials[nearest] if legal.any() else options[nearest]
         if space.complete:

@@ -11,7 +11,7 @@ from armwise.options import function_of
 from armwise.options.design import FitOptions
 from armwise.regression.anova import anova, overall_p
 from armwise.regression.best import best_setting, region_of
-from armwise.regression.model import Model, Runs
+from armwise.regression.model import Model, Runs, held_factors
 from armwise.regression.terms import Coding, differences
 from armwise.results.design import Alias
 from armwise.results.fit import Fit
@@ -76,10 +76,7 @@ def fit(options: FitOptions) -> Fit:
 
 
 def _held(results: Results, blocks: Indices) -> tuple[str, ...]:
-    """The model's factors that vary between blocks but never within one."""
-    points = results.points
-    firsts = np.unique(blocks, return_index=True)[1]
-    steady = (points == points[firsts][blocks]).all(axis=0) & (points != points[0]).any(axis=0)
+    steady = held_factors(results.factors, results.points, blocks)
     return tuple(name for name, own in zip(results.formula.names, steady, strict=False) if own)
 
 

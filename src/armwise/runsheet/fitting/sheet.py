@@ -51,6 +51,8 @@ def read_results(options: FitOptions) -> Results:
     name, block = as_text(options.outcome), as_names(options.block)
     table = read_table(options.table, [name], rest=True, what="the sheet", **options.reading)
     formula = parse_formula(options.model, table.names)
+    if not formula.names:
+        raise ArmwiseError('The model names no factor. Give some of the sheet\'s columns, as in "a + b".')
     if find_name(name, formula.names):
         raise ArmwiseError(f'The outcome "{name}" is also in the model. Take it out of the formula.')
     if not block and (own := block_column(table, [*formula.names, name])):
