@@ -28,7 +28,9 @@ def _(result: Fit) -> Page:
         said += f" The largest {_MOST_EFFECTS} are shown." * (len(result.effects) > _MOST_EFFECTS)
         sections.append(Section("Effects", said, partial(_effects_chart, result)))
     if (surface := result.surface()) is not None:
-        said = "Any other factor is at its best setting. The diamond marks the best, and circles the runs."
+        made_up = f", but {result.mixture[-1]} makes up the mixture's sum" if result.mixture else ""
+        said = f"Any other factor is at its best setting{made_up}. "
+        said += "The diamond marks the best, and circles the runs."
         title = f"Predicted {result.outcome}"
         sections.append(Section(title, said, partial(_surface_chart, result, surface)))
     sections.append(Section("Terms", text.units(result), table=text.terms_table(result.terms)))
