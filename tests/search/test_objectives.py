@@ -237,3 +237,11 @@ def test_a_relevant_campaign_helps_and_a_misleading_one_is_overruled():
     misled = start(GRID, earlier=old.assign(y=115 - grid_yield(old)), budget=40)
     for search in (helped, misled):
         assert grid_yield(pick_of(finish(search, noisy(grid_yield, 2)))).item() == 95
+    assert "set aside" in " ".join(misled.status().cautions) and not helped.status().cautions
+
+
+def test_one_sheet_without_noise_gives_a_narrow_interval():
+    search = start({"a": "0..100"}, budget=30, batch=30)
+    pick = finish(search, lambda s: {"y": 100 - (s["a"] - 60) ** 2 / 36}).ranking.iloc[0]
+    # Doubt about the one sheet's shift would make it about 5 wide.
+    assert pick["upper"] - pick["lower"] < 1.5
