@@ -3,7 +3,7 @@ import pytest
 
 from armwise import ArmwiseError
 from armwise.contextual import Held, Product, Protocol, Setting, make_plan, posterior, recruit
-from armwise.contextual.planning.bisection import settle
+from armwise.contextual.planning.bisection import fixed_point
 from armwise.contextual.planning.openness import openness
 from tests.contextual.populations import dose_model, study
 
@@ -118,5 +118,5 @@ def test_recruiting_among_identical_people_is_a_lottery(size):
     ],
 )
 def test_settles_on_the_size_that_needs_itself(needed, expected, guess):
-    found = settle(needed, guess, 10_000)
+    found = fixed_point(needed, guess, 10_000)
     assert found is None if expected is None else found == pytest.approx(expected, rel=0.02)

@@ -29,7 +29,14 @@ def test_a_capacity_raises_the_size():
     # 1/50 + 1/n must be 2/64.
     limited = size_for_effect(plain(2), Protocol(capacity=np.array([50, np.inf])), 0.5, 1)
     assert limited == pytest.approx(139, abs=4)
-    assert size_for_effect(plain(2), Protocol(capacity=np.array([30, np.inf])), 0.5, 1) is None
+    with pytest.raises(ArmwiseError, match="No plan of up to"):
+        size_for_effect(plain(2), Protocol(capacity=np.array([30, np.inf])), 0.5, 1)
+
+
+def test_a_design_effect_multiplies_the_size_and_few_clusters_add_to_it():
+    assert size_for_effect(plain(2), Protocol(), 0.5, 1, design_effect=3) == pytest.approx(3 * 126, abs=3)
+    # The t test on the means of clusters of 50 needs 5 on each arm.
+    assert size_for_effect(plain(2), Protocol(), 0.5, 1, design_effect=3, cluster_size=50) == 500
 
 
 def test_the_size_for_a_worth_ignores_the_order_of_the_arms():
@@ -45,7 +52,8 @@ def test_the_size_for_a_worth_ignores_the_order_of_the_arms():
 def test_a_control_limits_the_comparisons():
     protocol = Protocol("equal", capacity=np.array([np.inf, 45, 45]))
     assert size_for_effect(plain(3), protocol, 0.5, 1, control=0) < 210
-    assert size_for_effect(plain(3), protocol, 0.5, 1) is None
+    with pytest.raises(ArmwiseError, match="No plan of up to"):
+        size_for_effect(plain(3), protocol, 0.5, 1)
 
 
 def test_sd_is_taken_within_arms():

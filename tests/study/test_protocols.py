@@ -9,7 +9,7 @@ from statsmodels.stats.proportion import samplesize_proportions_2indep_onetail
 
 from armwise import Study
 from armwise.report.text.plan_methods import plan_methods
-from benchmarks import planning_power
+from benchmarks import planning_pilots, planning_power
 from tests.study.trials import people, refused, start
 
 DOSES = pd.DataFrame({"arm": list("ABCDE"), "dose": [0, 25, 50, 100, 200]})
@@ -81,6 +81,28 @@ def test_a_factorial_is_sized_for_its_main_effects():
     listed = pd.MultiIndex.from_product(LEVELS.values(), names=list(LEVELS)).to_frame(index=False)
     modelled = bare(arms=listed.assign(arm=range(12)), model="a + b + c")
     assert modelled.plan(effect=0.2, sd=1).size == pytest.approx(1180, abs=3)
+
+
+@pytest.mark.parametrize("name", ["20 people", "100, a rate of 10%", "100, in 10 clusters"])
+def test_a_small_pilots_luck_is_allowed_for(name):
+    truth = planning_pilots.TRUTHS[name]
+    plan = planning_pilots.pilot_plan(truth, np.random.default_rng(0))
+    assert plan.freedom < 30 and "may understate the noise" in " ".join(plan.assumptions)
+    given = {"rate": plan.rate} if truth.rate else {"sd": plan.sd}
+    given |= {"cluster_size": plan.cluster_size, "correlation": plan.correlation}
+    study = Study.start(None, id="id", arm="arm", outcome="y", arms=["0", "1"], cluster=plan.about.cluster)
+    known = study.plan(effect=truth.effect, **given)
+    # Julious and Owen's inflation for a variance that was estimated.
+    inflation = (stats.nct.ppf(0.8, plan.freedom, 1.96) / (1.96 + 0.8416)) ** 2
+    assert known.freedom is None and plan.size / known.size == pytest.approx(inflation, abs=0.04)
+    assert plan.size > 1.05 * known.size
+
+
+def test_a_plan_for_a_time_names_its_horizon():
+    study = Study.start(
+        None, id="id", arm="arm", outcome="days", arms=["A", "B"], censored="open", horizon=365
+    )
+    assert 'in the mean "days" up to 365' in " ".join(repr(study.plan(effect=30, sd=100)).split())
 
 
 def test_a_baseline_saves_people():

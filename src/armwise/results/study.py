@@ -70,8 +70,10 @@ class Plan(Result):
     Equal randomisation needs `equal_needs` people to do as well, or None if no number would.
 
     A plan for a test has this `power` for this `effect` on its weakest comparison of arms, or of `terms`. An
-    effect is `per_unit` of a number among the terms. The goal "effect" finds the size, "power" the power, and
-    "detectable" the effect. Covariates and strata are taken to remove the `explained` share of the variance.
+    effect is `per_unit` of a number among the terms, or on the mean time up to a `horizon`.
+    The goal "effect" finds the size, "power" the power, and "detectable" the effect. Covariates and strata
+    are taken to remove the `explained` share of the variance. Where a small pilot supplied the noise, the
+    power allows for an estimate with so few degrees of `freedom`.
     """
 
     size: int
@@ -95,9 +97,11 @@ class Plan(Result):
     control: str | None
     terms: tuple[str, ...]
     per_unit: bool
+    horizon: float | None
     sd: float | None
     rate: float | None
     explained: float
+    freedom: float | None
     clusters: int | None
     cluster_size: float | None
     correlation: float | None

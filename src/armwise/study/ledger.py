@@ -1,7 +1,7 @@
 """What the journal says now, for the length of one transaction."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Literal, TypeVar
 
 import numpy as np
@@ -11,7 +11,7 @@ from armwise.core.arrays import Counts, Mask, Vector
 from armwise.core.outcomes import Outcome
 from armwise.journal import Journal, fingerprint, generator
 from armwise.journal.columns import recast
-from armwise.journal.study import layout, people
+from armwise.journal.study import entries, layout, people
 from armwise.journal.study.entries import Covariates, Intake, Planned, Pool, Start, Withdrawal
 from armwise.options.reading import Reading, ReadsTables
 from armwise.results.study import About
@@ -29,6 +29,12 @@ def is_code(values: np.ndarray, codes: tuple[str, ...]) -> Mask:
     places, distinct = pd.factorize(values if codes else np.zeros(len(values)), use_na_sentinel=False)
     found: Mask = (match_labels(map(as_text, distinct), codes) >= 0)[places]
     return found
+
+
+@lru_cache(maxsize=1)
+def _working(stored: entries.Model) -> Model:
+    """An encoder works out its columns once, which matters when people are assigned one at a time."""
+    return recast(stored, Model)
 
 
 @dataclass
@@ -79,9 +85,13 @@ class Ledger:
     def plan(self) -> Planned | None:
         return self.latest("plan", Planned)
 
-    @cached_property
+    @property
     def plan_model(self) -> Model | None:
-        return recast(self.plan.model, Model) if self.plan else None
+        return self.model_of(self.plan) if self.plan else None
+
+    @staticmethod
+    def model_of(plan: Planned) -> Model:
+        return _working(plan.model)
 
     @cached_property
     def measured(self) -> tuple[Outcome, ...]:

@@ -68,7 +68,7 @@ def readings(ledger: Ledger) -> list[ColumnReading]:
         (", ".join(settings.id), "id", "text, kept as typed"),
         (arms.column.name, "arm", f"{len(arms.names)} arms: {listing(arms.names, 5)}{no_arm}"),
         *(
-            (column.name, "factor" if column.name in arms.headers else "of the arms", column.describe())
+            (column.name, "factor" if column.name in arms.headers else "attribute", column.describe())
             for column in arms.columns[1:]
         ),
         *((outcome.name, "outcome", _outcome(ledger, slot)) for slot, outcome in enumerate(ledger.outcomes)),

@@ -18,6 +18,18 @@ def means_by(codes: Indices, values: Vector, weights: Vector | None = None) -> V
     return totals[codes] / np.bincount(codes, weights)[codes]
 
 
+def intracluster_correlation(residuals: Vector, clusters: Indices, fitted: float = 1.0) -> float:
+    """By analysis of variance, where the residuals' fit used `fitted` degrees of freedom between clusters."""
+    sizes, people = np.bincount(clusters), len(residuals)
+    count = np.count_nonzero(sizes)
+    if not fitted < count < people or not residuals.any():
+        return 0.0
+    inside = np.square(residuals - means_by(clusters, residuals)).sum()
+    between, within = (residuals @ residuals - inside) / (count - fitted), inside / (people - count)
+    typical = (people - sizes @ sizes / people) / (count - 1)
+    return float(np.clip((between - within) / (between + (typical - 1) * within), 0.0, 1.0))
+
+
 def ranks(codes: Indices) -> Indices:
     """The same groups, numbered from 0 with no gaps. `codes` are small and not negative."""
     return (np.cumsum(np.bincount(codes) > 0) - 1)[codes]

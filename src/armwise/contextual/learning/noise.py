@@ -5,9 +5,9 @@ from typing import Self
 
 import numpy as np
 
-from armwise.contextual.inference.groups import means_by
+from armwise.contextual.inference.groups import intracluster_correlation, means_by
 from armwise.contextual.learning.rows import Rows
-from armwise.core.arrays import Indices, Vector
+from armwise.core.arrays import Vector
 
 HIGHEST_CORRELATION = 0.95
 # An arm's variance is pulled toward the pooled one as if by this many people.
@@ -36,14 +36,5 @@ class Noise:
             np.bincount(rows.arms, None, arms) + POOLING
         )
         sds = np.sqrt(variances) if variances.max() > ALIKE * variances.min() else np.ones(arms)
-        return cls(tuple(sds.tolist()), _correlation(residuals / sds[rows.arms], rows.units))
-
-
-def _correlation(residuals: Vector, clusters: Indices) -> float:
-    """The mean product of two residuals from one cluster, over the mean square."""
-    sizes = np.bincount(clusters)
-    pairs, squares = sizes @ (sizes - 1), residuals @ residuals
-    if not (pairs and squares):
-        return 0.0
-    products = np.square(np.bincount(clusters, residuals)).sum() - squares
-    return float(np.clip(products / pairs / (squares / len(residuals)), 0, HIGHEST_CORRELATION))
+        correlation = intracluster_correlation(residuals / sds[rows.arms], rows.units)
+        return cls(tuple(sds.tolist()), min(correlation, HIGHEST_CORRELATION))

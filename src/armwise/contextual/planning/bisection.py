@@ -19,7 +19,7 @@ def smallest(enough: Callable[[int], bool], guess: int, limit: int) -> int | Non
     return bisect_left(range(high), True, lo=low, key=enough)
 
 
-def settle(needed: Callable[[int], int | None], guess: int, limit: int) -> int | None:
+def fixed_point(needed: Callable[[int], int | None], guess: int, limit: int) -> int | None:
     """About the least size up to `limit` whose own policy needs no more people than that.
 
     needed(size) is the people needed under the policy planned for `size`. That policy changes slowly unless a

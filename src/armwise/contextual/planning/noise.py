@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from armwise.contextual.inference.groups import intracluster_correlation, sums_by
 from armwise.contextual.planning.setting import Held
 from armwise.core.arrays import Indices, Matrix, Vector
 from armwise.core.errors import ArmwiseError
@@ -19,11 +20,15 @@ ADJUSTING_FREEDOM = 15
 
 @dataclass(frozen=True)
 class Clusters:
-    """`size` is the mean number of people in one, and `weighted` the size of the average person's."""
+    """`size` is the mean number of people in one, and `weighted` the size of the average person's.
+
+    A `correlation` that was estimated has these degrees of `freedom`.
+    """
 
     size: float
     weighted: float
     correlation: float
+    freedom: float = np.inf
 
     @property
     def design_effect(self) -> float:
@@ -33,8 +38,9 @@ class Clusters:
 
 @dataclass(frozen=True)
 class Adjusted:
-    """The share of variance that is `explained`, and the `correlation` within clusters of what is left."""
+    """The share of variance `explained`; what is left has this `freedom`, and `correlation` in clusters."""
 
+    freedom: float
     explained: float = 0.0
     correlation: float | None = None
 
@@ -47,7 +53,7 @@ def outcome_sd(held: Held) -> float | None:
         return None
     if zero_or_one(outcomes):
         return float(outcomes.std())
-    return float(np.sqrt(np.square(_within(outcomes, cells)).sum() / freedom)) or None
+    return float(np.sqrt(np.square(_centred(outcomes, cells)).sum() / freedom)) or None
 
 
 @one_thread()
@@ -57,49 +63,53 @@ def adjusted(held: Held, strata: Indices | None = None) -> Adjusted:
     What is left is the error of predicting new people, so a small pilot gets less credit than its own fit.
     """
     rows, outcomes, cells = _seen(held)
+    plain = Adjusted(max(len(rows) - len(np.unique(cells)), 1))
     if len(rows) <= ADJUSTING_FREEDOM or not np.ptp(outcomes):
-        return Adjusted()
-    total = np.square(_within(outcomes, cells)).sum() / max(len(rows) - len(np.unique(cells)), 1)
+        return plain
+    total = np.square(_centred(outcomes, cells)).sum() / plain.freedom
     waves = cells // held.features.arms
     values = np.column_stack([np.eye(held.features.arms)[held.arms[rows]], held.features.values[rows]])
     choices = [waves] if strata is None else [waves * (strata.max() + 1) + strata[rows], waves]
     for blocks in choices:
-        design = _within(values, blocks)
+        design = _centred(values, blocks)
         design[:, np.abs(design).max(axis=0) <= 1e-10 * np.abs(values).max(axis=0)] = 0
         basis = span(design).basis
         freedom = len(rows) - len(np.unique(blocks)) - basis.shape[1]
         if freedom >= ADJUSTING_FREEDOM and total > 0:
             break
     else:
-        return Adjusted()
-    columns, centred = design @ basis, _within(outcomes, blocks)
+        return plain
+    columns, centred = design @ basis, _centred(outcomes, blocks)
     residuals = centred - columns @ np.linalg.lstsq(columns, centred)[0]
     slopes = max(basis.shape[1] - len(np.unique(held.arms[rows])) + 1, 0)
     left = residuals @ residuals / freedom * (1 + slopes / freedom)
     explained = float(np.clip(1 - left / total, 0.0, 0.99))
     if held.clusters is None or explained < 1e-9:
-        return Adjusted(round(explained, 9))
+        return Adjusted(freedom, round(explained, 9))
     # Each column costs the clusters as much of a degree of freedom as it varies between them.
-    between = 1 - np.square(_within(columns, held.clusters[rows])).sum(axis=0) / np.square(columns).sum(
-        axis=0
-    )
-    return Adjusted(
-        explained, _correlation(residuals, held.clusters[rows], len(np.unique(blocks)) + between.sum())
-    )
+    inside = np.square(_centred(columns, held.clusters[rows])).sum(axis=0) / np.square(columns).sum(axis=0)
+    fitted = len(np.unique(blocks)) + (1 - inside).sum()
+    return Adjusted(freedom, explained, _correlation(residuals, held.clusters[rows], fitted))
+
+
+def rate_freedom(rate: float, people: int) -> float:
+    """The degrees of freedom of a normal sample whose variance is as uncertain as rate·(1 − rate)."""
+    return people / ((1 - 2 * rate) ** 2 / (2 * rate * (1 - rate)) + 1 / people)
 
 
 def clusters_of(held: Held, size: float | None = None, correlation: float | None = None) -> Clusters | None:
     """None for people randomised alone. The pilot supplies whichever of the two is not given."""
     if held.clusters is None and size is None and correlation is None:
         return None
-    weighted = size
+    weighted, freedom = size, np.inf
     if held.clusters is not None and len(held):
         rows, outcomes, cells = _seen(held)
         if size is None:
             sizes = np.unique(held.clusters, return_counts=True)[1]
             size, weighted = float(sizes.mean()), float(sizes @ sizes / sizes.sum())
         if correlation is None and len(rows):
-            correlation = _correlation(_within(outcomes, cells), held.clusters[rows], len(np.unique(cells)))
+            correlation = _correlation(_centred(outcomes, cells), held.clusters[rows], len(np.unique(cells)))
+            freedom = len(np.unique(held.clusters[rows])) - len(np.unique(cells))
     if size is None or weighted is None or correlation is None:
         raise ArmwiseError(
             "The size of a study in clusters depends on how large they are and how alike their outcomes "
@@ -110,7 +120,7 @@ def clusters_of(held: Held, size: float | None = None, correlation: float | None
             f"The cluster size must be at least 1 and the correlation from 0 to 1, not {size:g} and "
             f"{correlation:g}."
         )
-    return Clusters(size, weighted, correlation)
+    return Clusters(size, weighted, correlation, freedom)
 
 
 def design_effect(held: Held, cluster_size: float | None = None, correlation: float | None = None) -> float:
@@ -126,21 +136,15 @@ def _seen(held: Held) -> tuple[Indices, Vector, Indices]:
     return rows, outcomes[rows], cells[rows]
 
 
-def _within(values: Matrix, groups: Indices) -> Matrix:
+def _centred(values: Matrix, groups: Indices) -> Matrix:
     """Each value, or each column, less its group's mean."""
     _, codes, sizes = np.unique(groups, return_inverse=True, return_counts=True)
-    means = np.array([np.bincount(codes, column) / sizes for column in np.atleast_2d(values.T)])
-    return values - means.T[codes].reshape(values.shape)
+    means = sums_by(codes, values.reshape(len(codes), -1), len(sizes)) / sizes[:, None]
+    return values - means[codes].reshape(values.shape)
 
 
 def _correlation(residuals: Vector, clusters: Indices, fitted: float) -> float | None:
-    """By analysis of variance, where `fitted` degrees of freedom between clusters have been used."""
-    sizes, people = np.unique(clusters, return_counts=True)[1], len(residuals)
-    if len(sizes) - fitted < FREEDOM or not residuals.any():
+    """None if too few clusters are left to tell it."""
+    if len(np.unique(clusters)) - fitted < FREEDOM or not residuals.any():
         return None
-    if people == len(sizes):
-        return 0.0
-    inside = np.square(_within(residuals, clusters)).sum()
-    between, within = (residuals @ residuals - inside) / (len(sizes) - fitted), inside / (people - len(sizes))
-    typical = (people - sizes @ sizes / people) / (len(sizes) - 1)
-    return float(np.clip((between - within) / (between + (typical - 1) * within), 0.0, 1.0))
+    return intracluster_correlation(residuals, np.unique(clusters, return_inverse=True)[1], fitted)

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from itertools import combinations
 
 import numpy as np
-from scipy.special import nctdtr, ndtr, stdtrit
+from scipy.special import chdtri, nctdtr, ndtr, stdtrit
 
 from armwise.contextual.planning.noise import Clusters
 from armwise.core.arrays import Mask, Matrix, Vector
@@ -14,6 +14,10 @@ from armwise.core.errors import ArmwiseError
 
 # A comparison needs this many people, or clusters, on each of its arms.
 LEAST_UNITS = 2
+# Power is averaged over these quantiles of the noise's true size, unless that is estimated with so many
+# degrees of freedom that its luck costs under a point of power.
+QUANTILES = (np.arange(32) + 0.5) / 32
+KNOWN = 80
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +54,8 @@ class Variation:
     """How outcomes vary: by `sd`, or as 0s and 1s at the control's `rate`.
 
     The analysis fits `columns` of covariates and the `strata`, or one for every `stratum_size` people. They
-    remove the `explained` share of the variance. The `clusters`' correlation is that of the rest.
+    remove the `explained` share of the variance. The `clusters`' correlation is that of the rest. All this
+    was estimated with these degrees of `freedom`.
     """
 
     sd: float = 1.0
@@ -60,6 +65,20 @@ class Variation:
     strata: int = 1
     stratum_size: float = np.inf
     clusters: Clusters | None = None
+    freedom: float = np.inf
+
+    @property
+    def known(self) -> bool:
+        return self.freedom > KNOWN
+
+    @cached_property
+    def luck(self) -> Matrix:
+        """A column of equally likely ratios of the estimated standard error to the true one."""
+        return (
+            np.ones((1, 1))
+            if self.known
+            else np.sqrt(chdtri(self.freedom, QUANTILES) / self.freedom)[:, None]
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,9 +151,10 @@ class Power:
             null, actual = self._rate_errors(variation.rate, effect)
             freedom = np.full(len(freedom), 1e9) if clusters is None else freedom
         critical = stdtrit(freedom, 1 - self.hypothesis.alpha / 2) * null / actual
-        exact = 1 - nctdtr(freedom, distance / actual, critical)
+        shifts = variation.luck * distance / actual
+        exact = 1 - nctdtr(freedom, shifts, critical)
         # The noncentral t fails far out in its tails, where the normal does as well.
-        return float(np.where(np.isnan(exact), ndtr(distance / actual - critical), exact).min())
+        return float(np.where(np.isnan(exact), ndtr(shifts - critical), exact).mean(axis=0).min())
 
     @property
     def variance(self) -> float:

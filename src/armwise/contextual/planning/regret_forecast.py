@@ -9,9 +9,9 @@ import numpy as np
 
 from armwise.contextual.features import Features
 from armwise.contextual.learning import Posterior
+from armwise.contextual.planning.enrolment import Enrolment
 from armwise.contextual.planning.plan import Protocol, sketch_policy
 from armwise.contextual.planning.policy import Policy
-from armwise.contextual.planning.rehearsal import Enrolment
 from armwise.contextual.planning.setting import Held, Setting
 from armwise.contextual.planning.whitening import Whitening
 from armwise.core.arrays import Counts, Matrix, Vector, as_count
@@ -52,7 +52,7 @@ class Forecast:
     bound: Vector
 
 
-class _Point(NamedTuple):
+class _Regret(NamedTuple):
     mean: float
     low: float
     high: float
@@ -88,8 +88,8 @@ def forecast_regret(
     )
     limited = np.isfinite(protocol.places(setting)).any()
     plain = replace(protocol, shares=None)
-    points: dict[int, _Point] = {}
-    equal: dict[int, _Point] = {}
+    points: dict[int, _Regret] = {}
+    equal: dict[int, _Regret] = {}
 
     def forecast(people: int) -> float:
         if people not in points:
@@ -156,7 +156,7 @@ class _Studies:
         )
         self.worlds = _stretched(truths, self.posterior.mean, self.gram, self.people.take(self.judged[0]))
 
-    def run(self, policy: Policy, size: int) -> _Point:
+    def run(self, policy: Policy, size: int) -> _Regret:
         people, rng = self.people.take(slice(10 * JUDGED)), np.random.default_rng(3)
         probabilities, regrets, bounds = policy.probabilities(people), [], []
         for worlds, noise, errors, judged in zip(
@@ -176,7 +176,7 @@ class _Studies:
         # One more study, as bad as the bound, keeps a regret too rare to be drawn from passing for 0.
         mean = float((regret.sum() + bound) / (len(regret) + 1))
         low, high = np.quantile(regret, BAND)
-        return _Point(mean, min(low, mean), max(high, mean), bound)
+        return _Regret(mean, min(low, mean), max(high, mean), bound)
 
 
 def _stretched(truths: list[Matrix], centre: Vector, gram: Matrix, people: Features) -> list[list[Matrix]]:

@@ -5,14 +5,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from armwise.contextual.features import equal_shares
-from armwise.contextual.planning.bisection import settle, smallest
+from armwise.contextual.planning.bisection import fixed_point, smallest
 from armwise.contextual.planning.capacity import policy_of_shares, within
+from armwise.contextual.planning.noise import clusters_of
 from armwise.contextual.planning.optimum import WORTHWHILE
 from armwise.contextual.planning.plan import SKETCH, Protocol, sketch_policy
 from armwise.contextual.planning.policy import Policy
 from armwise.contextual.planning.power import Hypothesis, Power, Variation
 from armwise.contextual.planning.setting import Setting
-from armwise.core.arrays import Vector
+from armwise.core.arrays import Vector, as_fraction, as_positive
 from armwise.core.errors import ArmwiseError
 from armwise.core.threads import one_thread
 
@@ -64,11 +65,20 @@ class Sizing:
             return smallest(lambda people: under.at(people, effect) >= power, size, 4 * largest)
 
         unlimited = np.isinf(self.protocol.places(self.setting)).all() and self.protocol.method != "planner"
-        size = needed(100) if unlimited else settle(needed, needed(1) or largest, largest)
+        size = needed(100) if unlimited else fixed_point(needed, needed(1) or largest, largest)
         clusters, matched = self.variation.clusters, self.variation.stratum_size
         whole = (clusters.size if clusters else 1) * (round(matched) if matched < np.inf else 1)
         size = size and round(np.ceil(size / whole - 1e-9) * whole)
         return size if size is not None and size <= largest else None
+
+    def size_or_refuse(self, effect: float, power: float) -> int:
+        if (size := self.size(effect, power)) is None:
+            raise ArmwiseError(
+                f"No plan of up to {self.protocol.largest(self.setting):,} people within these limits has "
+                f"power {power:g} for an effect of {abs(effect):g}. Look for a larger effect, raise the "
+                "capacities, or set a floor so that everyone has a chance of every arm."
+            )
+        return size
 
     def detectable(self, under: Power, size: int, power: float) -> float:
         """The least effect for which `size` people have this power."""
@@ -92,10 +102,19 @@ def size_for_effect(
     sd: float,
     power: float = 0.8,
     control: int | None = None,
-) -> int | None:
-    """How many to enrol for a difference of `effect` between two arms, or from the `control`."""
-    hypothesis = Hypothesis.of_arms(setting.pool.arms, control)
-    return Sizing(setting, protocol, hypothesis, Variation(sd)).size(effect, power)
+    design_effect: float = 1.0,
+    *,
+    cluster_size: float | None = None,
+) -> int:
+    """How many to enrol for a difference of `effect` between two arms, or from the `control`.
+
+    Clusters are of `cluster_size`, or else as large as the pilot's.
+    """
+    clustered = cluster_size is not None or setting.held.clusters is not None
+    clusters = clusters_of(setting.held, cluster_size, correlation=0.0) if clustered else None
+    variation = Variation(as_positive(sd, "sd") * np.sqrt(design_effect), clusters=clusters)
+    sizing = Sizing(setting, protocol, Hypothesis.of_arms(setting.pool.arms, control), variation)
+    return sizing.size_or_refuse(as_positive(effect, "effect"), as_fraction(power, "power"))
 
 
 def best_shares(hypothesis: Hypothesis, lowest: Vector, highest: Vector) -> Vector:

@@ -8,9 +8,10 @@ import numpy as np
 from scipy.special import stdtrit
 
 from armwise.contextual.learning import Posterior
-from armwise.contextual.planning.bisection import settle, smallest
+from armwise.contextual.planning.bisection import fixed_point, smallest
 from armwise.contextual.planning.capacity import as_capacity, even_policy
 from armwise.contextual.planning.certificate import at_least_as_certain, largest_uncertainty
+from armwise.contextual.planning.enrolment import Simulations, UncertaintyCurve
 from armwise.contextual.planning.goal import Goal
 from armwise.contextual.planning.index import ROUNDING, PlannerRun
 from armwise.contextual.planning.plan import (
@@ -22,7 +23,6 @@ from armwise.contextual.planning.plan import (
     sketch_policy,
 )
 from armwise.contextual.planning.policy import Policy, equal_policy
-from armwise.contextual.planning.rehearsal import Curve, Rehearsals
 from armwise.contextual.planning.setting import POOL, Setting
 from armwise.contextual.planning.uncertainty import Information
 from armwise.core.arrays import Counts, Matrix, Vector, as_count, as_fraction
@@ -60,16 +60,16 @@ class Assessment:
 def assess(setting: Setting, *, independent: bool = True, delta: float = 0.05) -> Assessment:
     """`worth_lower` holds with probability 1 − δ, and needs a pool `independent` of the people in hand."""
     delta, rows = as_fraction(delta, "delta"), len(setting.held)
-    rehearsals, further = Rehearsals.of(setting, independent), max(rows, 4 * setting.pool.dimension, 100)
-    own, reference = rehearsals.in_hand(), _reference(rehearsals, rows or further)
+    simulations, further = Simulations.of(setting, independent), max(rows, 4 * setting.pool.dimension, 100)
+    own, reference = simulations.in_hand(), _reference(simulations, rows or further)
     worth, lower = (
-        _worth(setting, rehearsals, rehearsals.curve(reference), own, delta) if rows else (0.0, 0.0)
+        _worth(setting, simulations, simulations.curve(reference), own, delta) if rows else (0.0, 0.0)
     )
     sizes = np.unique(np.rint(np.linspace(0, 1, 17) ** 2 * 3 * further).astype(np.int64))
-    optimal = np.array([*map(rehearsals.curve(reference).mean, sizes)])
+    optimal = np.array([*map(simulations.curve(reference).mean, sizes)])
     equal = optimal
     if not reference.is_equal:
-        equal = np.array([*map(rehearsals.curve(equal_policy(setting.pool.arms)).mean, sizes)])
+        equal = np.array([*map(simulations.curve(equal_policy(setting.pool.arms)).mean, sizes)])
     by_person, by_arm = _coverage(setting)
     plan = make_plan(setting.sample(SKETCH), Protocol(), min(further, LARGEST))
     return Assessment(
@@ -77,7 +77,7 @@ def assess(setting: Setting, *, independent: bool = True, delta: float = 0.05) -
         worth_lower=lower,
         worth_paper=_worth_by_paper(setting, delta) if rows else 0.0,
         capped=0 < rows <= worth,
-        uncertainty=rehearsals.mean(own),
+        uncertainty=simulations.mean(own),
         sizes=sizes,
         optimal=optimal,
         equal=equal,
@@ -94,9 +94,9 @@ def size_for_worth(
     setting: Setting, protocol: Protocol, worth: int, posterior: Posterior | None = None
 ) -> int:
     """How many to enrol for the whole study to leave the ū of `worth` people under the default policy."""
-    worth, rehearsals = as_count(worth, "worth", least=1), Rehearsals.of(setting)
-    target = rehearsals.curve(_reference(rehearsals, worth)).mean(worth) * (1 + ROUNDING)
-    if rehearsals.mean(rehearsals.in_hand()) <= target and len(setting.held) >= worth:
+    worth, simulations = as_count(worth, "worth", least=1), Simulations.of(setting)
+    target = simulations.curve(_reference(simulations, worth)).mean(worth) * (1 + ROUNDING)
+    if simulations.mean(simulations.in_hand()) <= target and len(setting.held) >= worth:
         return 0
     staying = 1 - protocol.attrition
     guess, largest = (
@@ -108,7 +108,7 @@ def size_for_worth(
         return guess
 
     def needed(size: int) -> int | None:
-        curve = rehearsals.curve(sketch_policy(setting, protocol, size, posterior), from_held=True)
+        curve = simulations.curve(sketch_policy(setting, protocol, size, posterior), from_held=True)
 
         def enough(people: int) -> bool:
             # As in `assess`, a lucky simulation must not make a row count for more than one person.
@@ -116,7 +116,7 @@ def size_for_worth(
 
         return smallest(enough, size, largest)
 
-    size = settle(needed, guess, largest)
+    size = fixed_point(needed, guess, largest)
     if size is None:
         raise ArmwiseError(
             f"No plan within these limits makes the study worth {worth:,} optimally assigned people. "
@@ -125,27 +125,27 @@ def size_for_worth(
     return size
 
 
-def _reference(rehearsals: Rehearsals, size: int) -> Policy:
+def _reference(simulations: Simulations, size: int) -> Policy:
     """The default policy for a study from scratch, planned without the people set aside for judging."""
-    rows = rehearsals.splits[0].enrolled if rehearsals.independent else np.arange(len(rehearsals.pool))
-    pool = rehearsals.pool.take(rows[:SKETCH])
+    rows = simulations.splits[0].enrolled if simulations.independent else np.arange(len(simulations.pool))
+    pool = simulations.pool.take(rows[:SKETCH])
     unlimited = as_capacity(None, pool.arms)
     goal = Goal.uncertainty(pool, Information.ridge(pool), size)
     return default_policy(goal, even_policy(pool.available, size, None, unlimited), unlimited)[0]
 
 
 def _worth(
-    setting: Setting, rehearsals: Rehearsals, curve: Curve, own: list[Matrix], delta: float
+    setting: Setting, simulations: Simulations, curve: UncertaintyCurve, own: list[Matrix], delta: float
 ) -> tuple[float, float | None]:
     """Where the curve meets the data in hand; and up a fixed grid, the last size before a test fails."""
-    spread, distinct = largest_uncertainty(setting.pooled, setting.pool), len(rehearsals.splits[0].enrolled)
-    lower = 0.0 if rehearsals.independent else None
-    target, sizes = rehearsals.mean(own), [0.0, *_grid(len(setting.held), rehearsals.kept)]
+    spread, distinct = largest_uncertainty(setting.pooled, setting.pool), len(simulations.splits[0].enrolled)
+    lower = 0.0 if simulations.independent else None
+    target, sizes = simulations.mean(own), [0.0, *_grid(len(setting.held), simulations.kept)]
     excess = cache(lambda size: curve.mean(size) - target)
     met = bisect_left(sizes, True, key=lambda size: excess(size) <= ROUNDING * target)
     if lower is not None:
         for size in sizes[1 : met + 1]:
-            if size > distinct or not _certified(rehearsals, own, curve.uncertainties(size), spread, delta):
+            if size > distinct or not _certified(simulations, own, curve.uncertainties(size), spread, delta):
                 break
             lower = size
     if met in (0, len(sizes)):
@@ -157,13 +157,13 @@ def _worth(
 
 
 def _certified(
-    rehearsals: Rehearsals, own: list[Matrix], other: list[Matrix], spread: float, delta: float
+    simulations: Simulations, own: list[Matrix], other: list[Matrix], spread: float, delta: float
 ) -> bool:
     """Half of δ is for the luck of the simulated studies, and half for the luck of the people judged."""
     gaps = [np.mean(theirs - ours) for theirs, ours in zip(other, own, strict=True)]
     margin = float(stdtrit(len(gaps) - 1, 1 - delta / 2) * np.std(gaps, ddof=1) / np.sqrt(len(gaps)))
     return at_least_as_certain(
-        rehearsals.by_person(own) + margin, rehearsals.by_person(other), spread + margin, delta / 2
+        simulations.by_person(own) + margin, simulations.by_person(other), spread + margin, delta / 2
     )
 
 

@@ -50,7 +50,7 @@ class Pool:
     clusters: np.ndarray
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Model:
     columns: tuple[Column, ...]
     encoder: Encoder

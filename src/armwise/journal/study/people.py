@@ -99,11 +99,16 @@ def find_clusters(sql: Connection, clusters: Sequence[str]) -> list[tuple[int, i
     return list({row[0]: row[:4] for row in sql.execute(query, (_json(clusters),))}.values())
 
 
-def add_people(sql: Connection, entry: int, wave: int, rows: Iterable[tuple[Any, ...]]) -> int:
-    """Each row has the table's columns from `id` on. Returns the first one's number."""
-    first: int = sql.execute("SELECT coalesce(max(person), 0) + 1 FROM people").fetchone()[0]
-    sql.executemany(f"INSERT INTO people VALUES (NULL, {entry:d}, {wave:d}, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
-    return first
+def next_person(sql: Connection) -> int:
+    return int(sql.execute("SELECT coalesce(max(person), 0) + 1 FROM people").fetchone()[0])
+
+
+def add_people(sql: Connection, entry: int, wave: int, **columns: Sequence[Any]) -> None:
+    """The table's columns from `id` on. Those with no value are left out, since binding None is slow."""
+    given = {name: cells for name, cells in columns.items() if any(cell is not None for cell in cells)}
+    values = f"{entry:d}, {wave:d}{', ?' * len(given)}"
+    query = f"INSERT INTO people (entry, wave, {', '.join(given)}) VALUES ({values})"
+    sql.executemany(query, zip(*given.values(), strict=True))
 
 
 def add_outcomes(sql: Connection, entry: int, outcome: int, rows: Iterable[tuple[int, float]]) -> None:

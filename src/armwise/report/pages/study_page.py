@@ -50,7 +50,7 @@ def _(result: Assessment) -> Page:
         Section("From here on", _against_equal(result.equal_suffices, result.equal_needs, result.further))
     )
     title = f"What the data on {result.about.outcome} is worth"
-    return Page(title, figures, (), sections, "", result.assumptions, result.left_out)
+    return Page(title, figures, (), sections, "", result.assumptions, result.left_out or None)
 
 
 @compose.register
@@ -102,7 +102,8 @@ def _shares(plan: Plan) -> Iterator[Section]:
         f"{percent(share)} ({people:,.0f})"
         for share, people in zip(arms["share"], arms["people"], strict=True)
     ]
-    text = "Each person's arm is drawn at random, with chances that are logged."
+    unit = "cluster" if plan.about.cluster else "person"
+    text = f"Each {unit}'s arm is drawn at random, with chances that are logged."
     if plan.method != "equal" and not plan.equal_suffices:
         text += f" {against_equal(plan)}"
     draw = partial(charts.bars, arms["arm"], arms["share"], notes, "Share of people (and how many)")

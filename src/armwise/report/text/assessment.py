@@ -11,7 +11,7 @@ EVEN = 0.9
 @describe.register
 def _(result: Assessment) -> str:
     if not result.rows:
-        return "There is no data in hand yet, so it is worth 0 people. Next, `plan` the trial's size."
+        return "There is no data in hand yet. Next, `plan` the trial's size."
     arms = result.arms.sort_values("uncertainty", ascending=False, kind="stable")
     covered = [
         "How well each arm is covered, worst first. Uncertainty is the standard error of a person's "
@@ -33,6 +33,8 @@ def _worth(result: Assessment) -> str:
     )
     worth = f"{'as many' if result.capped else f'about {result.worth:,.0f}'} assigned optimally{lower}"
     text = f"The data in hand, from {people(result.rows)}, is worth {worth}."
+    if result.worth_paper < 1:
+        return text
     return f"{text} The far more cautious index of Jörke et al. gives {result.worth_paper:,.0f}."
 
 

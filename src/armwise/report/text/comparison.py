@@ -11,7 +11,7 @@ from armwise.report.text.study_phrases import left_out, people
 from armwise.results.analysis import Comparison, Stage
 
 MOST_ROWS, MOST_ANSWERS = 14, 3
-TERMS_TITLE = "The terms, each averaged over the other factors, and taken at the middle of a number's range"
+TERMS_TITLE = "The terms, each averaged over the other factors (any number is at mid-range)"
 
 
 @describe.register

@@ -45,10 +45,12 @@ def _(result: Plan) -> str:
     stored = "This is a preview: nothing was stored."
     if result.entry is not None:
         stored = f"The plan is stored as entry {result.entry}. Next, `assign` people as they enrol."
+    if len(arms) > MOST_ARMS:
+        arms = arms.iloc[(-result.arms.share.round(6)).argsort(kind="stable")]
     return paragraphs(
         f"{_headline(result)} {_saving(result)}",
         guess(result),
-        first_rows(arms if len(arms) <= MOST_ARMS else arms.sort_values("people", ascending=False)),
+        first_rows(arms),
         _audit(result),
         _regret(result),
         assumed(result.assumptions),

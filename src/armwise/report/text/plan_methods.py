@@ -54,8 +54,9 @@ def _analysis(plan: Plan) -> str:
             f"We will learn which arm is best for whom under the model {about.model}, and estimate the "
             "rule's value and its gain over the best single arm from doubly robust scores on held-out people."
         )
+    outcome = "pseudo-values of the restricted mean time" if plan.horizon else "the outcome"
     return (
-        "The primary analysis, by intention to treat, will regress the outcome on "
+        f"The primary analysis, by intention to treat, will regress {outcome} on "
         f"{joined(tuple(dict.fromkeys(('the arm', *about.strata, *about.covariates))))}, with "
         f"{'cluster-' * bool(about.cluster)}robust standard errors."
     )
@@ -71,9 +72,12 @@ def _justification(plan: Plan) -> str:
         level = f"one-sided {50 * plan.alpha:g}%" if plan.margin else f"two-sided {100 * plan.alpha:g}%"
         several = ", with no correction for multiplicity" * (len(plan.terms or plan.about.arms[1:]) > 1)
         adjusted = f" Adjustment is assumed to remove {percent(plan.explained)} of the variance."
-        return f"This size suffices to {aim(plan)} at {level}{several}{sd * (plan.rate is None)}." + (
-            adjusted * (plan.explained >= 0.005)
+        averaged = (
+            " The power is averaged over the uncertainty of the variance, which was estimated with "
+            f"{plan.freedom or 0:.0f} degrees of freedom."
         )
+        suffices = f"This size suffices to {aim(plan)} at {level}{several}{sd * (plan.rate is None)}."
+        return suffices + adjusted * (plan.explained >= 0.005) + averaged * bool(plan.freedom)
     chosen = "" if plan.goal == "size" else f"This size was chosen to {aim(plan)}. "
     if plan.regret is None:
         return chosen.strip()

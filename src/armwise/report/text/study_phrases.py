@@ -28,6 +28,8 @@ def claim(plan: Plan) -> str:
     """What a plan's test is to do."""
     about, effect = plan.about, plan.effect or 0.0
     outcome, change = f'"{about.outcome}"', -abs(effect) if about.minimize else effect
+    if plan.horizon:
+        outcome = f"the mean {outcome} up to {number(plan.horizon)}"
     others = [arm for arm in about.arms if arm != plan.control]
     if plan.terms:
         where = f"for {'each of ' * (len(plan.terms) > 1)}{joined(plan.terms)}"

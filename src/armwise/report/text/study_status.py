@@ -14,7 +14,9 @@ def _(result: StudyStatus) -> str:
     headline = f"The study has {people(result.people)}, {result.outcomes:,} with an outcome"
     headline += f" and {result.pending:,} awaited." if result.pending else "."
     if result.planned is not None:
-        headline += f" Of the {result.planned:,} in the current plan, {result.enrolled:,} have an arm."
+        headline += (
+            f" The current plan is for {result.planned:,}, and {result.enrolled:,} have an arm under it."
+        )
     elif result.outcomes:
         headline += " `compare` gives the effects, and `plan` continues the study."
     else:

@@ -58,8 +58,8 @@ def cautions(trial: Trial) -> list[str]:
         f"{unsupported.max():.1%} of them). The intervals allow any outcome for them "
         "there.": unsupported.any(),
         f"{apart:,} people could not have been given every arm, and are in none of the figures.": apart,
-        f"There are too few people, spread over the arms, to adjust for {listing(dropped)}.": dropped
-        and fitted,
+        f"The figures are not adjusted for {listing(dropped)}: there are too few people, or too few arms "
+        "in each stratum.": dropped and fitted,
         "The pilot is in none of the figures, since nothing says that it was randomised. If it was, add "
         "--randomized.": pilot,
         f"Not every arm has been followed to the horizon of {settings.horizon or 0:g}, so the mean time is "

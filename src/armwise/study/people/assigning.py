@@ -25,16 +25,19 @@ from armwise.study.people.roster import (
     strata_codes,
     tell_unusual,
 )
-from armwise.study.settings import Model, Roster
+from armwise.study.settings import Roster
 from armwise.study.setup import covariates
 from armwise.study.setup.modelling import features
 from armwise.tables import read_table
 
 
 def assign(ledger: Ledger, options: AssignOptions) -> pd.DataFrame:
-    settings, plan, model = ledger.settings, ledger.plan, ledger.plan_model
-    if plan is None or model is None:
-        raise ArmwiseError("There is no plan to assign by. Make one first: `plan --size N`.")
+    settings, plan = ledger.settings, ledger.plan
+    if plan is None:
+        raise ArmwiseError(
+            "There is no plan to assign by. Make one first: `plan --effect D` or `plan --size N`."
+        )
+    model = ledger.model_of(plan)
     needed = named(*settings.id, *settings.covariates, *settings.strata, settings.cluster, settings.eligible)
     table = read_table(options.table, needed, **ledger.reading(options))
     planned = {column.name: column for column in model.columns}
@@ -54,7 +57,7 @@ def assign(ledger: Ledger, options: AssignOptions) -> pd.DataFrame:
     if repeats := len(roster) - len(new):
         warn(f"{repeats:,} of these people had been assigned before, and keep the arm they got then.")
     arms = given.arms[places]
-    return arm_frame(settings, listed.ids, arms).assign(probability=given.chances[places, arms])
+    return arm_frame(settings, listed.ids, arms, probability=given.chances[places, arms])
 
 
 def _already_given(ledger: Ledger, source: str, roster: Roster) -> Allocation:
@@ -142,7 +145,7 @@ def _draw(ledger: Ledger, plan: Planned, wave: int, roster: Roster, room: Vector
             totals[:, stratum] = [np.frombuffer(part, DOUBLE) for part in stored]
     drawn = contextual.assign(
         recast(plan.policy, contextual.Policy),
-        features(ledger.settings, recast(plan.model, Model), roster),
+        features(ledger.settings, ledger.model_of(plan), roster),
         ledger.generator(),
         strata=strata,
         tally=contextual.Tally(*totals),

@@ -1,8 +1,7 @@
 """People who have an arm: from arrays to the rows of the file, and back."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from itertools import repeat
 from typing import Any, NamedTuple
 
 import msgspec
@@ -97,13 +96,11 @@ def find(ledger: Ledger, ids: NDArray[Any], retracted: bool = False) -> Members:
 def add(ledger: Ledger, entry: int, wave: int, roster: Roster, allocation: Allocation) -> Indices:
     """Store new people, and return their numbers."""
     limits.check(len(roster), limits.ROWS, "people")
-    blocks = (slice(start, start + BLOCK) for start in range(0, len(roster), BLOCK))
-    rows = (
-        row
-        for block in blocks
-        for row in _pack(ledger, roster.take(block), roster.keys[block], allocation.take(block))
-    )
-    return people.add_people(ledger.journal.sql, entry, wave, rows) + np.arange(len(roster))
+    first = people.next_person(ledger.journal.sql)
+    for block in (slice(start, start + BLOCK) for start in range(0, len(roster), BLOCK)):
+        columns = _pack(ledger, roster.take(block), roster.keys[block], allocation.take(block))
+        people.add_people(ledger.journal.sql, entry, wave, **columns)
+    return first + np.arange(len(roster))
 
 
 def blobs(rows: NDArray[Any]) -> list[bytes]:
@@ -120,9 +117,7 @@ def _slots(ledger: Ledger) -> tuple[list[str], list[str]]:
     return numbers, labels + [name for name in settings.strata if name not in settings.covariates]
 
 
-def _pack(
-    ledger: Ledger, roster: Roster, keys: list[str], allocation: Allocation
-) -> Iterator[tuple[Any, ...]]:
+def _pack(ledger: Ledger, roster: Roster, keys: list[str], allocation: Allocation) -> dict[str, list[Any]]:
     def cells(name: str, blank: NDArray[Any]) -> NDArray[Any]:
         return roster.values[name] if roster.values[name].dtype == blank.dtype else blank
 
@@ -131,18 +126,23 @@ def _pack(
     numbers = [cells(name, np.full(len(roster), np.nan)) for name in number_names]
     labels = [cells(name, np.full(len(roster), "", dtype=object)) for name in label_names]
     lines = msgspec.json.Encoder().encode_lines(zip(*labels, strict=True)).decode().split("\n")
-    return zip(
-        roster.ids.tolist(),
-        arms.tolist(),
-        roster.clusters.tolist() if ledger.settings.cluster else repeat(None),
-        blobs(chances.astype(DOUBLE)),
-        blobs(np.array(numbers, dtype=DOUBLE).reshape(len(numbers), len(roster)).T),
-        lines if labels else repeat("[]"),
-        blobs(roster.available),
-        repeat(None) if np.array_equal(planned, chances, equal_nan=True) else blobs(planned.astype(DOUBLE)),
-        [None if key == id else key for key, id in zip(keys, roster.ids.tolist(), strict=True)],
-        strict=False,
-    )
+    matrices = {
+        "chances": chances.astype(DOUBLE),
+        "numbers": np.array(numbers, dtype=DOUBLE).reshape(len(numbers), len(roster)).T,
+        "eligible": roster.available,
+    }
+    if not np.array_equal(planned, chances, equal_nan=True):
+        matrices["planned"] = planned.astype(DOUBLE)
+    ids = roster.ids.tolist()
+    return {
+        "id": ids,
+        "arm": arms.tolist(),
+        "cluster": roster.clusters.tolist() if ledger.settings.cluster else [],
+        "labels": lines[:-1] if labels else ["[]"] * len(ids),
+        "id_key": [None if key == id else key for key, id in zip(keys, ids, strict=True)],
+        # sqlite3 binds a bytearray at once, but looks for an adapter for each bytes.
+        **{name: [*map(bytearray, blobs(matrix))] for name, matrix in matrices.items()},
+    }
 
 
 def _unpack(ledger: Ledger, rows: people.Rows) -> Members:

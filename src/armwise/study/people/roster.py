@@ -107,14 +107,16 @@ def text_frame(columns: dict[str, NDArray[Any]]) -> pd.DataFrame:
         {
             name: pd.array(cells, dtype="str") if cells.dtype == object else cells
             for name, cells in columns.items()
-        }
+        },
+        copy=False,
     )
 
 
-def arm_frame(settings: Settings, ids: NDArray[Any], arms: Indices) -> pd.DataFrame:
-    """The ids and the arms. A factor of a factorial trial has a column of its own."""
+def arm_frame(settings: Settings, ids: NDArray[Any], arms: Indices, **more: NDArray[Any]) -> pd.DataFrame:
+    """The ids, the arms and any `more` columns. A factor of a factorial trial has a column of its own."""
     labels = split_ids(settings.arms.names, settings.arms.headers)
-    return text_frame(split_ids(ids, settings.id) | {name: part[arms] for name, part in labels.items()})
+    given = {name: part[arms] for name, part in labels.items()}
+    return text_frame(split_ids(ids, settings.id) | given | more)
 
 
 def roster_frame(ledger: Ledger, roster: Roster) -> pd.DataFrame:

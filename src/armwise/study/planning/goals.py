@@ -55,6 +55,7 @@ class Solution:
     power: float | None = None
     rate: float | None = None
     explained: float = 0.0
+    freedom: float | None = None
 
 
 def goal_of(options: PlanOptions) -> tuple[Goal, float]:
@@ -91,7 +92,7 @@ def for_test(problem: Problem, goal: Goal, target: float) -> Solution:
     power = USUAL_POWER if options.power is None else as_fraction(options.power, "--power")
     if power <= hypothesis.alpha:
         raise ArmwiseError(f"A power of {power:g} is no more than the test's level. The usual choice is 0.8.")
-    rate = hypotheses.control_rate(evidence, options, problem.question.control)
+    rate, rated = hypotheses.control_rate(evidence, options, problem.question.control)
     sd = _sd(problem, rate) or contextual.outcome_sd(problem.setting.held)
     if sd is None:
         raise ArmwiseError(f"A calculation of power {_NO_SD}")
@@ -99,15 +100,12 @@ def for_test(problem: Problem, goal: Goal, target: float) -> Solution:
     gain = abs(effect) if minimize else effect
     _check_effect(problem, gain, rate)
     variation = hypotheses.variation(evidence, problem.setting, problem.counted, options, problem.clusters)
-    variation = replace(variation, sd=sd, rate=1 - rate if rate and minimize else rate)
+    # The figure that is least well known sets how far the noise may be from its estimate.
+    spread = rated if rate or options.sd else variation.freedom
+    freedom = min(spread, problem.clusters.freedom if problem.clusters else np.inf)
+    variation = replace(variation, sd=sd, rate=1 - rate if rate and minimize else rate, freedom=freedom)
     sizing = Sizing(problem.setting, problem.protocol, hypothesis, variation)
-    size = sizing.size(gain, power) if goal == "effect" else int(target)
-    if size is None:
-        raise ArmwiseError(
-            f"No plan of up to {problem.protocol.largest(problem.setting):,} people within these limits has "
-            f"power {power:g} for an effect of {effect:g}. Look for a larger effect, raise the capacities, "
-            "or set a floor so that everyone has a chance of every arm."
-        )
+    size = sizing.size_or_refuse(gain, power) if goal == "effect" else int(target)
     policy = sizing.policy(size)
     under, equal = sizing.power(policy), sizing.equal
     if goal == "detectable":
@@ -118,12 +116,13 @@ def for_test(problem: Problem, goal: Goal, target: float) -> Solution:
     even = np.array_equal(policy.offsets, equal.policy(size).offsets) and not policy.forms.any()
     needs = size if even else equal.size(gain, power if goal == "effect" else min(reached, 1 - 1e-6))
     suffices = even and options.method == "optimal" and options.shares is None
-    return Solution(size, policy, needs, suffices, sd, None, effect, reached, rate, variation.explained)
+    tested = effect, reached, rate, variation.explained, None if variation.known else freedom
+    return Solution(size, policy, needs, suffices, sd, None, *tested)
 
 
 def for_rule(problem: Problem, goal: Goal, target: float) -> Solution:
     setting, protocol, options = problem.setting, problem.protocol, problem.options
-    stated = _sd(problem, options.rate and hypotheses.control_rate(problem.evidence, options, None))
+    stated = _sd(problem, options.rate and hypotheses.control_rate(problem.evidence, options, None)[0])
     posterior, forecast = problem.evidence.posterior(setting, stated), None
     size = (
         contextual.size_for_worth(setting, protocol, int(target), posterior)

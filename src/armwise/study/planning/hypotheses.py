@@ -66,8 +66,8 @@ def question(ledger: Ledger, options: PlanOptions) -> Question:
     return Question(Hypothesis(contrasts, True, alpha, margin), control, terms, sloped)
 
 
-def control_rate(evidence: Evidence, options: PlanOptions, control: int | None) -> float | None:
-    """The share of 1s on the control, or on an arm named like one, or else among everyone."""
+def control_rate(evidence: Evidence, options: PlanOptions, control: int | None) -> tuple[float | None, float]:
+    """The share of 1s on the control, on an arm named like one, or in all; and its degrees of freedom."""
     outcome, everyone = evidence.ledger.outcome, evidence.everyone
     if options.rate is not None:
         if outcome.family not in (None, "binary"):
@@ -76,13 +76,14 @@ def control_rate(evidence: Evidence, options: PlanOptions, control: int | None) 
             raise ArmwiseError(
                 "A yes/no outcome's spread follows from its rate. Give --rate or --sd, not both."
             )
-        return as_fraction(options.rate, "--rate")
+        return as_fraction(options.rate, "--rate"), np.inf
     if outcome.binary and options.sd is None:
         control = likely_control(evidence.ledger.arms) if control is None else control
         for rows in (everyone.observed & (everyone.arms == control), everyone.observed):
             if rows.sum() > noise.FREEDOM and np.ptp(everyone.outcomes[rows]):
-                return float(everyone.outcomes[rows].mean())
-    return None
+                rate = float(everyone.outcomes[rows].mean())
+                return rate, noise.rate_freedom(rate, int(rows.sum()))
+    return None, np.inf
 
 
 def variation(
@@ -95,14 +96,14 @@ def variation(
     if options.explained is not None:
         if as_amount(options.explained, "--explained") >= 1:
             raise ArmwiseError(f"--explained is a share of the variance, under 1, not {options.explained:g}.")
-        found = noise.Adjusted(float(options.explained))
+        found = noise.Adjusted(found.freedom, float(options.explained))
     if clusters is not None:
         # Unless the pilot shows otherwise, covariates explain nothing of how clusters differ.
         left = min(clusters.correlation / (1 - found.explained), 1.0)
         shown = found.correlation if options.correlation is None else None
         clusters = replace(clusters, correlation=left if shown is None else shown)
     columns = int((np.ptp(setting.people.values, axis=0) > 0).sum())
-    shared = Variation(explained=found.explained, columns=columns, clusters=clusters)
+    shared = Variation(explained=found.explained, columns=columns, clusters=clusters, freedom=found.freedom)
     if not strata.any():
         strata = strata_codes(settings, evidence.pool)[0]
     count = int(strata.max()) + 1

@@ -86,10 +86,12 @@ def plan(ledger: Ledger, options: PlanOptions) -> Plan:
         effect=found.effect,
         power=found.power,
         per_unit=question.sloped,
+        horizon=ledger.settings.horizon,
         control=None if question.control is None else ledger.arms[question.control],
         sd=found.sd,
         rate=found.rate,
         explained=found.explained,
+        freedom=found.freedom,
         clusters=groups,
         cluster_size=clusters.size if clusters else None,
         correlation=clusters.correlation if clusters else None,
@@ -170,22 +172,20 @@ def _curve(forecast: Forecast) -> pd.DataFrame:
 
 
 def _assumptions(problem: Problem, found: Solution, goal: Goal) -> tuple[str, ...]:
-    evidence, options, clusters, test = (
-        problem.evidence,
-        problem.options,
-        problem.clusters,
-        goal in goals.TESTS,
-    )
+    evidence, options, clusters = problem.evidence, problem.options, problem.clusters
+    test = goal in goals.TESTS
     settings, observed = evidence.ledger.settings, int(evidence.everyone.observed.sum())
     awaited, attrition = len(problem.setting.held) - observed, problem.protocol.attrition
-    source = "as given" if options.sd or options.rate else f"as in the {observed:,} outcomes so far"
-    spread = f"The outcome's standard deviation is {found.sd or 0:.3g}"
+    source = "as given" if options.sd or options.rate else f"from the {observed:,} outcomes so far"
+    sd = f"{float(f'{found.sd or 0:.3g}'):,.15g}"
+    spread = f"The outcome's standard deviation is {sd}"
     if found.rate is not None:
         spread = f"The control's rate is {found.rate:.1%}"
     elif settings.censored:
-        spread = f"The time up to the horizon has a standard deviation of {found.sd or 0:.3g}"
+        spread = f"The time up to the horizon has a standard deviation of {sd}"
     adjusting = " and ".join(["covariates"] * bool(settings.covariates) + ["strata"] * bool(settings.strata))
     removed = f"Adjusting for the {adjusting or 'covariates'} removes"
+    noise = ("--rate" if found.rate else "--sd") + " and --correlation" * bool(clusters)
     several = len(problem.question.terms or settings.arms.names[1:]) > 1
     lines = {
         f"{spread}, {source}.": test,
@@ -194,12 +194,14 @@ def _assumptions(problem: Problem, found: Solution, goal: Goal) -> tuple[str, ..
         and options.explained is None
         and bool(adjusting)
         and found.explained < 0.005,
+        "So few outcomes may understate the noise, and the power allows for that. To take it as known, "
+        f"give {noise}.": bool(found.freedom),
         f"Each test is two-sided at {100 * options.alpha:g}%{', with no correction' * several}.": test
         and not options.margin,
         f"The whole {100 * (1 - options.alpha):g}% interval must clear the margin, which is a one-sided test "
         f"at {50 * options.alpha:g}%.": test and bool(options.margin),
-        f"The power counts the new people alone; those of the {len(problem.setting.held):,} so far who were "
-        "randomised will add to it.": test and len(problem.setting.held) > 0,
+        "The power counts the new people alone; anyone randomised before will add to it.": test
+        and len(problem.setting.held) > 0,
         f"The outcome follows the model {settings.formula.text}.": not test and bool(settings.covariates),
         population(evidence.ledger): not test and bool(settings.covariates),
         f"All {awaited:,} outcomes still awaited will arrive; if not, add --without-pending.": not test

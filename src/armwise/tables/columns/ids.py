@@ -8,14 +8,16 @@ import numpy as np
 from armwise.core.arrays import Indices
 
 # Spaces, and the zeros that a spreadsheet or a typist drops or adds: 007, P007, 7.0.
-_PADDING = re.compile(r"\s+|(?<![\d.,])0+(?=\d)|(?<=\d)[.,]0+(?=$|\|)")
+# The usual id can have only leading zeros, and a pattern that begins with a literal is quick to search for.
+_ZEROS = re.compile(r"0(?<![\d.,]0)0*(?=\d)")
+_PADDING = re.compile(rf"\s+|{_ZEROS.pattern}|(?<=\d)[.,]0+(?=$|\|)")
 
 
 def id_key(label: str) -> str:
     """What is left of an id once case, spaces and padding zeros are set aside."""
     if label.isdigit():
         return label.lstrip("0") or "0"
-    return _PADDING.sub("", label.casefold())
+    return (_ZEROS if label.isalnum() else _PADDING).sub("", label.casefold())
 
 
 def probably_same(ids: Iterable[str], known: Iterable[str]) -> Indices:

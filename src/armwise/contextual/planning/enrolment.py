@@ -13,7 +13,7 @@ from armwise.core.arrays import Indices, Matrix, Vector
 # Past this many people chance hardly matters, and each adds their expected information.
 SIMULATED = 10_000
 FOLDS = 10
-# Evaluations of a person's uncertainty in one pass, over all the rehearsals.
+# Evaluations of a person's uncertainty in one pass, over all the simulations.
 EVALUATIONS = 8_000
 # The fewest people worth setting aside for a lower bound.
 LEAST = 50
@@ -58,7 +58,7 @@ class Split:
 
 
 @dataclass(frozen=True, eq=False)
-class Rehearsals:
+class Simulations:
     """Several splits of the pool. Each leaves out some of the data in hand and keeps the share `kept` of it.
 
     If `independent`, no judged person is in hand or enrolled in any split, so differences in uncertainty are
@@ -71,7 +71,7 @@ class Rehearsals:
     independent: bool
 
     @classmethod
-    def of(cls, setting: Setting, independent: bool = True) -> "Rehearsals":
+    def of(cls, setting: Setting, independent: bool = True) -> "Simulations":
         people, rows = len(setting.pool), len(setting.held)
         repeats = FOLDS * int(np.clip(400 // setting.pool.dimension, 1, 4))
         aside = min(people - max(rows, people // 2), EVALUATIONS)
@@ -82,9 +82,9 @@ class Rehearsals:
         splits, kept = _folds(setting)
         return cls(setting.pool, splits * (repeats // len(splits)), kept, independent=False)
 
-    def curve(self, policy: Policy, from_held: bool = False) -> "Curve":
+    def curve(self, policy: Policy, from_held: bool = False) -> "UncertaintyCurve":
         ridge = Information.ridge(self.pool)
-        return Curve(self, policy, [split.held if from_held else ridge for split in self.splits])
+        return UncertaintyCurve(self, policy, [split.held if from_held else ridge for split in self.splits])
 
     def in_hand(self) -> list[Matrix]:
         return self.uncertainties([split.held for split in self.splits])
@@ -107,19 +107,19 @@ class Rehearsals:
         return float(self.by_person(uncertainties).mean())
 
 
-class Curve:
+class UncertaintyCurve:
     """Uncertainty as people enrol under one policy. The same people arrive under every policy."""
 
-    def __init__(self, rehearsals: Rehearsals, policy: Policy, start: list[Information]) -> None:
-        self.rehearsals, self._known = rehearsals, {0: [information.matrix for information in start]}
-        probabilities, rng = policy.probabilities(rehearsals.pool), np.random.default_rng(1)
+    def __init__(self, simulations: Simulations, policy: Policy, start: list[Information]) -> None:
+        self.simulations, self._known = simulations, {0: [information.matrix for information in start]}
+        probabilities, rng = policy.probabilities(simulations.pool), np.random.default_rng(1)
         self._enrolments = [
-            Enrolment(rehearsals.pool, probabilities, split.enrolled, rng) for split in rehearsals.splits
+            Enrolment(simulations.pool, probabilities, split.enrolled, rng) for split in simulations.splits
         ]
 
     def uncertainties(self, size: float) -> list[Vector]:
         """After `size` people, of whom each split keeps its share."""
-        last = round(size * self.rehearsals.kept)
+        last = round(size * self.simulations.kept)
         first = max(known for known in self._known if known <= last)
         arrivals = (enrolment.counts(first, last) for enrolment in self._enrolments)
         matrices = [
@@ -127,10 +127,10 @@ class Curve:
             for matrix, (people, counts) in zip(self._known[first], arrivals, strict=True)
         ]
         self._known = {0: self._known[0], first: self._known[first], last: matrices}
-        return self.rehearsals.uncertainties([Information(matrix) for matrix in matrices])
+        return self.simulations.uncertainties([Information(matrix) for matrix in matrices])
 
     def mean(self, size: float) -> float:
-        return self.rehearsals.mean(self.uncertainties(size))
+        return self.simulations.mean(self.uncertainties(size))
 
 
 def _folds(setting: Setting) -> tuple[list[Split], float]:
