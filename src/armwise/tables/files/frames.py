@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 import numpy as np
