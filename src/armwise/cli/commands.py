@@ -10,7 +10,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any, get_type_hints
 
-from cyclopts import Group, Parameter, Token
+from cyclopts import App, Group, Parameter, Token
 
 from armwise.cli.output import PlainOutput
 from armwise.core.errors import ArmwiseError
@@ -114,6 +114,22 @@ def command(
     vars(run)["__signature__"] = signature
     run.__doc__, run.__annotations__ = options.__doc__, {part.name: part.annotation for part in parameters}
     return run
+
+
+def method_adder(app: App, opens: Callable[[Path], Any]) -> Callable[..., None]:
+    """A function that adds to `app` a command for the method of that name, of the experiment that `opens`."""
+
+    def add(
+        name: str, options: type, output: type[PlainOutput], *positional: str, writes: bool = False
+    ) -> None:
+        def call(experiment: Any, **given: Any) -> object:
+            return getattr(experiment, name)(**given)
+
+        app.command(
+            command(options, call, output, positional=positional, opens=opens, writes=writes), name=name
+        )
+
+    return add
 
 
 def _paths(value: Any) -> list[Path]:

@@ -5,7 +5,7 @@ from typing import Any
 from cyclopts import App
 
 import armwise
-from armwise.cli.commands import command
+from armwise.cli.commands import command, method_adder
 from armwise.cli.output import FindingOutput, PlainOutput, TableOutput, say
 from armwise.options import search as options
 from armwise.options.running import CommandOptions
@@ -22,16 +22,7 @@ def _start(**given: Any) -> object:
     return search.status()
 
 
-def _add(name: str, fields: type, output: type[PlainOutput], *positional: str, writes: bool = False) -> None:
-    def call(search: "armwise.Search", **given: Any) -> object:
-        return getattr(search, name)(**given)
-
-    def opens(file: Any) -> "armwise.Search":
-        return armwise.Search.open(file)
-
-    app.command(command(fields, call, output, positional=positional, opens=opens, writes=writes), name=name)
-
-
+_add = method_adder(app, lambda file: armwise.Search.open(file))
 app.command(command(options.StartOptions, _start, FindingOutput, positional=["path"]), name="start")
 _add("next", options.NextOptions, TableOutput, writes=True)
 _add("record", options.RecordOptions, PlainOutput, "table", writes=True)

@@ -5,7 +5,7 @@ from typing import Any
 from cyclopts import App
 
 import armwise
-from armwise.cli.commands import command
+from armwise.cli.commands import command, method_adder
 from armwise.cli.output import FindingOutput, PlainOutput, TableOutput, say
 from armwise.options import analysis, study
 
@@ -20,18 +20,7 @@ def _start(**given: Any) -> object:
     return begun.status() if given.get("trial") else begun.assess()
 
 
-def _add(name: str, options: type, output: type[PlainOutput], *positional: str, writes: bool = False) -> None:
-    run = command(
-        options,
-        lambda opened, **given: getattr(opened, name)(**given),
-        output,
-        positional=positional,
-        opens=lambda file: armwise.Study.open(file),
-        writes=writes,
-    )
-    app.command(run, name=name)
-
-
+_add = method_adder(app, lambda file: armwise.Study.open(file))
 app.command(command(study.StartOptions, _start, FindingOutput, positional=["path"]), name="start")
 _add("assess", study.AssessOptions, FindingOutput)
 _add("plan", study.PlanOptions, FindingOutput, writes=True)

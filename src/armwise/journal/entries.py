@@ -147,7 +147,7 @@ class Journal:
         """Append an entry that cancels an earlier one, and return the one cancelled."""
         found = self._select("WHERE number = ?", int(number)) if 0 < number < self.next_number() else []
         if not found:
-            raise ArmwiseError(f"{self._name} has no entry {number}. `status` lists the entries.")
+            raise ArmwiseError(f"{self._name} has no entry {number}. `status --json` lists the latest.")
         entry = found[0]
         if entry.retracted:
             raise ArmwiseError(f"Entry {number} is already retracted.")

@@ -35,10 +35,15 @@ def number(value: float | None, digits: int = 3) -> str:
 
 
 def estimate(value: float, low: float, high: float) -> tuple[str, str]:
-    """An estimate and its interval ("" if it has none), to the second digit of the interval's half-width."""
+    """An estimate and its interval ("" if it has none), to the second digit of the interval's half-width.
+
+    An end that would round to zero gets the digits that show on which side of zero it lies.
+    """
     if not math.isfinite(value + high - low):
         return number(value), ""
     decimals = max(0, 1 - math.floor(math.log10((high - low) / 2))) if high > low else 99
+    while decimals <= 8 and any(end and not round(end, decimals) for end in (low, high)):
+        decimals += 1
     middle, start, end = (
         f"{x:z,.{decimals}f}" if decimals <= 8 else number(x, 4) for x in (value, low, high)
     )

@@ -8,7 +8,6 @@ from armwise.results.search import Recorded, SearchStatus
 
 @describe.register
 def _(result: SearchStatus) -> str:
-    entries = result.entries[~result.entries["retracted"].astype(bool)].tail(3)
     wording = screen if result.kind == "factors" else cases if result.cases else race
     parts = [
         *wording.findings(result),
@@ -16,8 +15,11 @@ def _(result: SearchStatus) -> str:
         wording.next_step(result),
         assumed(result.assumptions),
         bullets("Left out:", (f"{reason}: {rows:,}" for reason, rows in result.left_out.items())),
-        bullets("Latest entries, for `retract`:", map("{}: {}".format, entries["entry"], entries["what"])),
     ]
+    if result.pending or any("retract" in part for part in parts):
+        entries = result.entries[~result.entries["retracted"].astype(bool)].tail(3)
+        listed = map("{}: {}".format, entries["entry"], entries["what"])
+        parts.append(bullets("Latest entries, for `retract`:", listed))
     return paragraphs(*parts)
 
 
