@@ -82,6 +82,21 @@ def test_a_lone_string_or_number_is_one_level():
     assert set(map(tuple, sheet[["solvent", "t", "base"]].values)) == {("DMAc", 90, "K"), ("DMAc", 90, "Cs")}
 
 
+@pytest.mark.parametrize("other", [["K", "Cs", "Na"], "1..2"])
+def test_no_value_among_numbers_is_refused_at_its_own_row(other):
+    with pytest.raises(armwise.ArmwiseError, match='row 2, column "t": "NaN" is not a number'):
+        ranged(levels={"t": [60, "NaN"], "other": other})
+
+
+def test_a_column_of_the_levels_that_is_no_factor_is_named():
+    levels = pd.DataFrame({"ligand": ["A", "B", "C"], "t": [60, 80, 100], "Remarks": ["ok", "ok", "new"]})
+    assert screen(levels=levels, factors=["ligand", "t"]).status().items == 9
+    with pytest.raises(armwise.ArmwiseError, match="delete this one if it is no factor"):
+        screen(levels=levels.rename(columns={"Remarks": "maker"}), factors=["ligand", "t"])
+    with pytest.warns(armwise.ArmwiseWarning, match='"maker" has several levels'):
+        screen(levels=levels.assign(maker=["x", "y", "z"]), factors=["ligand", "t"])
+
+
 def test_a_title_above_the_levels_is_passed_over(tmp_path):
     (tmp_path / "l.csv").write_text("Screen 3,,\nligand,base,t\nL1,K,60\nL2,Cs,80\nL3,,\nL4,,\nL5,,\nL6,,\n")
     assert screen(levels=tmp_path / "l.csv", factors=["ligand", "base", "t"]).status().items == 24

@@ -167,7 +167,10 @@ def _factor(name: str, table: Table, column: str, categorical: bool) -> tuple[Fa
         raise ArmwiseError(
             f'{table.source}, column "{column}": a factor has no levels. List them, or delete it.'
         )
-    table.refuse(pd.Index(cells).duplicated(), column, "is listed twice. Give each level once.")
+    advice = "Give each level once." + (name == column) * (
+        " Every column is read as a factor's levels, so delete this one if it is no factor."
+    )
+    table.refuse(pd.Index(cells).duplicated(), column, f"is listed twice. {advice}")
     if not categorical:
         ranges = np.array(list(map(is_range, cells)))
         if len(cells) == 1 and ranges[0]:
@@ -178,7 +181,8 @@ def _factor(name: str, table: Table, column: str, categorical: bool) -> tuple[Fa
             raise table.error(0, column, f'"{cells[0]}" is not a range, which is written 40..120. {label}')
         values, wrong = table.parse(column)
         strays = np.isnan(values) & (~wrong | [bool(_ALMOST_NUMBER.fullmatch(cell)) for cell in cells])
-        if strays.sum() == np.isnan(values).sum() == 1 < len(cells) - 1:
+        lone = strays.sum() == np.isnan(values).sum() == 1 < len(cells) - 1
+        if lone or not (wrong.any() or strays.all()):
             table.refuse(strays, column, f"is not a number, as the other levels are. Fix it. {label}")
         if not (wrong.any() or np.isnan(values).any() or column in table.value_labels):
             table.refuse(pd.Index(values).duplicated(), column, f"equals an earlier level. {label}")

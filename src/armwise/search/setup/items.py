@@ -87,7 +87,15 @@ def read_catalog(
                 "be measured on its own. To let similar combinations inform each other, start with --factors "
                 "and --budget."
             )
+        varying = (factor.name for factor in levels.factors if factor.count > 1)
+        if settings.kind == "factors" and (idle := [name for name in varying if not find_name(name, needed)]):
+            warn(
+                f"{listing(idle)} has several levels in {read.source}, but is not in --factors, so its "
+                "effect is not learned. Add it to --factors, or delete its column."
+            )
         items = read_table(pd.DataFrame(levels.typed(space.points)), needed, rest=True, what=read.source)
+        # The levels have settled which columns hold labels. The grid's rows are not the user's.
+        items = replace(items, declared=items.declared.union(f.name for f in space.factors if f.categorical))
     limits.check(len(items), limits.ITEMS, "items")
     formula = None if sources.model is None else parse_formula(sources.model, items.names)
     names = sources.factors if formula is None else formula.names
