@@ -207,3 +207,46 @@ def test_outcomes_of_0_and_1_may_go_on_as_words():
         last(table(["0", "1"]), table(["N"]))
     with pytest.raises(ArmwiseError, match='"TRUE" is not a number'):
         last(table(["0", "2"]), words)
+
+
+@pytest.mark.parametrize(
+    ("codes", "labels"),
+    [
+        ([1, 2, 8], {1: "Ja", 2: "Nein", 8: "weiß nicht"}),
+        ([12, -9, 15], {-9: "Withdrew consent"}),
+        ([120, 97, 150], {97: "Could not be measured"}),
+        ([1, 3, 9], {1: "Poor", 7: "Good", 9: "Sans opinion"}),
+    ],
+)
+def test_a_labelled_code_off_the_scale_is_never_a_value(labelled, codes, labels):
+    with pytest.raises(ArmwiseError, match="--missing x="):
+        last(labelled(codes, labels))
+
+
+@pytest.mark.parametrize(
+    ("codes", "labels"),
+    [
+        ([1, 4, 7], {1: "Poor", 7: "Good"}),
+        ([1, 5, 9], {1: "Poor", 5: "Fair", 9: "Good"}),
+        ([-1, 0, 1], {-1: "Worse", 0: "Same", 1: "Better"}),
+        ([5, 8, 9], dict(enumerate("abcdefghi", 1))),
+        ([40, 99], {99: "99 or more"}),
+    ],
+)
+def test_the_ends_of_a_scale_are_values(labelled, codes, labels):
+    assert last(labelled(codes, labels)) == codes
+
+
+def test_two_answers_in_any_language_are_never_scored_by_their_codes(labelled):
+    unused = labelled([1, 2], {1: "Ja", 2: "Nein", 8: "weiß nicht"})
+    named = labelled([1, 2, 3], {1: "Ja", 2: "Nein", 3: "Vielleicht"}).without("x", ["3"])
+    for each in (unused, named):
+        with pytest.raises(ArmwiseError, match="--event"):
+            last(each)
+        assert last(each, event="Ja")[:2] == [1, 0]
+
+
+@pytest.mark.parametrize(("cell", "sign"), [("45%", "%"), ("$1,047.50", "$"), ("12,50 €", "€")])
+def test_a_unit_is_named_as_the_cause(cell, sign):
+    with pytest.raises(ArmwiseError, match=f'Take "[{sign}]" off'):
+        last(table(["3", cell]))

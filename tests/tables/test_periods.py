@@ -92,3 +92,17 @@ def test_ids_that_are_probably_the_same():
     known = ["007", "P001", "1|02", "1.1", "a", "A"]
     ids = ["7", "7.0", "p001", "P 1", "01|2", "A", "70", "1.01", "P100"]
     assert probably_same(ids, known).tolist() == [0, 0, 1, 1, 2, 5, -1, -1, -1]
+    assert probably_same(["A–01", "a_1", "A01", "11-1", "1–11"], ["A-01", "1-11"]).tolist() == [
+        0,
+        0,
+        0,
+        -1,
+        1,
+    ]
+
+
+@pytest.mark.parametrize(("known", "new"), [("Week 1", "Wk 1"), ("1", "day 1"), ("D3", "Day 3")])
+def test_a_shortened_name_is_not_a_new_period(known, new):
+    with pytest.raises(ArmwiseError, match="could pass for two"):
+        periods([new], [known])
+    assert periods(["Mar 1", "May 1", "A 1", "B 1"]) == ["Mar 1", "May 1", "A 1", "B 1"]

@@ -190,7 +190,7 @@ class RetractOptions:
     """Take back a recorded table, a sheet without results, or the latest amendment."""
 
     entry: int
-    """Its number, as `record` and `status` print it."""
+    """Its number, as `record` printed it. `status --json` lists the latest."""
 
 
 @dataclass(frozen=True)

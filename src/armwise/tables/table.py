@@ -198,6 +198,8 @@ class Table:
                 "is not a number. Give a number in its place, such as the limit of detection or half of it: "
                 "an empty cell would hide the result.",
             )
+        if wrong.any() and (unit := numerals.unit_of(self.take([wrong.argmax()]).labels(name)[0])):
+            self.refuse(wrong, name, f'is not a number. Take "{unit}" off the column\'s cells.')
         self.refuse(wrong, name, f"is not a number. Fix it{advice}")
 
     def tell_no_value(self, name: str, values: NDArray[np.float64]) -> None:

@@ -10,14 +10,18 @@ from armwise.core.arrays import Indices
 # Spaces, and the zeros that a spreadsheet or a typist drops or adds: 007, P007, 7.0.
 # The usual id can have only leading zeros, and a pattern that begins with a literal is quick to search for.
 _ZEROS = re.compile(r"0(?<![\d.,]0)0*(?=\d)")
-_PADDING = re.compile(rf"\s+|{_ZEROS.pattern}|(?<=\d)[.,]0+(?=$|\|)")
+_DASHES = dict.fromkeys(map(ord, "_‐‑‒–—−"), "-")
+# A dash counts only between numbers, where it tells 1-11 from 11-1.
+_PADDING = re.compile(rf"\s+|(?<=[^\W\d])-(?=\w)|{_ZEROS.pattern}|(?<=\d)[.,]0+(?=$|\|)")
 
 
 def id_key(label: str) -> str:
-    """What is left of an id once case, spaces and padding zeros are set aside."""
+    """What is left of an id once case, spaces, dashes and padding zeros are set aside."""
     if label.isdigit():
         return label.lstrip("0") or "0"
-    return (_ZEROS if label.isalnum() else _PADDING).sub("", label.casefold())
+    if label.isalnum():
+        return _ZEROS.sub("", label.casefold())
+    return _PADDING.sub("", label.casefold().translate(_DASHES))
 
 
 def probably_same(ids: Iterable[str], known: Iterable[str]) -> Indices:

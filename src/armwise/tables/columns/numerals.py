@@ -47,6 +47,11 @@ def beyond_detection(text: str) -> bool:
     return bool(_BEYOND_DETECTION.fullmatch(text.casefold()))
 
 
+def unit_of(text: str) -> str | None:
+    """The sign of money or per cent that alone keeps a cell from being a number."""
+    return next((sign for sign in "%$€£¥" if is_number(text.replace(sign, "", 1).strip())), None)
+
+
 def marks_shown(texts: Iterable[str]) -> set[str]:
     """The decimal marks that some cell proves, by being a number with that mark only."""
     fits = ([mark for mark in ".," if parse_number(text, mark) is not None] for text in texts)

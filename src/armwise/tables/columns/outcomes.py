@@ -49,6 +49,14 @@ def read_outcome(outcome: Outcome, table: Table, words: Collection[str] = ()) ->
     if outcome.event is None:
         values, wrong = _parse(outcome, table, words)
         table.refuse_non_numbers(wrong, name, ", or leave the cell empty if there is no outcome yet.")
+        codes = table.codes(name) or outcome.codes
+        for code in () if value_labels.arbitrary(codes) else value_labels.set_apart(codes):
+            table.refuse(
+                values == int(code),
+                name,
+                f"has the code {code}, which looks like one for no value. If it is, add --missing "
+                f"{name}={code}; if it is a real value, remove its label.",
+            )
         table.refuse(np.abs(values) > 1e100, name, "is too large to work with. Fix or rescale it.")
         table.tell_no_value(name, values)
         return values
@@ -169,7 +177,10 @@ def _with_plain_pair(outcome: Outcome, table: Table, words: Collection[str]) -> 
     """With both labels if the cells are labels, even if only one has come: no stranger may take its place."""
     name = outcome.name
     values, wrong = table.parse(name, words)
-    named = _distinct(value_labels.answers(table.value_labels.get(name, {})).values())
+    answers = value_labels.answers(table.value_labels.get(name, {}))
+    unused = [code for code in value_labels.set_apart(answers) if not (values == int(code)).any()]
+    unused += outcome.missing
+    named = _distinct(label for code, label in answers.items() if code not in unused and label not in unused)
     if not named and (not wrong.any() or np.isfinite(values).any()):
         return outcome
     seen = _distinct(_labels(replace(outcome, codes={}), table, words)[1])

@@ -2,9 +2,10 @@
 
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, time
 from functools import lru_cache
+from itertools import permutations
 
 import numpy as np
 import pandas as pd
@@ -38,6 +39,7 @@ _PART_OF_DATE = re.compile(
     rf"{_DAY}[ ./-]*{_MONTH}|{_MONTH}[ ./-]*{_DAY}|\d\d?/\d\d?|[45]\d{{4}}", re.IGNORECASE
 )
 
+_NUMBERED = re.compile(r"(?:([^\W\d_]{1,12})[ ._-]*)?(\d{1,9})")
 Words = tuple[tuple[int, int, str], ...]
 Key = tuple[datetime, Words]
 _UNDATED = datetime.max
@@ -97,11 +99,24 @@ def _clash(labels: Sequence[str], new: Sequence[str]) -> tuple[str, str] | None:
     pairs = [(day_first, month_first), (partial, dated)]
     if not day_first and not month_first:
         pairs.append((doubtful, [label for label in dated if label not in numeric]))
+    pairs += [([short], [long]) for short, long in _abbreviations(labels)]
     for these, those in pairs:
         for ours, theirs in ((these, those), (those, these)):
             if theirs and (fresh := set(new).intersection(ours)):
                 return min(fresh, key=new.index), theirs[0]
     return None
+
+
+def _abbreviations(labels: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """Pairs of labels with one number, of which the first shortens the word before it: Wk 1 and Week 1."""
+    words: dict[int, dict[str, str]] = {}
+    for label in labels:
+        if found := _NUMBERED.fullmatch(label):
+            words.setdefault(int(found[2]), {})[(found[1] or "").casefold()] = label
+    for alike in words.values():
+        for short, long in permutations(alike, 2):
+            if len(long) > 2 and long not in _RANKS and re.match(".*".join(short), long):
+                yield alike[short], alike[long]
 
 
 @lru_cache(maxsize=65_536)

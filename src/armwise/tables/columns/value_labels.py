@@ -13,6 +13,7 @@ _NO_ANSWER = re.compile(
     r"stated)|inapplicable|lost to follow.?up"
 )
 _LEADING_NUMBER = re.compile(r"[<>≤≥~$€£]?\s*([+-]?\d*[.,]?\d+)")
+_USUAL_FOR_NO_ANSWER = re.compile(r"-\d+|([678])\1*|9+\d?")
 
 
 def unanswered(labels: Mapping[str, str]) -> list[str]:
@@ -28,6 +29,21 @@ def unanswered(labels: Mapping[str, str]) -> list[str]:
 def answers(labels: Mapping[str, str]) -> dict[str, str]:
     """The labels that are values of a number or an outcome."""
     return {code: label for code, label in labels.items() if label.casefold() not in NO_VALUE}
+
+
+def set_apart(labels: Mapping[str, str]) -> list[str]:
+    """The codes that stand off the scale as those for no answer do, whatever the language of their labels.
+
+    So 8 in {1 Ja, 2 Nein, 8 weiß nicht}; but not 7 in {1 Poor, 7 Good}, nor -1 in {-1 Worse, 1 Better}.
+    """
+    codes = sorted((code for code in answers(labels) if code.removeprefix("-").isdecimal()), key=int)
+    scale: list[int] = []
+    for code in codes:
+        steps = [2 * scale[-1] - scale[-2]] if scale[1:] else range(10 * len(scale))
+        usual = _USUAL_FOR_NO_ANSWER.fullmatch(code) and not _LEADING_NUMBER.match(labels[code])
+        if not usual or int(code) in steps or (code[0] == "-" and code[1:] in codes):
+            scale.append(int(code))
+    return [code for code in codes if int(code) not in scale]
 
 
 def blanks(labels: Mapping[str, str]) -> list[str]:
