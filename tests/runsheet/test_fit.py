@@ -329,3 +329,22 @@ def test_a_filled_sheet_is_a_searchs_earlier_blocks_and_all():
         == armwise.fit(sheet, "flour + oven", "y").best["flour"]
         == "rye"
     )
+
+
+def test_a_mistyped_result_is_named_as_statsmodels_would():
+    assert armwise.fit(SHEET, SURFACE, "y").outlier is None
+    for slip in (5, 8, 12, 900):
+        sheet = SHEET.assign(y=SHEET["y"] + slip * (SHEET.index == 4))
+        tests = smf.ols(f"y ~ {CENTRED} + C(day)", sheet).fit().outlier_test()["bonf(p)"]
+        result = armwise.fit(sheet, SURFACE, "y", block="day")
+        assert result.outlier == (5 if tests[4] < 0.002 else None)
+    assert "row 5 is far from" in str(result)
+
+
+def test_a_code_is_no_result_and_neither_is_a_failed_run():
+    coded = SHEET.assign(y=SHEET["y"].mask(SHEET.index == 4, 999))
+    with pytest.raises(ArmwiseError, match="--missing y=999"):
+        armwise.fit(coded, SURFACE, "y")
+    assert armwise.fit(coded, SURFACE, "y", correct=True).outlier == 5
+    failed = SHEET.assign(y=SHEET["y"].astype(object).mask(SHEET.index == 4, "failed"))
+    assert armwise.fit(failed, SURFACE, "y").best == armwise.fit(coded, SURFACE, "y", missing={"y": 999}).best

@@ -74,6 +74,8 @@ class FitOptions(ReadsTables):
     combination is a block."""
     minimize: bool = False
     """Lower is better."""
+    correct: bool = False
+    """A far-out result such as 999 is real, and no code for a missing one."""
     predict: Source | None = None
     """A table of settings at which to predict the outcome."""
     categorical: Names | None = None

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import fdtrc
+from scipy.special import fdtrc, stdtr
 
 from armwise.core.arrays import Indices, Matrix
 from armwise.optimal.algebra import span, triangle
@@ -11,6 +11,7 @@ from armwise.regression.estimation import Regression, centred_within
 from armwise.regression.model import Model
 
 RESIDUAL, CURVATURE, LACK_OF_FIT, PURE_ERROR = "residual", "curvature", "lack of fit", "pure error"
+_OUTLIER_P = 0.002  # The chance of naming an outlier on a sheet whose noise is normal.
 _NEAR_MIDDLE = 0.1  # How far a centre point's setting may be from mid-range, as a share of the range.
 
 
@@ -56,6 +57,21 @@ def overall_p(model: Model) -> float:
     """Against no term having any effect. Correlated terms can be clear together and unclear one by one."""
     hypotheses = list(model.terms.take(model.kept).hypotheses().values())
     return _tested("", model.regression, np.vstack(hypotheses)).p if hypotheses else np.nan
+
+
+def outlier(model: Model) -> int | None:
+    """The run that the others of its block and the model contradict, by its studentised deleted residual."""
+    runs = model.runs
+    within = centred_within(np.column_stack([model.rows(runs.points), runs.values]), runs.blocks)[0]
+    directions, singular, _ = np.linalg.svd(within[:, :-1], full_matrices=False)
+    directions = directions[:, singular > 1e-9]
+    residuals = within[:, -1] - directions @ (directions.T @ within[:, -1])
+    room = 1 - 1 / np.bincount(runs.blocks)[runs.blocks] - np.square(directions).sum(axis=1)
+    own = np.square(residuals) / np.where(room > 1e-9, room, np.inf)
+    worst, df = int(own.argmax()), round(room.sum()) - 1
+    others = max(residuals @ residuals - own[worst], 1e-20 * float(runs.values @ runs.values), 1e-200)
+    clear = df > 0 and 2 * len(own) * stdtr(df, -np.sqrt(own[worst] * df / others)) < _OUTLIER_P
+    return worst if clear else None
 
 
 def _curvature(model: Model, X: Matrix) -> list[Line]:

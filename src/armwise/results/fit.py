@@ -48,6 +48,7 @@ class Fit(Result):
     model: str
     runs: int
     missing: int  # Rows without a result.
+    outlier: int | None  # The row of a result that the others contradict.
     aliases: tuple[Alias, ...]
     centres: dict[str, float]
     references: dict[str, str]

@@ -89,6 +89,11 @@ def _whole_terms(result: Fit) -> str:
 def cautions(result: Fit) -> list[str]:
     heading = f"The {count(result.runs, 'result')} cannot estimate every term. These are left out:"
     said = [bullets(heading, (_alias(alias, result.replicates or result.block) for alias in result.aliases))]
+    if result.outlier is not None:
+        said.append(
+            f"The result in row {result.outlier} is far from what the others predict, and sways every figure "
+            "here. Check it; if that run went wrong, leave its cell empty."
+        )
     if (p := _p_of(result, "curvature")) < ALPHA:
         said.append(
             f"The centre points show a curve that the model lacks (curvature, {_p_is(p)}), so the best "

@@ -9,7 +9,7 @@ from armwise.core.errors import ArmwiseError
 from armwise.core.threads import one_thread
 from armwise.options import function_of
 from armwise.options.design import FitOptions
-from armwise.regression.anova import anova, overall_p
+from armwise.regression.anova import anova, outlier, overall_p
 from armwise.regression.best import best_setting, region_of
 from armwise.regression.model import Model, Runs, held_factors
 from armwise.regression.terms import Coding, differences
@@ -37,7 +37,7 @@ def fit(options: FitOptions) -> Fit:
     residuals, effects = model.residuals(), _by_column(model, model.effects())
     variables = {own for column in model.terms.polynomial.columns if len(column) > 1 for own in column}
     names = [factor.name for factor in results.factors]
-    between = regression.between
+    between, odd = regression.between, outlier(model)
     return Fit(
         terms=_by_column(model, model.coefficients()),
         anova=pd.DataFrame(anova(model)),
@@ -48,6 +48,7 @@ def fit(options: FitOptions) -> Fit:
         model=results.formula.text,
         runs=len(values),
         missing=results.missing,
+        outlier=None if odd is None else int(results.rows[odd]),
         aliases=tuple(Alias(*own) for own in model.aliases.items()),
         centres={
             f"log({names[own.factor]})" if own.log else names[own.factor]: own.centre

@@ -16,7 +16,8 @@ from armwise.regression.mixtures import Mixture, exact_sums, find_mixtures
 from armwise.runsheet.reading import block_column, named_columns, read_settings
 from armwise.space import Factor, Rules, parse_rules
 from armwise.tables import Column, Formula, Table, as_names, as_text, find_name, parse_formula, read_table
-from armwise.tables.columns.outcomes import learn_outcome, read_outcome
+from armwise.tables.columns.missing_codes import refuse_codes
+from armwise.tables.columns.outcomes import FAILURE, learn_outcome, read_outcome
 from armwise.tables.spaces import read_levels
 
 _MOST_OTHERS = 40  # Columns outside the model that are searched for the rest of a mixture.
@@ -62,8 +63,10 @@ def read_results(options: FitOptions) -> Results:
         raise ArmwiseError(
             f'The block "{",".join(block)}" is also in the model or the outcome. Name it only in --block.'
         )
-    outcome = learn_outcome(Outcome(name, aim="min" if options.minimize else "max"), table)
-    values = read_outcome(outcome, table)
+    outcome = learn_outcome(Outcome(name, aim="min" if options.minimize else "max"), table, FAILURE)
+    values = read_outcome(outcome, table, FAILURE)
+    if not options.correct:
+        refuse_codes(table, name, values, confirm="add --correct", nines_only=True)
     known = ~np.isnan(values)
     if not known.any():
         raise ArmwiseError(

@@ -17,8 +17,7 @@ from armwise.search.sheets import SD, N, sd_columns
 from armwise.search.state.ledger import Ledger, is_code
 from armwise.search.state.periods import binary_squares
 from armwise.tables import Reading, Table, as_names, find_name, learn_outcome, read_outcome, refuse_codes
-
-FAILURE = ("failed",)
+from armwise.tables.columns.outcomes import FAILURE
 
 
 def remember_missing(ledger: Ledger, reading: Reading, correct: bool) -> Reading:

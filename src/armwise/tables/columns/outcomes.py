@@ -13,6 +13,7 @@ from armwise.tables.columns import numerals, value_labels
 from armwise.tables.columns.labels import Labels, in_order, label_key, match_labels
 from armwise.tables.table import Table
 
+FAILURE = ("failed",)  # What a sheet says of a run that went wrong.
 # Pairs in which it is plain which one is the event, given first.
 _PLAIN_PAIRS = (("yes", "no"), ("true", "false"), ("y", "n"), ("t", "f"), ("1", "0"))
 _TRUTH = {label_key(word): word == pair[0] for pair in _PLAIN_PAIRS for word in pair}
