@@ -204,3 +204,20 @@ def test_outcomes_are_named_as_documented(given, names):
     levels = {"t": [1, 2, 3]}
     search = armwise.Search.start(None, outcome=given, levels=levels, factors="t", budget=6)
     assert list(search.next())[3:] == names
+
+
+@pytest.mark.parametrize(("separator", "mark"), [(",", ","), (",", "."), (";", "."), ("\t", ",")])
+def test_counts_may_have_their_thousands_marked(tmp_path, separator, mark):
+    def recorded(first):
+        cells = [["page", "visitors", "y"], ["A", first, "1_204"], ["B", "21_000", "998"]]
+        lines = (separator.join(f'"{cell}"' for cell in line).replace("_", mark) for line in cells)
+        (path := tmp_path / "day.csv").write_text("\n".join(lines))
+        search = armwise.Search.start(None, items={"page": ["A", "B"]}, id="page", outcome="y", totals=True)
+        search.record(path, trials="visitors")
+        return search.export()
+
+    totals = recorded("20_045")
+    assert totals["n"].tolist() == [20_045, 21_000]
+    assert (totals["n"] * totals["y"]).round().tolist() == [1204, 998]
+    with pytest.raises(armwise.ArmwiseError):
+        recorded("20_45")

@@ -26,6 +26,7 @@ from armwise.tables.columns.labels import (
 )
 
 Cells = NDArray[Any]
+_THOUSANDS = re.compile(r"[1-9]\d{0,2}([.,])(?!000)\d{3}")
 _ROUNDED_ID = re.compile(r"^\d(?:[.,]\d+)?[eE]\+\d\d$", re.MULTILINE)
 
 
@@ -138,6 +139,15 @@ class Table:
         if not blank and np.isnan(values).any():
             raise self.error(int(np.isnan(values).argmax()), name, "a number is needed here. Fill it in.")
         return values
+
+    def counts(self, name: str, words: Collection[str] = ()) -> NDArray[np.float64]:
+        """`numbers` that must be whole, so that a cell such as 2,045 proves its mark to part thousands."""
+        texts = [] if self.decimal or self.cells[name].dtype.kind in "fiu" else self.cells[name].tolist()
+        marks = {
+            found[1] for text in texts if isinstance(text, str) and (found := _THOUSANDS.fullmatch(text))
+        }
+        table = replace(self, decimal=".,".replace(marks.pop(), "")) if len(marks) == 1 else self
+        return table.numbers(name, words=words)
 
     def parse(self, name: str, words: Collection[str] = ()) -> tuple[NDArray[np.float64], Mask]:
         """The numbers that the column holds, and which cells hold something else."""

@@ -13,6 +13,7 @@ from armwise.search.setup.catalog import Listing
 from armwise.search.setup.levels import with_letters
 from armwise.space import Factor
 from armwise.tables import Labels, Table, match_labels
+from armwise.tables.columns.labels import label_key
 from armwise.tables.spaces import read_points
 
 # As shares of a factor's range: a setting further outside it is taken for a typing error, and a table whose
@@ -214,7 +215,7 @@ def _resaved(issued: str, given: str, names_another: bool) -> bool:
     """Whether opening and saving in a spreadsheet can have turned one label into the other."""
     issued, given = issued.casefold(), given.casefold()
     was, now = _number(issued), _number(given)
-    if issued == given or was == now or was == _number(_ungrouped(given)):
+    if label_key(issued) == label_key(given) or was == now or was == _number(_ungrouped(given)):
         return True
     if names_another:
         return False

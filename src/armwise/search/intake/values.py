@@ -86,7 +86,7 @@ def read_totals(ledger: Ledger, table: Table, trials: str | None = None) -> Obse
             f"{table.source} holds totals, but --covariates need a row for each run. Give those rows, which "
             "a search with --totals adds up."
         )
-    counts = table.numbers(size)
+    counts = table.counts(size)
     table.refuse(
         (counts < 0) | (counts % 1 > 0), size, "is not a number of measurements. Give a whole number."
     )
@@ -132,8 +132,9 @@ def _in_hand(ledger: Ledger) -> Matrix:
 
 def _rates(table: Table, name: str, counts: Vector, trials: str, sd: str | None) -> Vector:
     successes = np.full(len(table), np.nan)
-    some = np.flatnonzero((counts != 0) | (table.parse(name)[0] > 0))
-    successes[some] = table.take(some).numbers(name, words=FAILURE)
+    some = counts != 0
+    some[~some] = table.take(~some).parse(name)[0] > 0
+    successes[some] = table.take(some).counts(name, words=FAILURE)
     table.refuse(
         (successes % 1 > 0) | (successes < 0) | (successes > counts),
         name,

@@ -55,7 +55,8 @@ def bookkeeping(replay: Replay) -> SearchStatus:
         pending=int(ledger.pending.sum()),
         failed=int(results.counts @ results.failed),
         earlier=int(ledger.earlier.counts.sum()),
-        rounds=len(ledger.periods.standing) or len(np.unique(ledger.runs.sheets[ledger.runs.measured])),
+        rounds=len(ledger.periods.standing)
+        or int(np.bincount(ledger.runs.sheets, ledger.runs.measured).astype(bool).sum()),
         ranking=ranking(ledger, none, np.empty(0), np.empty(0), np.empty(0), none > 0),
         history=pd.DataFrame([], columns=HISTORY),
         measured=progress.measured(ledger, results),
