@@ -7,7 +7,7 @@ import statsmodels.formula.api as smf
 from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
-from armwise import Study
+from armwise import ArmwiseError, Study
 from armwise.report.fields import json_text
 from tests.study.trials import NAMES, enrol, people, planned, refused, start, trial, with_outcomes
 
@@ -251,3 +251,27 @@ def test_the_page_has_what_a_trial_report_needs_and_keeps_labels_as_text():
     assert all(
         words in page for words in ("Baseline", "Randomised: 120", "robust (HC2)", "Kaplan–Meier", "Cox")
     )
+
+
+def test_a_column_named_for_events_is_not_taken_to_mark_censoring():
+    table = trial(60).assign(y=np.arange(1.0, 61), status=np.arange(60) % 4 > 0).astype({"status": int})
+    with pytest.raises(ArmwiseError, match="Add --event"):
+        finished(table, censored="status")
+    arms = finished(table, censored="status", event=1).compare().arms
+    assert arms.events.tolist() == table.groupby("arm").status.sum().tolist()
+
+
+def test_what_spoils_the_adjustment_is_named():
+    table = trial(200, lead=1.0)
+    table = table.assign(site=table.arm + table.sex, age=table.age.mask(table.index == 0, 4321))
+    result = finished(table, covariates="age", strata="site").compare()
+    assert result.effects.estimate[0] == pytest.approx(1, abs=0.4)
+    assert "start again with --cluster" in result.cautions[0] and '"age" is so far' in result.cautions[1]
+
+
+def test_a_historical_control_is_no_comparison():
+    table = trial(80, lead=1.0)
+    study = start(pilot=table[table.arm == "A"], arms=["A", "B"], randomized=True)
+    study.record(table[table.arm == "B"], external=True)
+    result = study.compare()
+    assert result.effects.p.isna().all() and "different waves" in result.cautions[0]

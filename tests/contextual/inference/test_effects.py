@@ -152,3 +152,25 @@ def test_a_missing_cell_leaves_the_main_effects():
         "a": [-1, 0, 1, 0],
         "b": [-1, 1, 0, 0],
     }
+
+
+def test_strata_or_waves_that_each_have_one_arm_compare_nothing(rng):
+    arms, y = np.arange(40) % 2, rng.standard_normal(40)
+    nested, plain = analysed(arms, y, strata=np.arange(40) % 4).versus(1, 0), analysed(arms, y).versus(1, 0)
+    assert (nested.estimate, nested.se) == pytest.approx((plain.estimate, plain.se))
+    assert analyse(Held(Product.per_arm(np.zeros((40, 0)), 2), arms, arms, y)).versus(1, 0) is None
+
+
+def test_a_covariate_that_gives_the_arm_away_leaves_the_others_in(rng):
+    arms, x = np.arange(40) % 2, rng.standard_normal((40, 1))
+    y = x[:, 0] + rng.standard_normal(40)
+    both = analysed(arms, y, np.column_stack([arms, x])).versus(1, 0)
+    assert both.estimate == pytest.approx(analysed(arms, y, x).versus(1, 0).estimate)
+
+
+def test_one_wild_covariate_value_costs_no_more_than_the_adjustment(rng):
+    arms, x = np.arange(200) % 2, rng.normal(50, 10, (200, 1))
+    y = x[:, 0] / 10 + rng.standard_normal(200)
+    x[0] = 5000
+    wild, plain = analysed(arms, y, x).versus(1, 0), analysed(arms, y).versus(1, 0)
+    assert abs(wild.estimate - plain.estimate) < 0.3 * plain.se and wild.se < 1.05 * plain.se

@@ -22,7 +22,7 @@ def test_with_even_noise_it_is_the_f_test():
 
 def test_a_bend_and_uneven_noise_are_no_interaction():
     rng, found = np.random.default_rng(0), []
-    for _ in range(150):
+    for _ in range(400):
         x = rng.standard_normal((300, 1))
         chance = np.where(x[:, 0] > 0, 0.8, 0.2)
         arms = (rng.random(300) < chance).astype(int)
@@ -30,7 +30,16 @@ def test_a_bend_and_uneven_noise_are_no_interaction():
         found.append(
             p_differ(analysed(x, arms, y, probabilities=np.column_stack([1 - chance, chance])).sample)
         )
-    assert np.mean(np.array(found) < 0.05) < 0.1
+    assert np.mean(np.array(found) < 0.05) < 0.05
+
+
+def test_a_trait_of_few_clusters_is_no_interaction():
+    rng, clusters, found = np.random.default_rng(0), np.arange(240) // 12, []
+    for _ in range(400):
+        x = np.column_stack([rng.standard_normal(20)[clusters], rng.standard_normal(240)])
+        y = 0.5 * rng.standard_normal(20)[clusters] + rng.standard_normal(240)
+        found.append(p_differ(analysed(x, clusters % 2, y, clusters).sample))
+    assert np.mean(np.array(found) < 0.05) < 0.05
 
 
 def test_subgroups_within_clusters_share_their_clusters_noise():

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import chdtrc, fdtrc
 
 from armwise.contextual.inference.effects import Analysis
-from armwise.contextual.inference.groups import ranks, sums_by
+from armwise.contextual.inference.groups import means_by, ranks, sums_by
 from armwise.contextual.inference.least_squares import LeastSquares
 from armwise.contextual.inference.rates import Scale, link_slopes, linked
 from armwise.contextual.inference.sample import Sample
@@ -31,19 +31,25 @@ def p_differ(sample: Sample) -> float | None:
     design = np.column_stack([surprises, people[:, 1:]])
     squares = LeastSquares.of(design, ranks(sample.blocks), np.ones(len(rows)))
     slopes = np.concatenate([block.straight for block in terms.moderators])
-    interactions = people[:, terms.person[slopes]] * (surprises @ terms.arm[:, slopes])
+    values, profiles = people[:, terms.person[slopes]], terms.arm[:, slopes]
+    interactions = values * (surprises @ profiles)
     left = squares.residuals(interactions)
     left = left[:, np.square(left).sum(axis=0) > 1e-12 * np.square(interactions).sum(axis=0)]
     residuals = squares.residuals(rows.outcomes[:, None])
     if not left.size or np.abs(residuals).max() <= 1e-10 * np.abs(rows.outcomes).max():
         return None
     white = left @ span(left).basis
-    errors = white * squares.corrected(residuals, None)
+    errors = squares.corrected(white, rows.clusters) * residuals
     if rows.clusters is not None:
         errors = sums_by(rows.clusters, errors, int(rows.clusters.max()) + 1)
     covariance = information(errors)
     freedom = covariance.trace() ** 2 / np.square(covariance).sum()
-    return float(chdtrc(freedom, np.square(residuals.T @ white).sum() / covariance.trace() * freedom))
+    # The spread seen is too small if the people with the largest residuals all drew their likelier arms.
+    sizes = residuals[:, 0] ** 2 / np.maximum(means_by(rows.arms, residuals[:, 0] ** 2), 1e-300)
+    expected = sizes @ (values**2 * (chances @ profiles**2 - (chances @ profiles) ** 2)).sum(axis=1)
+    unlucky = max(expected / (sizes @ np.square(interactions).sum(axis=1)), 1.0)
+    statistic = np.square(residuals.T @ white).sum() / (covariance.trace() * unlucky)
+    return float(chdtrc(freedom, statistic * freedom))
 
 
 def interaction_p(groups: Sequence[Analysis], contrasts: Matrix, scale: Scale) -> float | None:

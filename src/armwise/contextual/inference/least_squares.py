@@ -83,7 +83,7 @@ class LeastSquares:
         targets[np.abs(targets) < 1e-11 * np.abs(targets).max(axis=0)] = 0
         known = np.where(self.span.contains(targets.T), 1.0, np.nan)
         means = (on_intercepts / np.sqrt(self.totals)[:, None])[self.blocks] * self.level[:, None]
-        return self.basis @ (self.span.basis.T @ targets * known), means
+        return self.basis @ (self.span.basis.T @ targets) * known, means
 
     def corrected(self, influence: Matrix, clusters: Indices | None) -> Matrix:
         """Scaled by (I − H)^(−1/2) within each cluster, which restores what the fit took out of the

@@ -11,10 +11,12 @@ from scipy.special import expit
 from armwise.contextual.inference.groups import ranks
 from armwise.contextual.inference.least_squares import LeastSquares
 from armwise.contextual.inference.sample import Sample
-from armwise.core.arrays import Indices, Matrix, Vector
+from armwise.core.arrays import Indices, Mask, Matrix, Vector
 
 # Each arm has slopes of its own if it has this many people, or events, for each; and if memory allows.
 PER_OWN_SLOPE, MOST_CELLS = 20, 30_000_000
+# Nor may a column vary this many times more among everyone than in an arm, whose slope would be extrapolated.
+MOST_EXTRAPOLATED = 4
 # A covariate's column is used while there are this many spare people for each.
 PER_COLUMN = 3
 # A rate is modelled on the log-odds scale with this many of the rarer outcome for each coefficient.
@@ -147,12 +149,25 @@ def regressions(sample: Sample, arms: Indices, count: int, weights: Vector) -> I
         kept = ~np.isin(codes, codes[spare // PER_COLUMN :])
         width = int(kept.sum())
         own = count > 1 and width and sizes.min() >= PER_OWN_SLOPE * (width + 1)
-        choices = [(kept, True)] if own and len(arms) * count * width <= MOST_CELLS else []
-        for columns, own_slopes in [*choices, (kept, False), *[(kept & False, False)] * bool(width)]:
+        own = own and len(arms) * count * width <= MOST_CELLS and _spanned(values, arms, used)[kept].all()
+        # A covariate that gives the arm away leaves no comparison, and should not take the others with it.
+        fewer = [kept & (codes != code) for code in np.unique(codes[kept])[::-1]]
+        plainer = [kept, *fewer, *[kept & False] * (len(fewer) > 1)]
+        for columns, own_slopes in [*[(kept, True)] * bool(own), *((each, False) for each in plainer)]:
             adjustment = Adjustment(tuple(np.unique(codes[columns]).tolist()), strata, own_slopes)
             chosen = values if columns.all() else values[:, columns]
             model = Regression(adjustment, count, arms, chosen, blocks, weights)
             yield model.logistic_if_possible(rows.outcomes) if sample.outcome.binary else model
+
+
+def _spanned(values: Matrix, arms: Indices, used: Mask) -> Mask:
+    """Which centred columns vary in every arm about as they do among everyone."""
+    shares = used / np.bincount(arms, used)[arms]
+    spanned = np.empty(values.shape[1], dtype=bool)
+    for place, column in enumerate(values.T):
+        within = np.bincount(arms, shares * column**2) - np.bincount(arms, shares * column) ** 2
+        spanned[place] = MOST_EXTRAPOLATED * within.min() >= np.mean(column**2)
+    return spanned
 
 
 def _variances(rates: Vector) -> Vector:

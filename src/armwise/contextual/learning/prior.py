@@ -15,7 +15,7 @@ from armwise.contextual.learning.terms import Block, Terms
 from armwise.core.arrays import Indices, Matrix, Vector
 
 # The typical size of each kind of effect.
-COMMON, COMMON_CURVES, ARMS, STRAY_ARMS, INTERACTIONS = 0.5, 0.15, 0.15, 0.02, 0.15
+COMMON, COMMON_CURVES, ARMS, STRAY_ARMS, INTERACTIONS = 0.5, 0.15, 0.15, 0.01, 0.15
 # The chance that arms tie on average. Without it, noise in their means would drown a weak crossover.
 TIED = 0.15
 # The same, when looking for proof that the best arm differs, which is seldom there unless arms are close.
@@ -23,7 +23,7 @@ TIED_IF_CROSSING = 0.8
 # The chances that none, one, two, three or all of the covariates change which arm is best.
 NONE, ONE, TWO, THREE, ALL = 0.25, 0.2, 0.1, 0.1, 0.35
 # The chance that those covariates act through curves.
-CURVED = 0.25
+CURVED = 0.15
 # Pairs and triples are sought among this many covariates: those that do best alone.
 SHORTLIST = 5
 

@@ -10,7 +10,7 @@ from armwise.report.pages.comparison_charts import flow_chart, forest, survival_
 from armwise.report.pages.layout import Page, Section, compose
 from armwise.report.text import comparison
 from armwise.report.text.analysis_methods import comparison_methods
-from armwise.report.text.effects import SCALES, interval_name, limits, null_of, p_value
+from armwise.report.text.effects import SCALES, interval_name, limits, notes, null_of, p_value
 from armwise.report.text.frame import number, percent
 from armwise.results.analysis import Comparison, Stage
 
@@ -40,9 +40,11 @@ def _(result: Comparison) -> Page:
         )
         draw = partial(survival_chart, result.survival, outcome, fit.horizon)
         sections.append(Section("Time to the event", text, draw, _milestones(result.survival, fit.horizon)))
-    notes, methods = comparison.notes(result, stage), comparison_methods(result, fit, stage)
+    remarks, methods = notes(result, stage), comparison_methods(result, fit, stage)
     title = f"The arms compared on {outcome}"
-    return Page(title, figures, notes, [*sections, *described], methods, result.assumptions, result.left_out)
+    return Page(
+        title, figures, remarks, [*sections, *described], methods, result.assumptions, result.left_out
+    )
 
 
 def _effects(result: Comparison, stage: Stage) -> Iterator[Section]:

@@ -8,7 +8,7 @@ from armwise.report.pages import charts
 from armwise.report.pages.layout import Page, Section, compose
 from armwise.report.text import findings
 from armwise.report.text.analysis_methods import findings_methods
-from armwise.report.text.effects import interval_name, limits
+from armwise.report.text.effects import interval_name, limits, notes
 from armwise.report.text.frame import percent
 from armwise.results.analysis import Findings
 
@@ -56,5 +56,5 @@ def _(result: Findings) -> Page:
         )
     title, methods = f"Findings on {outcome}", findings_methods(result)
     return Page(
-        title, figures, findings.notes(result), sections, methods, result.assumptions, result.left_out
+        title, figures, notes(result, result.stage), sections, methods, result.assumptions, result.left_out
     )

@@ -5,7 +5,16 @@ import pandas as pd
 from armwise.report.terminal import INDENT
 from armwise.report.text import effects
 from armwise.report.text.analysis_methods import adjusted_for
-from armwise.report.text.effects import SCALES, alpha_of, figure, figures, interval_name, p_is, p_value
+from armwise.report.text.effects import (
+    SCALES,
+    alpha_of,
+    figure,
+    figures,
+    interval_name,
+    means_alike,
+    p_is,
+    p_value,
+)
 from armwise.report.text.frame import describe, grid, number, paragraphs
 from armwise.report.text.study_phrases import left_out, people
 from armwise.results.analysis import Comparison, Stage
@@ -23,7 +32,7 @@ def _(result: Comparison) -> str:
     arms = f"{arms_title(result)}:\n{_grid(arm_table(result, stage))}"
     return paragraphs(
         _answer(result, stage),
-        "\n".join(f"- {note}" for note in notes(result, stage)),
+        "\n".join(f"- {note}" for note in effects.notes(result, stage)),
         *((terms, arms) if result.leading_terms else (arms, terms)),
         f"By subgroup:\n{_grid(subgroup_table(result, stage), 3 * MOST_ROWS)}"
         if len(result.subgroups)
@@ -63,7 +72,10 @@ def _answer(result: Comparison, stage: Stage) -> str:
     else:
         answer = effects.arms_answer(result.effects, control, about, stage, horizon)
     if len(result.hazards) == 1 and (hazard := result.hazards.iloc[0]).notna().all():
-        answer += f" The hazard ratio is {figure(hazard.estimate, (hazard.low, hazard.high), 1)}."
+        effect = result.effects.iloc[0]
+        opposed = (effect.estimate - effects.null_of(effect.scale)) * (hazard.estimate - 1) > 0
+        leaning = "; it weighs early events more, and leans the other way" * bool(opposed)
+        answer += f" The hazard ratio is {figure(hazard.estimate, (hazard.low, hazard.high), 1)}{leaning}."
     return answer
 
 
@@ -76,11 +88,6 @@ def _noninferior(row: "pd.Series[float]", control: str, stage: Stage) -> str:
     )
 
 
-def notes(result: Comparison, stage: Stage) -> list[str]:
-    lines = [effects.stage_note(stage), *result.cautions, effects.tipping_note(result.missing, result.about)]
-    return list(filter(None, lines))
-
-
 def arms_title(result: Comparison) -> str:
     adjusted = adjusted_for(result.estimator) if result.estimator else ""
     way = "lower" if result.about.minimize else "higher"
@@ -90,17 +97,18 @@ def arms_title(result: Comparison) -> str:
 
 def arm_table(result: Comparison, stage: Stage) -> pd.DataFrame:
     """The control first in each outcome."""
-    rows = result.arms.merge(result.effects, on=["outcome", "arm"], how="left", suffixes=("_mean", ""))
+    means = [mean for _, own in result.arms.groupby("outcome", sort=False) for mean, _ in means_alike(own)]
+    rows = result.arms.assign(mean=means)
+    rows = rows.merge(result.effects, on=["outcome", "arm"], how="left", suffixes=("_mean", ""))
     order = pd.DataFrame({"outcome": pd.factorize(rows.outcome)[0], "treated": rows.arm != result.control})
     rows = rows.loc[order.sort_values(["outcome", "treated"], kind="stable").index]
     table = rows[["outcome", "arm", "people", "mean"]].join(_figures(rows, stage, len(result.effects) > 1))
-    table["mean"] = [
-        effects.limits(*row)[0] for row in rows[["mean", "low_mean", "high_mean"]].to_numpy(float)
-    ]
     if len(result.hazards) > 1:
         hazards = dict(zip(result.hazards.arm, figures(result.hazards.assign(scale="ratio")), strict=True))
         table["hazard ratio"] = rows.arm.map(hazards).where(rows.outcome == result.about.outcome).fillna("")
     table.loc[rows.arm == result.control, table.columns[4:]] = ""
+    if rows.events.notna().any():
+        table.insert(3, "events", ["" if pd.isna(events) else number(int(events)) for events in rows.events])
     return _without_repeats(table, "outcome")
 
 

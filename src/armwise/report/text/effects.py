@@ -10,22 +10,25 @@ from armwise.contextual.inference.multiplicity import holm
 from armwise.core.errors import listing
 from armwise.report.text.frame import number
 from armwise.report.text.study_phrases import people
-from armwise.results.analysis import Interval, Stage
+from armwise.results.analysis import Comparison, Findings, Interval, Stage
 from armwise.results.study import About
 
 SCALES = {"difference": "difference", "ratio": "ratio", "odds": "odds ratio"}
+LATE = 0.6
 
 
 def null_of(scale: str) -> float:
     return float(scale != "difference")
 
 
-def limits(value: float, low: float, high: float, null: float | None = None) -> tuple[str, str]:
+def limits(
+    value: float, low: float, high: float, null: float | None = None, width: float | None = None
+) -> tuple[str, str]:
     """An estimate and its interval, with enough digits to see which side of `null` each end is on."""
     value, low, high = float(value), float(low), float(high)
     if math.isnan(low):
         return "–", "–"
-    width = min(value - low, high - value) if null == 1 else (high - low) / 2
+    width = width or (min(value - low, high - value) if null == 1 else (high - low) / 2)
     if not 1e-7 < width < 1e12 or high > 1e12:
         return number(value), f"{number(low)} to {number(high)}"
     decimals = max(0, 1 - math.floor(math.log10(width)))
@@ -35,20 +38,23 @@ def limits(value: float, low: float, high: float, null: float | None = None) -> 
     return middle, f"{start} to {end}"
 
 
+def means_alike(means: pd.DataFrame) -> list[tuple[str, str]]:
+    """Each row's `mean` and interval, all with the digits that the typical interval needs."""
+    rows, width = means[["mean", "low", "high"]].to_numpy(float), (means.high - means.low).median() / 2
+    return [limits(*row, width=width) for row in rows]
+
+
 def figure(value: float | None, interval: Interval | None, null: float | None = None) -> str:
     if value is None or interval is None or math.isnan(interval[0]):
         return "–"
     return "{} ({})".format(*limits(value, *interval, null))
 
 
-def figures(table: pd.DataFrame, value: str = "estimate") -> list[str]:
-    """Each row's estimate and interval. A table of means has no null value."""
+def figures(table: pd.DataFrame) -> list[str]:
+    """Each row's estimate and interval."""
     scales = table["scale"] if "scale" in table else ["difference"] * len(table)
-    rows = zip(table[value], table["low"], table["high"], scales, strict=True)
-    return [
-        figure(at, (low, high), null_of(scale) if value == "estimate" else None)
-        for at, low, high, scale in rows
-    ]
+    rows = zip(table.estimate, table.low, table.high, scales, strict=True)
+    return [figure(at, (low, high), null_of(scale)) for at, low, high, scale in rows]
 
 
 def p_value(p: float, alpha: float = 0.05) -> str:
@@ -87,7 +93,7 @@ def arms_answer(
     """What the primary outcome's rows of `effects` show."""
     rows, alpha = effects[(effects.outcome == about.outcome) & effects.p.notna()], alpha_of(stage)
     if rows.empty:
-        return f'There are too few outcomes to compare any arm with "{control}" on "{about.outcome}".'
+        return f'The outcomes so far allow no comparison with "{control}" on "{about.outcome}".'
     gains = (rows.estimate - null_of(rows.scale.iloc[0])).fillna(0) * (-1 if about.minimize else 1)
     # Other outcomes steer nothing, so the answer allows only for there being several arms.
     adjusted = holm(rows.p.to_numpy())
@@ -96,10 +102,10 @@ def arms_answer(
     if shown.any():
         found, word = (better, "better") if len(better) else (worse, "worse")
         row = found.iloc[int(gains[found.index].abs().argmax())]
-        alike, opposite = found.arm[found.arm != row.arm], worse.arm[: len(worse) * bool(len(better))]
+        others, opposite = found.arm[found.arm != row.arm], worse.arm[: len(worse) * bool(len(better))]
         return (
             f'"{row.arm}" is {word} than "{control}" on "{about.outcome}": {stated(row, stage, horizon)}.'
-            + _also(alike, f"also {word}")
+            + _also(others, f"also {word}")
             + _also(opposite, "worse")
         )
     so_far, row = "" if stage.final else " so far", rows.iloc[int(rows.p.argmin())]
@@ -119,7 +125,7 @@ def _also(arms: "Sequence[str] | pd.Series[str]", word: str) -> str:
     return f" {listing(arms, 3)} {'is' if len(arms) == 1 else 'are'} {word}." * bool(len(arms))
 
 
-def stage_note(stage: Stage) -> str:
+def _stage_note(stage: Stage) -> str:
     notes = []
     if stage.exploratory:
         notes.append(
@@ -138,7 +144,14 @@ def stage_note(stage: Stage) -> str:
     return " ".join(notes)
 
 
-def tipping_note(missing: pd.DataFrame, about: About) -> str:
+def notes(result: Comparison | Findings, stage: Stage) -> list[str]:
+    # Early in a trial, those with no outcome are awaited rather than lost.
+    late = stage.final or stage.outcomes >= LATE * stage.planned
+    lines = [_stage_note(stage), *result.cautions, _tipping_note(result.missing, result.about) * late]
+    return list(filter(None, lines))
+
+
+def _tipping_note(missing: pd.DataFrame, about: About) -> str:
     """The least difference between the missing and the others that would change an answer."""
     if missing.empty:
         return ""

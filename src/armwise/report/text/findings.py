@@ -17,7 +17,7 @@ def _(result: Findings) -> str:
     adjusted, way = adjusted_for(result.estimator), "lower" if result.about.minimize else "higher"
     return paragraphs(
         "Assuming random assignment: " * result.assumed_random + _advice(result),
-        "\n".join(f"- {note}" for note in notes(result)),
+        "\n".join(f"- {note}" for note in effects.notes(result, result.stage)),
         f'"{result.about.outcome}" in each arm{adjusted and ", " + adjusted}; {way} is better:\n'
         + first_rows(arm_table(result)),
         personalising(result),
@@ -26,21 +26,14 @@ def _(result: Findings) -> str:
     )
 
 
-def notes(result: Findings) -> list[str]:
-    lines = [
-        effects.stage_note(result.stage),
-        *result.cautions,
-        effects.tipping_note(result.missing, result.about),
-    ]
-    return list(filter(None, lines))
-
-
 def arm_table(result: Findings) -> pd.DataFrame:
     """The best first."""
     arms = result.arms.sort_values("mean", ascending=result.about.minimize, kind="stable")
     arms = arms.iloc[(arms.arm != result.best).argsort(kind="stable")]
     table = pd.DataFrame({"arm": arms.arm, "people": arms.used})
-    table[f"mean ({interval_name(result.stage)})"] = figures(arms, "mean")
+    table[f"mean ({interval_name(result.stage)})"] = [
+        mean if span == "–" else f"{mean} ({span})" for mean, span in effects.means_alike(arms)
+    ]
     primary = result.effects[result.effects.outcome == result.about.outcome]
     differences = dict(zip(primary.arm, figures(primary), strict=True))
     table[f"minus {result.control}"] = arms.arm.map(differences).fillna("")
@@ -58,9 +51,10 @@ def _advice(result: Findings) -> str:
         result.effects, result.control, result.about, result.stage, result.estimator.horizon
     )
     if result.advice == "rule":
+        doubt = "the doubts below leave that unproved" if result.concerns else "that is not yet shown"
         return (
-            f"{answer} The best bet is to give each person the rule's arm: that is expected, but not shown, "
-            f"to do better than {best} for all."
+            f"{answer} The best bet is to give each person the rule's arm. It is expected to beat giving "
+            f"everyone {best}, but {doubt}."
         )
     if result.advice is None:
         return f"{answer} There is no advice yet."
@@ -96,7 +90,11 @@ def personalising(result: Findings) -> str:
                 "looks at those who stand to gain most."
             )
     elif result.advice != "rule" and result.gain is not None and result.about.covariates:
-        sentences.append("A rule that picks an arm for each person is expected to gain next to nothing.")
+        sentences.append(
+            f'Even so, "{result.best}" seems best for nearly everyone, so a rule would gain next to nothing.'
+            if result.p_differ is not None and result.p_differ < alpha
+            else "A rule that picks an arm for each person is expected to gain next to nothing."
+        )
     return " ".join(sentences)
 
 

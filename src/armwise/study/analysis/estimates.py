@@ -52,12 +52,16 @@ def arm_means(trial: Trial) -> pd.DataFrame:
             continue
         sample = analysis.sample.rows
         people, totals = (np.bincount(sample.arms, each, analysis.arms) for each in (None, sample.outcomes))
+        events = totals if analysis.sample.outcome.binary else np.full(analysis.arms, np.nan)
+        if outcome.family == "time":
+            events = np.bincount(sample.arms, ~trial.people.censored[trial.analysed], analysis.arms)
         for arm, name in enumerate(trial.ledger.arms):
             mean = analysis.mean(arm)
             estimate = (mean.estimate, *mean.limits(trial.level)) if mean else (np.nan,) * 3
             raw = totals[arm] / people[arm] if people[arm] else np.nan
-            rows.append((outcome.name, name, people[arm], *estimate, raw))
-    return pd.DataFrame(rows, columns=["outcome", "arm", "people", "mean", "low", "high", "unadjusted"])
+            rows.append((outcome.name, name, people[arm], events[arm], *estimate, raw))
+    columns = ["outcome", "arm", "people", "events", "mean", "low", "high", "unadjusted"]
+    return pd.DataFrame(rows, columns=columns)
 
 
 def noninferiority(trial: Trial, contrasts: Sequence[Contrast]) -> pd.DataFrame:

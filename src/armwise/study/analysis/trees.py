@@ -29,18 +29,18 @@ def branches(
 ) -> tuple[Branch, ...]:
     found = cuts(columns)
 
-    def leaves(node: Tree, conditions: tuple[str, ...], inside: Mask) -> Iterator[Branch]:
+    # A second cut on the same side of a column is the tighter one, and replaces the first.
+    def leaves(node: Tree, conditions: dict[tuple[int, bool], str], inside: Mask) -> Iterator[Branch]:
         if node.column is None or node.below is None or node.above is None:
-            yield Branch(conditions, arms[node.arm], float(np.average(inside, weights=weights)))
+            share = float(np.average(inside, weights=weights))
+            yield Branch(tuple(conditions.values()), arms[node.arm], share)
             return
-        over, (below, above) = (
-            values[:, node.column] > node.threshold,
-            _sides(*found[node.column], node.threshold),
-        )
-        yield from leaves(node.below, (*conditions, below), inside & ~over)
-        yield from leaves(node.above, (*conditions, above), inside & over)
+        over = values[:, node.column] > node.threshold
+        below, above = _sides(*found[node.column], node.threshold)
+        yield from leaves(node.below, conditions | {(node.column, False): below}, inside & ~over)
+        yield from leaves(node.above, conditions | {(node.column, True): above}, inside & over)
 
-    return tuple(leaves(tree, (), np.ones(len(values), dtype=bool)))
+    return tuple(leaves(tree, {}, np.ones(len(values), dtype=bool)))
 
 
 def cuts(columns: Sequence[Column]) -> list[tuple[Column, str | None]]:
@@ -57,7 +57,7 @@ def cuts(columns: Sequence[Column]) -> list[tuple[Column, str | None]]:
 def _sides(column: Column, level: str | None, threshold: float) -> tuple[str, str]:
     name = column.name
     if level is None:
-        blank = " or blank" if column.blanks else ""
+        blank = " (or blank)" if column.blanks else ""
         return f"{name} is at most {threshold:.12g}{blank}", f"{name} is over {threshold:.12g}"
     label = f'"{level}"' if level else "blank"
     return f"{name} is not {label}", f"{name} is {label}"

@@ -22,10 +22,6 @@ from armwise.study.planning.hypotheses import Question
 
 TESTS = ("effect", "power", "detectable")
 USUAL_POWER = 0.8
-_NO_SD = (
-    "needs the outcome's standard deviation, and there are too few outcomes to estimate it. Give it with "
-    "--sd, or for a yes/no outcome give the control's --rate."
-)
 
 
 @dataclass(frozen=True)
@@ -95,7 +91,7 @@ def for_test(problem: Problem, goal: Goal, target: float) -> Solution:
     rate, rated = hypotheses.control_rate(evidence, options, problem.question.control)
     sd = _sd(problem, rate) or contextual.outcome_sd(problem.setting.held)
     if sd is None:
-        raise ArmwiseError(f"A calculation of power {_NO_SD}")
+        raise _no_sd(problem, "A calculation of power")
     minimize, effect = evidence.ledger.outcome.minimize, options.effect or 0.0
     gain = abs(effect) if minimize else effect
     _check_effect(problem, gain, rate)
@@ -130,7 +126,7 @@ def for_rule(problem: Problem, goal: Goal, target: float) -> Solution:
         else int(target)
     )
     if posterior is None and goal == "regret":
-        raise ArmwiseError(f"--regret {_NO_SD}")
+        raise _no_sd(problem, "--regret")
     made = None if goal == "regret" else contextual.make_plan(setting, protocol, max(size, 1), posterior)
     if posterior is not None and (problem.clusters or not problem.evidence.ledger.settings.cluster):
         forecast = contextual.forecast_regret(
@@ -158,6 +154,16 @@ def _sd(problem: Problem, rate: float | None) -> float | None:
     if problem.options.sd is not None:
         return as_positive(problem.options.sd, "--sd")
     return None if rate is None else float(np.sqrt(rate * (1 - rate)))
+
+
+def _no_sd(problem: Problem, what: str) -> ArmwiseError:
+    other = ", or for a yes/no outcome give the control's --rate"
+    if problem.evidence.ledger.settings.censored:
+        other = ". For a time cut at the horizon, it is about a third of the horizon if events are common"
+    return ArmwiseError(
+        f"{what} needs the outcome's standard deviation, and there are too few outcomes to estimate it. "
+        f"Give it with --sd{other}."
+    )
 
 
 def _check_effect(problem: Problem, gain: float, rate: float | None) -> None:

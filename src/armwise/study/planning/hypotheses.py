@@ -96,6 +96,11 @@ def variation(
     if options.explained is not None:
         if as_amount(options.explained, "--explained") >= 1:
             raise ArmwiseError(f"--explained is a share of the variance, under 1, not {options.explained:g}.")
+        if options.explained and not (settings.covariates or settings.strata):
+            raise ArmwiseError(
+                "--explained is what adjusting removes, and this study has nothing to adjust for. Start it "
+                "with --covariates or --strata."
+            )
         found = noise.Adjusted(found.freedom, float(options.explained))
     if clusters is not None:
         # Unless the pilot shows otherwise, covariates explain nothing of how clusters differ.

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from armwise.contextual import Forecast, Protocol, Setting
+from armwise.contextual.inference.survival import supported_horizon
 from armwise.contextual.planning.noise import Clusters, clusters_of
 from armwise.core.arrays import Matrix, Vector
 from armwise.core.errors import ArmwiseError, listing
@@ -86,7 +87,7 @@ def plan(ledger: Ledger, options: PlanOptions) -> Plan:
         effect=found.effect,
         power=found.power,
         per_unit=question.sloped,
-        horizon=ledger.settings.horizon,
+        horizon=_horizon(evidence),
         control=None if question.control is None else ledger.arms[question.control],
         sd=found.sd,
         rate=found.rate,
@@ -160,6 +161,14 @@ def _whole(shares: Vector, size: int) -> Vector:
     return np.diff(np.rint(np.cumsum(shares) * size), prepend=0).astype(int)
 
 
+def _horizon(evidence: Evidence) -> float | None:
+    """As declared, or else the one that the times in hand support."""
+    settings, people = evidence.ledger.settings, evidence.everyone
+    if settings.censored and settings.horizon is None and people.observed.any():
+        return supported_horizon(people.outcomes, people.censored, people.arms, None)
+    return settings.horizon
+
+
 def _guessed(evidence: Evidence) -> tuple[str, ...]:
     arms, everyone = evidence.ledger.arms, evidence.everyone
     outcomes = np.bincount(everyone.arms[everyone.observed], minlength=len(arms))
@@ -176,7 +185,8 @@ def _assumptions(problem: Problem, found: Solution, goal: Goal) -> tuple[str, ..
     test = goal in goals.TESTS
     settings, observed = evidence.ledger.settings, int(evidence.everyone.observed.sum())
     awaited, attrition = len(problem.setting.held) - observed, problem.protocol.attrition
-    source = "as given" if options.sd or options.rate else f"from the {observed:,} outcomes so far"
+    source = f"from the {f'{observed:,} ' * (found.rate is None)}outcomes so far"
+    source = "as given" if options.sd or options.rate else source
     sd = f"{float(f'{found.sd or 0:.3g}'):,.15g}"
     spread = f"The outcome's standard deviation is {sd}"
     if found.rate is not None:

@@ -1,5 +1,6 @@
 """Begin a study: check the names, read the tables, and write the first entries."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -31,6 +32,12 @@ from armwise.tables import (
 )
 
 MOST_OUTCOMES = 50
+# In R, Stata and lifelines, a column with such a name has 1 where the event was seen.
+_MARKS_EVENTS = re.compile(
+    r"(?!.*(?:censor|lost|no[\W_]|not|free))(?:.*[\W_])?"
+    r"(?:f?u?stat(?:us)?|cens|events?|observed|dead|death|died|fail(?:ed|ure)?|relapsed?|churn(?:ed)?)(?:[\W_].*)?",
+    re.IGNORECASE,
+)
 
 
 def start(options: StartOptions) -> Journal:
@@ -103,6 +110,12 @@ def _checked(options: StartOptions) -> StartOptions:
         raise ArmwiseError(f'"{options.cluster}" cannot be the --cluster too. Name the column of groups.')
     if options.horizon is not None and not options.censored:
         raise ArmwiseError("--horizon is for a time to an event. Name the column for --censored too.")
+    if options.censored and options.event is None and _MARKS_EVENTS.fullmatch(options.censored):
+        raise ArmwiseError(
+            "--censored takes 1 to mean that the event was not seen, but in a column called "
+            f'"{options.censored}" it often means the opposite. Add --event with the value that means the '
+            "event was seen, as in --event 1."
+        )
     return options
 
 
@@ -213,5 +226,11 @@ def _formula(
         raise ArmwiseError(
             f'The model "{model}" says that all arms are alike. Put "{headers[0]}" in it, or a column of the '
             "--arms table."
+        )
+    bent = (part for term in formula.terms for part in term if part.power > 1 or part.form == "log")
+    if len(headers) == 1 and any(part.name == headers[0] for part in bent):
+        raise ArmwiseError(
+            f'The arms in "{headers[0]}" are labels, even if they look like numbers. To model a dose, give '
+            "--arms a table with that column and a second one of amounts, and use the second in --model."
         )
     return formula
