@@ -41,7 +41,7 @@ def limits(
 def means_alike(means: pd.DataFrame) -> list[tuple[str, str]]:
     """Each row's `mean` and interval, all with the digits that the typical interval needs."""
     rows, width = means[["mean", "low", "high"]].to_numpy(float), (means.high - means.low).median() / 2
-    return [limits(*row, width=width) for row in rows]
+    return [limits(mean, low, high, width=width) for mean, low, high in rows]
 
 
 def figure(value: float | None, interval: Interval | None, null: float | None = None) -> str:
