@@ -101,7 +101,7 @@ def cases_steps(cases, rng):
     options = {"items": "items.csv", "id": "prompt", "cases": "cases.csv", "outcome": "y", "seed": 1}
     yield "cases start", [], options
     yield from sheet_steps("cases", 8, lambda sheet: (rng.random(len(sheet)) < 0.5) * 1)
-    yield "cases run", [], {"command": "echo 1", "limit": cases // 20}
+    yield "cases run", [], {"command": "printf %.0s1 {run}", "limit": cases // 20}
 
 
 def range_steps(runs, rng):

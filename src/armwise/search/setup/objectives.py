@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from armwise.core import limits
 from armwise.core.arrays import as_positive
 from armwise.core.errors import ArmwiseError, listing
 from armwise.core.outcomes import Aim, Outcome
@@ -26,13 +27,9 @@ def declared_outcomes(options: StartOptions) -> tuple[Outcome, ...]:
         raise ArmwiseError("--outcome is empty. Give the name of what you will measure.")
     if twice := [name for place, name in enumerate(names) if find_name(name, names[:place])]:
         raise ArmwiseError(f"--outcome, --also and --covariates name {listing(twice)} twice. Name each once.")
-    for given, most, what in (
-        (objectives, MOST_OBJECTIVES, "objectives"),
-        (outcomes, MOST_OUTCOMES, "outcomes"),
-        (covariates, MOST_COVARIATES, "covariates"),
-    ):
-        if len(given) > most:
-            raise ArmwiseError(f"Too many {what}: {len(given):,}, and the limit is {most}.")
+    limits.check(len(objectives), MOST_OBJECTIVES, "objectives")
+    limits.check(len(outcomes), MOST_OUTCOMES, "outcomes")
+    limits.check(len(covariates), MOST_COVARIATES, "covariates")
     first = vouched(outcomes[0], options)
     if options.event is not None:
         first = replace(
