@@ -40,6 +40,15 @@ def test_help_imports_nothing_heavy(command):
     subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)
 
 
+def test_a_search_imports_no_study_and_no_slow_library():
+    script = (
+        "import sys, armwise; print(armwise.Search.start(None, items={'x': [1, 2]}, outcome='y').status()); "
+        "slow = 'armwise.contextual matplotlib scipy.optimize scipy.sparse scipy.spatial scipy.stats'; "
+        "assert not set(slow.split()) & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)
+
+
 @pytest.mark.parametrize(
     ("command", "cause"),
     [

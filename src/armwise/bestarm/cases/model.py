@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.sparse import csr_array
 from scipy.special import expit
 
 from armwise.bestarm.cases.cells import Cells
@@ -62,6 +61,8 @@ class Model:
 
 def fit(cells: Cells, outcome: int, bounds: tuple[float, float] | None, start: Vector | None = None) -> Model:
     """By expectation–maximisation, with a quasi-likelihood for values between the ends of the range."""
+    from scipy.sparse import csr_array  # Slow to import, and other searches do without.
+
     size, cases = cells.shape
     rows = np.flatnonzero(~np.isnan(cells.values[:, outcome]))
     items, values = cells.items[rows], cells.values[rows, outcome]

@@ -6,7 +6,6 @@ from typing import Any
 
 import pandas as pd
 
-from armwise.contextual.inference.multiplicity import holm
 from armwise.core.errors import listing
 from armwise.report.text.frame import number
 from armwise.report.text.study_phrases import people
@@ -91,6 +90,8 @@ def arms_answer(
     effects: pd.DataFrame, control: str, about: About, stage: Stage, horizon: float | None
 ) -> str:
     """What the primary outcome's rows of `effects` show."""
+    from armwise.contextual.inference.multiplicity import holm  # A search need not load a study's statistics.
+
     rows, alpha = effects[(effects.outcome == about.outcome) & effects.p.notna()], alpha_of(stage)
     if rows.empty:
         return f'The outcomes so far allow no comparison with "{control}" on "{about.outcome}".'

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from armwise.core.arrays import Indices, Mask, Matrix, Vector
 from armwise.space import Factor
@@ -26,6 +25,8 @@ class Axis:
             return cls("range" if factor.ranged else "numbers", factor)
         if factor.descriptors is None or not np.ptp(factor.descriptors, axis=0).any():
             return cls("category", factor)
+        from scipy.spatial.distance import cdist  # Slow to import, and seldom needed.
+
         table = factor.descriptors[:, np.ptp(factor.descriptors, axis=0) > 0]
         standard = table / table.std(axis=0) / np.sqrt(2 * table.shape[1])
         return cls("described", factor, cdist(standard, standard))
