@@ -1,56 +1,73 @@
-"""Shared cases: what a certificate costs, how often it is wrong, and the pick within a budget."""
+"""Shared cases: the cost of a certificate, and picks within a budget. Without --data, on simulated tables."""
 
 import numpy as np
+import pandas as pd
 
-from benchmarks.cases_peers import successive_halving, ucb_e
-from benchmarks.cases_tables import HOSTILE, REAL, lookup, matrix, real, start
+from benchmarks.cases_peers import paired_race, plain_betting, successive_halving, ucb_e
+from benchmarks.cases_tables import REAL, SIMULATED, lookup, matrix, real, start
 from benchmarks.common import mean_and_error, parser, print_table
 
 BUDGETS = (0.02, 0.05, 0.1, 0.15)
-PEER_RUNS = 500
+# The peers are quick, so each is run this many times for each search.
+PEER_RUNS = 4
 
 
-def replayed(table, options, **settings):
-    """A row for each run. The order of the items must not tell the search anything, so the best is last."""
-    table = table[np.argsort(table.mean(axis=1), kind="stable")]
-    search = start(table, **settings)
-    return search.simulate(truth=matrix(table), runs=options.runs, seed=options.seed, jobs=options.jobs).table
+def families(options):
+    """A name, its tables, and the searches on each: all on a real table, or one on each of many drawn."""
+    if options.data is None:
+        for name, make in SIMULATED.items():
+            yield name, [make(np.random.default_rng([options.seed, run])) for run in range(options.runs)], 1
+    else:
+        yield from ((name, [real(options.data, name)], options.runs) for name in REAL)
 
 
-def certificates(tables, options):
-    for name, table in tables.items():
-        runs = replayed(table, options, tolerance=options.tolerance)
-        share = mean_and_error(runs["measurements"] / table.size)
-        yield (
-            name,
-            len(runs),
-            share,
-            f"{runs['sheets'].mean():.0f}, {runs['sheets'].max()}",
-            runs["wrong"].sum(),
+def replayed(tables, runs, options, **settings):
+    """A row for each search. The order of the items must not help, so the best is last."""
+    rows = []
+    for seed, table in enumerate(tables, options.seed):
+        table = table[np.argsort(table.mean(axis=1), kind="stable")]
+        jobs = options.jobs if runs > 1 else 1
+        rows.append(
+            start(table, **settings).simulate(truth=matrix(table), runs=runs, seed=seed, jobs=jobs).table
         )
+    return pd.concat(rows)
 
 
-def budgets(tables, options):
+def shortfall(table, pick):
+    return table.mean(axis=1).max() - table[pick].mean()
+
+
+def certificates(options):
+    rng, tolerance = np.random.default_rng(options.seed), options.tolerance
+    for name, tables, runs in families(options):
+        ours, size, peers = replayed(tables, runs, options, tolerance=tolerance), tables[0].size, []
+        for table in tables * runs:
+            pick, cost = paired_race(table, rng, tolerance) if tolerance else plain_betting(table, rng)
+            peers.append((cost / size, shortfall(table, pick) > tolerance + 1e-9))
+        shares, wrong = zip(*peers, strict=True)
+        rounds = f"{ours['sheets'].mean():.0f}, {ours['sheets'].max()}"
+        share = mean_and_error(ours["measurements"] / size)
+        yield name, len(ours), share, rounds, ours["wrong"].sum(), mean_and_error(shares), sum(wrong)
+
+
+def budgets(options):
     rng = np.random.default_rng(options.seed)
-    for name, table in tables.items():
-        shortfalls = table.mean(axis=1).max() - table.mean(axis=1)
+    for name, tables, runs in families(options):
         for share in BUDGETS:
-            budget = int(share * table.size)
-            regrets = [replayed(table, options, budget=budget)["regret"]]
+            budget = int(share * tables[0].size)
+            regrets = [replayed(tables, runs, options, budget=budget)["regret"].to_numpy()]
             for peer in (successive_halving, ucb_e):
-                regrets.append(shortfalls[[peer(table, budget, rng) for _ in range(PEER_RUNS)]])
-            yield (
-                name,
-                f"{share:.0%}",
-                *(f"{mean_and_error(100 * own)} ({(own <= 0.01).mean():.2f})" for own in regrets),
-            )
+                picks = [shortfall(table, peer(table, budget, rng)) for table in tables * runs * PEER_RUNS]
+                regrets.append(np.array(picks))
+            cells = (f"{mean_and_error(100 * own)} ({(own <= 0.01).mean():.2f})" for own in regrets)
+            yield name, f"{share:.0%}", *cells
 
 
-def coverage(tables, options):
+def coverage(options):
     """Of the leading items' approximate intervals, early and at the end."""
-    for name, table in tables.items():
+    for name, tables, runs in families(options):
         held = []
-        for seed in range(options.seed, options.seed + options.runs):
+        for seed, table in enumerate(tables * runs, options.seed):
             search = start(table, seed=seed)
             for limit in (10 * len(table), None):
                 shown = search.run(lookup(table), limit=limit).ranking.head(8)
@@ -60,21 +77,19 @@ def coverage(tables, options):
 
 
 def main():
-    options = parser(__doc__, runs=1000)
-    options.add_argument("parts", nargs="*", default=["certificates", "hostile", "budgets", "coverage"])
+    options = parser(__doc__)
+    options.add_argument("parts", nargs="*", default=["certificates", "budgets", "coverage"])
     options.add_argument("--tolerance", type=float, default=0.0)
     options = options.parse_args()
-    tables = {name: real(options.data, name) for name in REAL} if options.data else {}
-    hostile = {name: make(np.random.default_rng(options.seed)) for name, make in HOSTILE.items()}
-    for part, these in (("certificates", tables), ("hostile", hostile)):
-        if part in options.parts:
-            header = ["table", "searches", "share of all pairs", "rounds: mean, most", "wrong"]
-            print_table(header, certificates(these, options))
+    if "certificates" in options.parts:
+        peer = "paired race" if options.tolerance else "plain betting"
+        header = ["table", "searches", "share of all pairs", "rounds: mean, most", "wrong", peer, "wrong"]
+        print_table(header, certificates(options))
     if "budgets" in options.parts:
         print("Regret in hundredths, and the share of picks within 0.01 of the best.")
-        print_table(["table", "budget", "armwise", "successive halving", "UCB-E"], budgets(tables, options))
+        print_table(["table", "budget", "armwise", "successive halving", "UCB-E"], budgets(options))
     if "coverage" in options.parts:
-        print_table(["table", "after 10 runs an item", "at the end"], coverage(tables, options))
+        print_table(["table", "after 10 runs an item", "at the end"], coverage(options))
 
 
 if __name__ == "__main__":

@@ -1,5 +1,7 @@
 """Tables of items × cases, real and made up, and a search that is replayed on one."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 from scipy.special import expit
@@ -26,10 +28,10 @@ def near_ties(rng, items=5, cases=400):
     return table
 
 
-def hidden_lead(rng, items=4, cases=1000):
-    """The first item trails a little on 99% of the cases, and wins the rest outright."""
+def hidden_lead(rng, items=4, cases=1000, share=0.01):
+    """The first item trails a little on most cases, and wins this share of them outright."""
     table = np.tile(rng.uniform(0.2, 0.8, cases), (items, 1))
-    rare = np.arange(cases) < cases // 100
+    rare = np.arange(cases) < share * cases
     table[0, ~rare] -= 0.009
     table[:, rare] = 0
     table[0, rare] = 1
@@ -65,5 +67,54 @@ def matrix(table):
     return frame.rename(index="m{}".format).rename_axis("model").reset_index()
 
 
+def long(table):
+    return matrix(table).melt("model", var_name="question", value_name="score")
+
+
 def lookup(table):
     return lambda row: table[int(row["model"][1:]), int(row["question"][1:])]
+
+
+def leaderboard(rng, items=50, cases=400, spread=0.8, skills=0.4):
+    """Pass or fail. Cases differ in sharpness, and each leans on one of four skills."""
+    abilities = rng.normal(0, spread, (items, 1)) + rng.normal(0, skills, (items, 4))
+    logits = abilities[:, rng.integers(4, size=cases)] + rng.normal(0.3, 1.8, cases)
+    return 1.0 * (rng.logistic(size=logits.shape) < logits * rng.lognormal(0.3, 0.5, cases))
+
+
+def variants(rng, items=30, cases=600):
+    """Prompts for five models. Those for one model mostly pass and fail together."""
+    family = np.arange(items) % 5
+    shared = rng.normal(0, 0.4, (5, 1)) + rng.normal(0, 1.5, (5, cases)) + rng.normal(0.5, 2, cases)
+    return 1.0 * (shared[family] + rng.normal(0, 0.3, (items, 1)) > rng.normal(0, 0.7, (items, cases)))
+
+
+def judged(rng, items=40, cases=500):
+    """A judge's preferences, mostly near 0 or 1, on cases that most items lose."""
+    return expit(
+        rng.normal(-3, 1.5, (items, 1)) + rng.normal(0, 2.5, cases) + rng.normal(0, 3, (items, cases))
+    )
+
+
+def measured(rng, items=30, cases=300):
+    """Scores that use little of their range, such as a similarity."""
+    table = rng.normal(0.6, 0.02, (items, 1)) + rng.normal(0, 0.1, cases)
+    return np.clip(table + rng.normal(0, 0.06, (items, cases)), 0, 1)
+
+
+def coins(rng, items=30, cases=500):
+    """No case is harder than another."""
+    return 1.0 * (rng.random((items, cases)) < rng.normal(0.6, 0.06, (items, 1)))
+
+
+SIMULATED = {
+    "leaderboard": leaderboard,
+    "strong skills": partial(leaderboard, spread=0.4, skills=0.8),
+    "few items": partial(leaderboard, items=6, cases=1500, spread=0.3, skills=0.2),
+    "many items": partial(leaderboard, items=200, cases=200),
+    "few cases": partial(leaderboard, items=40, cases=60),
+    "variants": variants,
+    "judged": judged,
+    "narrow scores": measured,
+    "coins": coins,
+}

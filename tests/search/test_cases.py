@@ -9,7 +9,7 @@ import pytest
 import armwise
 from armwise import ArmwiseError
 from armwise.cli import main
-from benchmarks.cases_tables import HOSTILE, graded, lookup, matrix, start
+from benchmarks.cases_tables import HOSTILE, graded, long, lookup, matrix, start
 
 ABILITIES = [0, 2.5, -1, 1.2, -2, 0.5, -0.5, -1.5]
 
@@ -23,10 +23,6 @@ def table():
 
 def filled(sheet, table):
     return sheet.assign(score=[lookup(table)(row) for row in sheet.to_dict("records")])
-
-
-def long(table):
-    return matrix(table).melt("model", var_name="question", value_name="score")
 
 
 def repeats(search):
@@ -234,3 +230,13 @@ def test_the_page_and_json_show_the_cells(table, tmp_path, capsys):
 def test_what_the_certificate_cannot_cover_is_refused(table, option):
     with pytest.raises(ArmwiseError, match=r"cannot use|a target"):
         start(table, **option)
+
+
+@pytest.mark.parametrize(("unfit", "best"), [(6, "m1"), (1, "m3")])
+def test_results_in_hand_that_lack_a_required_outcome_are_run_again_only_for_contenders(table, unfit, best):
+    table = table[:, :150]
+    side = np.arange(8)[:, None] == np.full(150, unfit)
+    search = start(table, earlier=matrix(table), also="side", require="side <= 0.5")
+    status = search.run(lambda row: {"score": lookup(table)(row), "side": lookup(side)(row)})
+    assert (status.best, status.certified) == (best, True) and set(search.export()["model"]) == {"m1", best}
+    assert ('not by the score: "m1"' in str(status)) == (unfit == 1)

@@ -80,4 +80,8 @@ def run_bar(latest: Callable[[], SearchStatus]) -> Iterator[RunBar]:
         transient=True,
         redirect_stdout=False,
     ) as progress:
-        yield RunBar(latest, progress)
+        try:
+            yield RunBar(latest, progress)
+        except KeyboardInterrupt:
+            progress.print("Stopped. The results so far are stored, and `run` goes on from here.")
+            raise

@@ -29,7 +29,9 @@ def next_sheet(replay: Replay, options: NextOptions) -> pd.DataFrame:
                 f"add --new; if this one will never be run, first retract entry {sheet.entry}."
             )
     else:
-        issued = issue(replay, size) or _nothing(replay)
+        with working("Choosing runs"):
+            fresh = issue(replay, size)
+        issued = fresh or _nothing(replay)
     return sheet_frame(issued, ledger.catalog.probes, ledger.settings, ledger.cases)
 
 
@@ -42,9 +44,8 @@ def issue(replay: Replay, size: int | None) -> Sheet | None:
     else:
         limits.check(size or 0, limits.ROWS, "runs on a sheet", "Start a search with --totals instead.")
     blank, round = loop.overtaken, ledger.latest("round")
-    with working("Choosing runs"):
-        if loop.next_sheet(size, replay.keep) is None:
-            return None
+    if loop.next_sheet(size, replay.keep) is None:
+        return None
     if blank and ledger.latest("round") > round and not ledger.cases:
         warn(
             f"A new round has opened with {blank:,} of the last one's runs still blank. Record them when "

@@ -53,14 +53,14 @@ class CasesEngine:
     def propose(self, rng: np.random.Generator, size: int | None, funds: float) -> Proposal:
         outlook, size = self.outlook, size or 1
         cells, costs = outlook.cells, outlook.costs
-        owed = self._owed(TRIES) & affords(costs, funds)[cells.items]
+        owed = self._asked_again(TRIES, funds, outlook.ahead)
         items, cases, bets = cells.items[:0], cells.cases[:0], Bets.none()
         if (outlook.wanted & (cells.open > 0) & affords(costs, funds)).any():
             items, cases, bets = plan_round(
                 outlook, rng, size, max(funds - costs[cells.items[owed]].sum(), 0.0)
             )
         elif not owed.any():
-            owed = self._owed(LAST_TRIES) & affords(costs, funds)[cells.items]
+            owed = self._asked_again(LAST_TRIES, funds, outlook.wanted)
         points, on = np.append(cells.items[owed], items), np.append(cells.cases[owed], cases)
         # A cell that was drawn but cannot be paid for stays unknown, at no harm to the guarantee.
         paid = affords(np.cumsum(costs[points]), funds)
@@ -159,6 +159,16 @@ class CasesEngine:
         """The claimed cells that are still wanted, and have no result nor any on its way."""
         cells = self.outlook.cells
         return self._unknown & ~cells.pending & (cells.tries < tries) & self.outlook.wanted[cells.items]
+
+    def _asked_again(self, tries: int, funds: float, contenders: Mask) -> Mask:
+        """Owed cells to run. One that lacks only a requirement's outcome, as results in hand may, is of no
+        use if its item is beaten: so only the anchors' and the best contender's are paid for again."""
+        outlook, cells = self.outlook, self.outlook.cells
+        owed = self._owed(tries) & affords(outlook.costs, funds)[cells.items]
+        scored = ~np.isnan(cells.values[:, 0])
+        items = np.unique(cells.items[owed & scored & contenders[cells.items]])
+        best = items[np.argsort(-outlook.merits[items], kind="stable")[:1]]
+        return owed & (~scored | np.isin(cells.items, [*outlook.anchors, *best]))
 
 
 # The loop keeps every past engine, so what is worked out from one is kept here, and only for the latest.

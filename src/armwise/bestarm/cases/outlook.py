@@ -14,6 +14,8 @@ from armwise.core.arrays import Indices, Mask, Matrix, Vector
 
 # A leader is displaced only by an item that is ahead of it by this many of that item's standard errors.
 LOYALTY = 0.5
+# An item is clearly ahead of a leader at this many of the leader's standard errors.
+CLEARLY = 2.0
 # An item is set aside once it has failed this many times as often as it has not, counting one success more.
 BROKEN = 20
 
@@ -110,6 +112,12 @@ class Outlook:
     @cached_property
     def leading(self) -> Mask:
         return np.isin(np.arange(len(self.costs)), self.leaders)
+
+    @cached_property
+    def ahead(self) -> Mask:
+        """The items that would clearly displace a leader, if they met the requirements."""
+        reach = (self.merits + CLEARLY * self.sds)[self.leaders]
+        return np.asarray(self.merits > (reach.min() if len(reach) == self.goal.top else np.inf))
 
     @cached_property
     def shortfalls(self) -> Matrix:

@@ -70,6 +70,7 @@ def summarise(outlook: Outlook, picks: Indices, reason: str | None, plans: list[
     if reason == "certified":
         standing = np.isin(np.arange(len(standing)), picks)
     informed = reason in (None, "budget") and outlook.wanted.any() and len(outlook.cells) >= 4 * len(standing)
+    informed = informed and outlook.cells.claimed[outlook.wanted].all()
     remaining = Allocation(outlook).cost / outlook.costs[outlook.wanted].mean() if informed else None
     return Summary(
         outlook,

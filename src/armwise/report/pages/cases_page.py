@@ -34,7 +34,7 @@ def sections(result: SearchStatus) -> Iterator[Section]:
     if result.cells["runs"].any():
         text = (
             "A mark is a pair of item and case that has a result. Contenders are run on many cases, and the "
-            "rest mostly on the hard ones that rule them out."
+            "rest on only enough to rule them out."
         )
         if len(result.cells["map"].iloc[0]) < result.cases:
             text += " Each mark stands for several cases, and is darker if more of them were run."

@@ -48,7 +48,7 @@ def next_step(result: SearchStatus) -> str:
             f"`record --correct`; or leave an item out with {command(result, 'amend', ' --drop ID')}."
         )
     step = usual_step(result)
-    return step if result.done or result.pending else f"{step} `run` takes them for you."
+    return step if result.done else f"{step} Or let `run` take the runs."
 
 
 def share_run(result: SearchStatus) -> str:
@@ -61,9 +61,7 @@ def _headline(result: SearchStatus) -> str:
     if result.reason == "requirements":
         return f"No item meets {meeting} {cases}: {sure}."
     if result.best is None:
-        return (
-            f"Nothing is known yet about the {count(result.items, 'item')} on {count(result.cases, 'case')}."
-        )
+        return f"No leader yet among the {count(result.items, 'item')} on {count(result.cases, 'case')}."
     several = len(result.top) > 1
     picks = listing(result.top, 12) if several else named_best(result)
     if result.reason in _ENDINGS:
@@ -108,7 +106,7 @@ def _lead(result: SearchStatus) -> str:
 def _cost(result: SearchStatus) -> str:
     share = f"That is {share_run(result)} of the {result.items * result.cases:,} pairs of item and case."
     remaining = result.remaining and f"A certificate should take {about(result.remaining)} more runs."
-    earlier = result.earlier and f"{count(result.earlier, 'result')} already in hand cost nothing."
+    earlier = result.earlier and f"The search began with {count(result.earlier, 'result')} in hand."
     said, _, budget = spending(result).partition(". ")
     if not result.measurements:
         return sentences(spending(result), earlier or "", remaining or "")

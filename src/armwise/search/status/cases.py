@@ -47,9 +47,11 @@ def _(engine: CasesEngine, replay: Replay) -> SearchStatus:
         assumptions=_assumptions(ledger, now),
         cautions=_cautions(ledger, now, engine.reason) + base.cautions,
     )
-    if engine.reason == "requirements" or not (seen.any() or status.certified):
-        return status
     best = int(now.picks[0])
+    if engine.reason == "requirements" or not (
+        seen[best] or status.certified or (status.done and seen.any())
+    ):
+        return status
     status = replace(
         with_best(ledger, status, best, np.arange(len(ids)) == best),
         top=ids[now.picks].tolist(),
@@ -140,6 +142,12 @@ def _assumptions(ledger: Ledger, now: Summary) -> list[str]:
 
 def _cautions(ledger: Ledger, now: Summary, reason: str | None) -> list[str]:
     outlook, ids, notes = now.outlook, ledger.catalog.items.ids, []
+    unfit = outlook.evidence.allowed & outlook.evidence.fails
+    if (
+        reason != "requirements"
+        and (unfit := unfit & (outlook.merits >= outlook.merits[now.picks].min())).any()
+    ):
+        notes.append(f"Ruled out by --require, and not by the score: {listing(ids[unfit], 4)}.")
     broken = outlook.broken & now.standing
     if broken.any():
         notes.append(f"Nearly every run of {listing(ids[broken], 4)} has failed, so no more are asked for.")
