@@ -3,7 +3,6 @@
 import tempfile
 import time
 import warnings
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -55,20 +54,6 @@ def planning(rng, folder):
     yield both("`plan --size 1000`", lambda: study.plan(1000), ["plan", file, "--size", 1000])
     yield both("`plan --effect 0.2`", lambda: study.plan(effect=0.2), ["plan", file, "--effect", 0.2])
     yield both("`plan --regret 0.01`", lambda: study.plan(regret=0.01), ["plan", file, "--regret", 0.01])
-
-
-def growth(rng):
-    def study(rows, arms, covariates):
-        frame = pd.DataFrame(rng.standard_normal((rows, covariates))).add_prefix("x")
-        pilot = frame.assign(id=range(rows), arm=rng.integers(arms, size=rows), y=rng.normal(0.3 * frame.x0))
-        return armwise.Study.start(None, pilot=pilot, **NAMES | {"covariates": list(frame)})
-
-    for title, work in (
-        ("`plan --size 1000`, 10 arms", lambda times: partial(study(4000, 10 * times, 2).plan, 1000)),
-        ("`assess`, 20 covariates", lambda times: study(3000, 3, 20 * times).assess),
-    ):
-        small, large = (cpu_seconds(work(times), 1)[0] for times in (1, 10))
-        yield title, small, large, large / small
 
 
 def million(rng, folder, count):
@@ -126,7 +111,7 @@ def singles(rng, folder, count):
 def main():
     options = parser(__doc__, runs=3000)
     options.add_argument("--people", type=int, default=1_000_000, help="rows of the largest table")
-    options.add_argument("--only", choices=["planning", "growth", "million", "singles"])
+    options.add_argument("--only", choices=["planning", "million", "singles"])
     arguments = options.parse_args()
     rng, header = np.random.default_rng(arguments.seed), ["", "Python, s", "Command, s", "Command, peak MB"]
     warnings.simplefilter("ignore", armwise.ArmwiseWarning)
@@ -134,8 +119,6 @@ def main():
         folder = Path(name)
         if arguments.only in (None, "planning"):
             print_table(header, planning(rng, folder))
-        if arguments.only in (None, "growth"):
-            print_table(["", "Seconds", "At ten times", "Ratio"], growth(rng))
         if arguments.only in (None, "million"):
             print_table(header, million(rng, folder, arguments.people))
         if arguments.only in (None, "singles"):

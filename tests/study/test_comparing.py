@@ -275,3 +275,10 @@ def test_a_historical_control_is_no_comparison():
     study.record(table[table.arm == "B"], external=True)
     result = study.compare()
     assert result.effects.p.isna().all() and "different waves" in result.cautions[0]
+
+
+def test_the_baseline_counts_the_ones_of_a_flag():
+    table = trial(60).assign(smoker=np.arange(60) % 3 // 2, arm=["Drug", "Obs"] * 30)
+    result = finished(table, covariates="smoker").compare()
+    assert result.baseline[["group", "people"]].to_numpy().tolist() == [["1", 10], ["1", 10]]
+    assert result.control == "Obs"

@@ -4,6 +4,9 @@ import sqlite3
 import numpy as np
 import pytest
 
+from armwise.contextual import Tree
+from armwise.study.analysis.trees import branches
+from armwise.tables import Column
 from tests.study.trials import people, refused, start
 
 ARMS = ["007", "O'Brien'); DROP TABLE people; --", "1e3"]
@@ -77,3 +80,12 @@ def test_there_is_no_rule_before_learn(path):
     study = start(path, arms=["A", "B"], pool=people(20))
     with refused(study, "Run `learn` first"):
         study.rule()
+
+
+def test_a_second_cut_on_one_side_replaces_the_first():
+    tree = Tree(0, 0, 3.0, Tree(0), Tree(1, 0, 9.0, Tree(1), Tree(2)))
+    leaves = branches(tree, [Column("age")], "ABC", np.arange(12.0)[:, None], np.ones(12))
+    assert [" and ".join(leaf.conditions) for leaf in leaves[1:]] == [
+        "age is over 3 and age is at most 9",
+        "age is over 9",
+    ]

@@ -257,3 +257,9 @@ def equal_shares(available: Mask) -> Matrix:
     """(people, arms): equal randomisation among the arms open to each person."""
     shares: Vector = available / available.sum(axis=1, keepdims=True)
     return shares
+
+
+def normalised(odds: Matrix) -> Matrix:
+    """Each row scaled to sum to 1. A row of zeros stays so."""
+    shares: Matrix = odds / np.maximum(odds.sum(axis=1, keepdims=True), 1e-300)
+    return shares

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from armwise.contextual.assignment.rounding import draw_arms
-from armwise.contextual.features import Features, as_features, equal_shares
+from armwise.contextual.features import Features, as_features, equal_shares, normalised
 from armwise.contextual.inference.groups import sums_by
 from armwise.contextual.planning.capacity import as_capacity
 from armwise.contextual.planning.policy import Policy, above, softmax
@@ -181,12 +181,7 @@ def _within_lead(tally: Tally, expected: Matrix) -> Matrix:
     # One person for each arm with room, and the rest in proportion to the room left.
     first = np.minimum(room * used, 1)
     rest, placed = room * used - first, np.minimum(coming, first.sum(axis=1, keepdims=True))
-    return _normalised(placed * _normalised(first) + (coming - placed) * _normalised(rest))
-
-
-def _normalised(odds: Matrix) -> Matrix:
-    shares: Matrix = odds / np.maximum(odds.sum(axis=1, keepdims=True), 1e-300)
-    return shares
+    return normalised(placed * normalised(first) + (coming - placed) * normalised(rest))
 
 
 def _tilted(planned: Matrix, strata: Indices, lowest: Matrix, tally: Tally, expected: Matrix) -> Matrix:
@@ -196,7 +191,7 @@ def _tilted(planned: Matrix, strata: Indices, lowest: Matrix, tally: Tally, expe
         return planned
     patience = PATIENCE * np.sqrt(np.maximum(tally.given.sum(axis=1, keepdims=True) / SETTLED, 1.0))
     leaning = planned * np.exp(np.clip(behind / (patience + expected), -5, 5))[strata]
-    return above(lowest, _normalised(np.maximum(_normalised(leaning) - lowest, 0.0)))
+    return above(lowest, normalised(np.maximum(normalised(leaning) - lowest, 0.0)))
 
 
 def _rationed(probabilities: Matrix, lowest: Matrix, available: Mask, places: Vector) -> Matrix | None:

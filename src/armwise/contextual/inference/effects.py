@@ -31,8 +31,7 @@ class Estimate:
 
 @dataclass(frozen=True, eq=False)
 class Effect:
-    """`centre` and `se` are on the log scale for a ratio or odds, and everything else is on the `scale`
-    itself.
+    """For a ratio or odds, `centre` and `se` are logarithms. All else is on the `scale` itself.
 
     `unknown` is how much lower and higher it could be on account of people who had no chance of an arm.
     """

@@ -86,8 +86,7 @@ class LeastSquares:
         return self.basis @ (self.span.basis.T @ targets) * known, means
 
     def corrected(self, influence: Matrix, clusters: Indices | None) -> Matrix:
-        """Scaled by (I − H)^(−1/2) within each cluster, which restores what the fit took out of the
-        residuals.
+        """Scaled by (I − H)^(−1/2) in each cluster, to restore what the fit took out of the residuals.
 
         This is Bell and McCaffrey's CR2, and HC2 without clusters.
         """

@@ -26,8 +26,7 @@ class Looks:
 
     @classmethod
     def of(cls, outcomes: Sequence[float], planned: Sequence[float]) -> Self:
-        """If the plan changed between looks, the time that was left is spread over the outcomes still to
-        come."""
+        """If the plan changed between looks, the time left is spread over the outcomes to come."""
         times, time, before = [], 0.0, 0.0
         for count, total in zip(outcomes, planned, strict=True):
             time = 1.0 if count >= total else time + (1 - time) * (count - before) / (total - before)
@@ -36,8 +35,7 @@ class Looks:
         return cls(tuple(outcomes), tuple(times))
 
     def level(self, alpha: float) -> float:
-        """The two-sided level for the latest look's intervals, so that all looks' together err at most
-        `alpha`."""
+        """The two-sided level of the latest look's intervals, for an error of `alpha` over all looks."""
         if self.times == (1.0,):
             return alpha
         return 2 * float(ndtr(-self._boundaries(np.array([alpha]))[0]))

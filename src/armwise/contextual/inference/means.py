@@ -104,8 +104,7 @@ def _standardised(
 
 
 def _noise(fit: Fitted, residuals: Vector, even: bool) -> Vector:
-    """Each whitened row's relative sd, for the degrees of freedom: its arm's, as in Welch's test, unless
-    `even`."""
+    """Each whitened row's relative sd, for the degrees of freedom. Unless `even`, it is its arm's."""
     model = fit.model
     # Rows are whitened by weights that say nothing of their noise, so those are put back.
     scale: Vector = np.ones(len(residuals)) if model.adjustment.logistic else fit.squares.roots

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from armwise.contextual.features import normalised
 from armwise.contextual.inference.balance import covariate_blocks, predictable
 from armwise.contextual.inference.groups import means_by, ranks
 from armwise.contextual.learning.rows import Rows
@@ -123,9 +124,9 @@ def _chances(rows: Rows, logged: Matrix) -> Matrix:
         # With nothing logged and unequal eligibility, the totals are matched by proportional fitting.
         if np.isnan(logged[people]).all() and not allowed.all():
             for _ in range(50):
-                odds *= totals / np.maximum(_normalised(allowed * odds).sum(axis=0), 1e-300)
+                odds *= totals / np.maximum(normalised(allowed * odds).sum(axis=0), 1e-300)
         left = np.maximum(1 - chances[people].sum(axis=1, keepdims=True), 0)
-        chances[people] += left * _normalised(allowed * odds)
+        chances[people] += left * normalised(allowed * odds)
     return chances
 
 
@@ -139,12 +140,7 @@ def _among_observed(rows: Rows, chances: Matrix) -> Matrix:
         np.bincount(cells, w, shape[0] * shape[1]).reshape(shape) for w in (None, rows.observed)
     )
     overall = seen.sum(axis=1, keepdims=True) / np.maximum(assigned.sum(axis=1, keepdims=True), 1)
-    return _normalised(chances * ((seen + overall) / (assigned + 1))[rows.waves])
-
-
-def _normalised(odds: Matrix) -> Matrix:
-    shares: Matrix = odds / np.maximum(odds.sum(axis=1, keepdims=True), 1e-300)
-    return shares
+    return normalised(chances * ((seen + overall) / (assigned + 1))[rows.waves])
 
 
 def _comparable(rows: Rows, complete: Mask) -> Mask:

@@ -1,6 +1,6 @@
 """What the shrinkage learner expects before it sees data. Scales are in noise sds.
 
-The numbers were chosen on simulated trials other than the benchmark's.
+The numbers were chosen on simulated trials; docs/benchmarks/study.md says which.
 """
 
 from collections import defaultdict

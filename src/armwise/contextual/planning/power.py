@@ -8,12 +8,11 @@ from itertools import combinations
 import numpy as np
 from scipy.special import chdtri, nctdtr, ndtr, stdtrit
 
+from armwise.contextual.inference.means import LEAST_UNITS
 from armwise.contextual.planning.noise import Clusters
 from armwise.core.arrays import Mask, Matrix, Vector
 from armwise.core.errors import ArmwiseError
 
-# A comparison needs this many people, or clusters, on each of its arms.
-LEAST_UNITS = 2
 # Power is averaged over these quantiles of the noise's true size, unless that is estimated with so many
 # degrees of freedom that its luck costs under a point of power.
 QUANTILES = (np.arange(32) + 0.5) / 32

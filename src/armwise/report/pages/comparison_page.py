@@ -79,8 +79,8 @@ def _effects(result: Comparison, stage: Stage) -> Iterator[Section]:
 
 
 def _milestones(curves: pd.DataFrame, horizon: float) -> pd.DataFrame:
-    """The share still without the event at each quarter of the horizon."""
-    times = np.linspace(0, horizon, 5)[1:]
+    """The share still without the event at about each quarter of the horizon."""
+    times = [*(float(f"{horizon * share:.2g}") for share in (0.25, 0.5, 0.75)), horizon]
     rows = [
         [arm, *(percent(curve.survival[curve.time <= time].iloc[-1], 1) for time in times)]
         for arm, curve in curves.groupby("arm", sort=False)

@@ -5,6 +5,7 @@ import pandas as pd
 
 from armwise.contextual.inference.survival import Curve
 from armwise.core.arrays import Indices
+from armwise.core.outcomes import zero_or_one
 from armwise.study.analysis.trial import Trial
 from armwise.study.evidence import count_by_arm
 from armwise.study.planning.subgroups import LEVELS, groups
@@ -39,14 +40,13 @@ def described(trial: Trial) -> dict[str, Column]:
 
 
 def baseline(trial: Trial, blind: bool = False) -> pd.DataFrame:
-    """By arm: a number's `mean` and `sd` among the `people` who have one, or a level's people and their
-    share."""
+    """By arm: a number's `mean` and `sd` among the `people` who have one, or a level's people and share."""
     kept, names = ~trial.people.withdrawn, (EVERYONE,) if blind else trial.ledger.arms
     arms: Indices = trial.people.arms[kept] * (not blind)
     sizes, rows = np.bincount(arms, minlength=len(names)), []
     for name, column in described(trial).items():
         values = trial.people.roster.values[name][kept]
-        if column.levels is None:
+        if column.levels is None and not zero_or_one(values):
             moments = pd.Series(values).groupby(arms).agg(["count", "mean", "std"]).reindex(range(len(names)))
             moments["count"] = moments["count"].fillna(0).astype(int)
             rows += [
@@ -54,6 +54,8 @@ def baseline(trial: Trial, blind: bool = False) -> pd.DataFrame:
             ]
         elif column.levels or len(pd.unique(values)) <= LEVELS:
             for group, inside in groups(column, values):
+                if column.levels is None and group == "0":
+                    continue
                 counts = np.bincount(arms[inside], minlength=len(names))
                 parts = zip(names, counts, counts / np.where(sizes, sizes, np.nan), strict=True)
                 rows += [(name, group, *part, np.nan) for part in parts if inside.any()]

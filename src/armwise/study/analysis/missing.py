@@ -25,21 +25,16 @@ def tipping_points(trial: Trial, contrasts: Sequence[Contrast], null: float = 0.
     if trial.horizon is not None:
         lowest, highest = 0.0, trial.horizon
     for contrast in contrasts:
-        pulls, effect = (
-            contrast.weights * missing / np.maximum(missing + seen, 1),
-            analysis.effect(contrast.weights),
-        )
+        pulls = contrast.weights * missing / np.maximum(missing + seen, 1)
+        effect = analysis.effect(contrast.weights)
         if effect is None or not pulls.any():
             continue
         low, high = effect.limits(trial.level)
         needed = null - (low if effect.estimate > null else high)
         room = np.where(pulls * needed > 0, highest - means, means - lowest)
         side = max((pulls > 0, pulls < 0), key=lambda arms: abs(pulls[arms].sum()))
-        shift = (
-            needed
-            / pulls[side].sum()
-            * (1 if np.abs(pulls[pulls != 0]) @ room[pulls != 0] > abs(needed) else np.inf)
-        )
+        possible = np.abs(pulls[pulls != 0]) @ room[pulls != 0] > abs(needed)
+        shift = needed / pulls[side].sum() * (1 if possible else np.inf)
         alone = bool(np.abs(pulls[side]) @ room[side] > abs(needed))
         sds = abs(shift) / spread if spread else np.nan
         rows.append((contrast.name, names[side].tolist(), int(missing[side].sum()), shift, sds, alone))

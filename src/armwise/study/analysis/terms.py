@@ -16,7 +16,9 @@ from armwise.tables import ID_JOINER
 from armwise.tables.columns.formula import Factor, Term, parse_formula
 
 _CONTROL = re.compile(
-    r"(.*[\W_])?(control|ctrl|placebo|sham|usual|tau)([\W_].*)?|none|no|n|false|0", re.IGNORECASE
+    r"(.*[\W_])?(control|ctrl|placebo|sham|usual|tau|untreated|vehicle|wait.?list|hold.?out)([\W_].*)?"
+    r"|obs(ervation)?|standard([\W_](of[\W_])?care)?|none|no|n|false|0",
+    re.IGNORECASE,
 )
 
 
@@ -52,8 +54,7 @@ def versus_control(arms: tuple[str, ...], control: int) -> list[Contrast]:
 def model_terms(
     settings: Settings, shares: Vector, control: int, planned: Sequence[str] = ()
 ) -> list[Contrast]:
-    """The model's terms in the arms' attributes, or all of a factorial's, and any that the plan was sized
-    for.
+    """The model's terms in the arms' attributes, or all of a factorial's, and any that were `planned`.
 
     Those lead, or else a factorial's main effects do. The control's levels are the references.
     """

@@ -67,18 +67,14 @@ class Trial:
 
     @cached_property
     def control(self) -> int:
-        """The one named, or planned; else the first of those with outcomes that is most like a control by
-        name."""
+        """The one named, or planned; else the arm with outcomes whose name is most like a control's."""
         ledger = self.ledger
         if self.options.control is not None:
             return arm_code(ledger.settings.arms, self.options.control, "--control")
         if ledger.plan and ledger.plan.control is not None:
             return ledger.plan.control
-        return int(
-            np.argmax(
-                np.where(self.primary.sample.units_by_arm() >= LEAST_UNITS, control_scores(ledger.arms), -1)
-            )
-        )
+        usable = self.primary.sample.units_by_arm() >= LEAST_UNITS
+        return int(np.where(usable, control_scores(ledger.arms), -1).argmax())
 
     @cached_property
     def horizon(self) -> float | None:
