@@ -7,6 +7,8 @@ import pandas as pd
 import pytest
 
 import armwise
+from armwise.bestarm.screen.exact import exact_values
+from armwise.core.observations import Observations
 from armwise.report.fields import json_text
 
 RANGES = {"temp": "40..120", "time": "1..100 log", "base": ["K", "Cs", "Na"]}
@@ -245,3 +247,37 @@ def test_one_sheet_without_noise_gives_a_narrow_interval():
     pick = finish(search, lambda s: {"y": 100 - (s["a"] - 60) ** 2 / 36}).ranking.iloc[0]
     # Doubt about the one sheet's shift would make it about 5 wide.
     assert pick["upper"] - pick["lower"] < 1.5
+
+
+def rippled(sheet):
+    return 100 - (sheet["a"] - 60) ** 2 / 36 - (sheet["b"] - 30) ** 2 / 50 + 3 * np.sin(50 * sheet["a"])
+
+
+def test_an_outcome_without_noise_is_taken_at_its_word():
+    search = start({"a": "0..100", "b": "0..100"}, budget=40, batch=4)
+    status = finish(search, lambda s: {"y": rippled(s)})
+    runs, pick = search.export(), status.ranking.iloc[0]
+    assert runs["item"].duplicated().any() and not runs["item"].duplicated().tail(8).any()
+    assert pick["lower"] == pick["upper"] == pytest.approx(runs["y"].max())
+    # The model takes the ripples for noise, but they are part of the true values.
+    near = pd.DataFrame({"a": np.linspace(55, 65, 97), "b": 30.0})
+    found = search.predict(near)
+    assert rippled(near).between(found["y_lower"], found["y_upper"]).mean() > 0.8
+
+
+@pytest.mark.parametrize(
+    ("values", "exact"),
+    [
+        ([3.5, 3.5, 9, 9], True),
+        ([3.5, 3.5, 9, 9.1], False),
+        ([0, 0, 9, 9], False),
+        ([3.5, 3.5, 3.5, 3.5], False),
+    ],
+)
+def test_repeats_show_no_noise_unless_they_differ_or_may_be_clipped(values, exact):
+    def shown(others):
+        rows = Observations.of([0, 0, 1, 1, 2, 3, 4], [*values, *others])
+        return exact_values(rows, 5, coarse=False) is not None
+
+    assert shown([1, 2, 2.001]) == exact
+    assert not shown([1, 2, 3])

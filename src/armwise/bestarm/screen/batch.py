@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from armwise.bestarm.engine import Proposal
+from armwise.bestarm.screen.exact import next_repeat
 from armwise.bestarm.screen.filling import Chooser, Draft, Order, Spread, fill
 from armwise.bestarm.screen.hypervolume import HypervolumeGain, Objective, log_reach, rank_score
 from armwise.bestarm.screen.knowledge_gradient import DRAWS, KnowledgeGradient, log_improvement
@@ -37,6 +38,7 @@ def choose(situation: Situation, order: Order, rng: np.random.Generator) -> Prop
         return Proposal.of(np.zeros(0, np.int64))
     models = ((situation.model(place), situation.outcomes[place].target) for place in situation.objectives)
     objectives = [Objective(model, target) for model, target in models if model and model.informed]
+    order = replace(order, replicates=len(situation.exact) < len(situation.steering))
     planner = _Planner(situation, objectives if _opened(situation, order) else [], order, rng)
     draft = max(planner.pursue() if planner.objectives else planner.explore(), key=lambda draft: draft.worth)
     runs, counts = draft.survey[draft.counts > 0], draft.counts[draft.counts > 0]
@@ -61,9 +63,18 @@ class _Planner:
         self.surveyor = Surveyor(situation, [objective.model for objective in objectives])
         self.single = len(objectives) == 1 and objectives[0].target is None
         self.waiting = situation.waiting[-MOST_WAITING:]
-        self.repeats = np.setdiff1d(situation.doubted, self.waiting.points).astype(np.int64)
-        self.repeats = self.repeats[situation.failed[self.repeats] < 2]
         self.own = situation.results[situation.results.sources != EARLIER]
+        self.repeats = np.setdiff1d([*situation.doubted, *self._check()], self.waiting.points).astype(int)
+        self.repeats = self.repeats[situation.failed[self.repeats] < 2]
+
+    def _check(self) -> Indices:
+        """On ranges a point is seldom run twice, so past half the budget one is, to see if there is noise."""
+        situation = self.situation
+        late = 2 * self.order.funds <= (situation.task.goal.budget or 0) * (1 + 1e-6)
+        if self.space.complete or self.hold or not (self.single and late):
+            return np.zeros(0, np.int64)
+        place = situation.objectives[0]
+        return next_repeat(self.own.outcome(place), situation.outcomes[place].sign)
 
     def explore(self) -> Iterator[Draft]:
         """While there is nothing to steer by: the greedy D-optimal design under the prior."""
@@ -128,8 +139,11 @@ class _Planner:
             yield fill(chooser, shortlist, shortlist.discount, self.order, owed)
 
     def _runnable(self, survey: Survey) -> Survey:
-        """Those that the funds can buy; and while there is a choice, only those that should work."""
+        """Those that the funds can buy; and while there is a choice, those that should work and tell more."""
         survey = survey[survey.costs <= self.order.funds]
+        if not self.order.replicates:
+            new = np.isnan([values[survey.rows] for values in self.situation.exact.values()]).any(axis=0)
+            survey = survey[new] if new.sum() >= self.order.size else survey
         return survey[survey.workable] if survey.workable.sum() > LEADERS else survey
 
     def _later(self, cost: float) -> float:

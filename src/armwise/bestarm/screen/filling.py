@@ -18,6 +18,7 @@ class Order:
     size: int
     funds: float
     steps: int
+    replicates: bool = True  # if not, a point is run twice only when every other has been
 
 
 class Chooser(Protocol):
@@ -71,6 +72,8 @@ def fill(chooser: Chooser, survey: Survey, weights: Vector, order: Order, owed: 
     while size and costs.min() <= funds:
         gains = chooser.gains(step) * weights
         rates = np.where(owed & (counts == 0), np.inf, gains / (costs * step))
+        if not order.replicates:
+            rates = np.where(counts > 0, -1.0 - counts, np.maximum(rates, 0))
         choice = int(np.where(costs <= funds, rates, -np.inf).argmax())
         runs = int(min(step[choice], size, funds / costs[choice]))
         counts[choice] += runs

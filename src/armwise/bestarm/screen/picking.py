@@ -82,6 +82,18 @@ class _Judge:
             objective.model.merit([(objective.model.posterior.link, survey.latent(place))], objective.target)
             for place, objective in enumerate(self.objectives)
         ]
+        return self._as_measured(survey, merits)
+
+    def _as_measured(self, survey: Survey, merits: list[Vector]) -> Matrix:
+        """Where an objective has no noise, a point's result takes the place of its estimate."""
+        places = (place for place in self.situation.objectives if self.situation.model(place))
+        for place, objective, own in zip(places, self.objectives, merits, strict=True):
+            if place in self.situation.exact:
+                known, model = self.situation.exact[place][survey.rows], objective.model
+                values = model.scale.to_model(known) - model.offset
+                if objective.target is not None:
+                    values = -np.abs(values - model.from_user(objective.target))
+                np.copyto(own, values, where=~np.isnan(known))
         return np.column_stack(merits)
 
     def _weigh(self, survey: Survey) -> tuple[Survey, Matrix]:
@@ -90,9 +102,8 @@ class _Judge:
             objective.model.merit(objective.model.views(survey.points), objective.target)
             for objective in self.objectives
         ]
-        return replace(
-            survey, meets=self.surveyor.meets(survey.points, survey.rows, averaged=True)
-        ), np.column_stack(merits)
+        meets = self.surveyor.meets(survey.points, survey.rows, averaged=True)
+        return replace(survey, meets=meets), self._as_measured(survey, merits)
 
 
 def undominated(merits: Matrix) -> Indices:

@@ -6,6 +6,7 @@ import numpy as np
 
 from armwise.bestarm.screen.filling import Order, fill
 from armwise.bestarm.screen.knowledge_gradient import DRAWS, KnowledgeGradient, log_improvement
+from armwise.bestarm.screen.model.surrogate import Joint, Surrogate
 from armwise.bestarm.screen.picking import Ranking
 from armwise.bestarm.screen.situation import Situation
 from armwise.core.arrays import Vector
@@ -32,6 +33,8 @@ def forecast(situation: Situation, ranking: Ranking, order: Order, rng: np.rando
     promise = log_improvement(whole) + np.log(whole.meets + 1e-300)
     rivals = leaders + whole[np.argsort(-promise, kind="stable")[:CONTENDERS]]
     joint, link = model.joint(rivals.points), model.posterior.link
+    if (exact := situation.exact.get(situation.objectives[0])) is not None:
+        joint = _pinned(joint, model, exact[rivals.rows])
     deviations = rng.permutation(joint.deviations(WORLDS, rng))
     deviations[: round(WORLDS * link.steepness)] *= np.sqrt(PEAKS)
     latent = joint.mean + deviations
@@ -59,3 +62,11 @@ def forecast(situation: Situation, ranking: Ranking, order: Order, rng: np.rando
     return Forecast(
         chances if situation.space.complete else chances * np.nan, unit * regret, unit * max(gain, 0.0)
     )
+
+
+def _pinned(joint: Joint, model: Surrogate, known: Vector) -> Joint:
+    """With no doubt left about the points whose outcomes are `known`; the others' are NaN."""
+    mean, unknown = joint.mean.copy(), np.isnan(known)
+    latent = [model.posterior.link.latent(model.from_user(value)) for value in known[~unknown]]
+    mean[~unknown] = np.maximum(latent, mean.min())
+    return Joint(mean, joint.covariance * np.outer(unknown, unknown), joint.noise)

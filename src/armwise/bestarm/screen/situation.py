@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from armwise.bestarm.engine import Task
+from armwise.bestarm.screen.exact import exact_values
 from armwise.bestarm.screen.failures import Failures
 from armwise.bestarm.screen.model.intervals import estimates
 from armwise.bestarm.screen.model.links import Probit
@@ -16,7 +17,6 @@ from armwise.bestarm.screen.wild import Wild, far_out
 from armwise.core.arrays import Indices, Matrix, Vector
 from armwise.core.observations import EARLIER, Observations
 
-EXACT = 3  # replicates that agree to the last digit, after which an outcome is taken to have no noise
 LEAST_OWN = 6  # results of this search, before they can overrule earlier ones
 TRUST = {True: -1.0, False: 1.0}  # log odds in favour of earlier results, when planning and when reporting
 STRETCH = 2.0  # of the probit link of a 0/1 outcome
@@ -111,22 +111,21 @@ class Situation:
         if model is None:
             return np.full((3, len(settings)), np.nan)
         low, high = (outcome.declared and outcome.bounds) or (-np.inf, np.inf)
-        return np.clip(estimates(model, self.locate(settings), level), low, high)
+        found = np.clip(estimates(model, self.locate(settings), level, place in self.exact), low, high)
+        if place not in self.exact:
+            return found
+        known = self.exact[place][self.space.find(settings)]
+        return np.where(np.isnan(known), found, known)
 
     @cached_property
     def exact(self) -> dict[int, Vector]:
-        """For each required outcome whose replicates never differ, as a cost's, each point's value or NaN."""
-        found = {}
-        for place in self.bounds:
-            rows = self.results.outcome(place)
-            values = np.full(len(self.space) + 1, np.nan)
-            values[rows.points] = rows.means[:, 0]
-            replicates = rows.counts.sum() - np.count_nonzero(~np.isnan(values))
-            alike = (values[rows.points] == rows.means[:, 0]).all() and not rows.squares.any()
-            # Coarse readings, such as 0 and 1, often agree by chance.
-            if alike and replicates >= EXACT and len(np.unique(rows.means)) > 3:
-                found[place] = values
-        return found
+        """The `exact_values` of each outcome that has shown no noise in this search."""
+        own = self.results[self.results.sources != EARLIER]
+        found = {
+            place: exact_values(own.outcome(place), len(self.space), place not in self.objectives)
+            for place in self.steering
+        }
+        return {place: values for place, values in found.items() if values is not None}
 
     @cached_property
     def failures(self) -> Failures:

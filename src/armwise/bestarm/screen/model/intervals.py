@@ -15,10 +15,15 @@ STEEP = 0.4  # the link's steepness from which effects are taken to multiply
 _BLOCK = 1000  # points at a time
 
 
-def estimates(model: Surrogate, points: Points, level: float) -> Matrix:
-    """Means, lower and upper limits, in the user's units. Limits are infinite while all results are equal."""
+def estimates(model: Surrogate, points: Points, level: float, exact: bool = False) -> Matrix:
+    """Means, lower and upper limits, in the user's units. Limits are infinite while all results are equal.
+
+    If the outcome is `exact`, what the model takes for noise is its own lack of fit, and widens the limits.
+    """
+    misfit = model.posterior.link.noise(model.posterior.cavities.mean.max())[0] * exact
     blocks = [
-        _figures(model, points[at : at + _BLOCK], (1 - level) / 2) for at in range(0, len(points), _BLOCK)
+        _figures(model, points[at : at + _BLOCK], (1 - level) / 2, misfit)
+        for at in range(0, len(points), _BLOCK)
     ]
     means, *limits = model.to_user(np.hstack(blocks))
     if not model.scale.unit:
@@ -26,11 +31,11 @@ def estimates(model: Surrogate, points: Points, level: float) -> Matrix:
     return np.array([means, np.minimum(*limits), np.maximum(*limits)])
 
 
-def _figures(model: Surrogate, points: Points, tail: float) -> Matrix:
+def _figures(model: Surrogate, points: Points, tail: float, misfit: float) -> Matrix:
     views = model.views(points)
     means = model.merit(views)
     limits = np.array([_quantile(views, tail, 1), _quantile(views, tail, -1)])
-    below, above = np.sqrt((limits - means) ** 2 + ndtri(tail) ** 2 * model.drift)
+    below, above = np.sqrt((limits - means) ** 2 + ndtri(tail) ** 2 * (model.drift + misfit))
     # The items on the floor are not quite level, and the noise hides by how much.
     for link, (mean, variance) in views:
         if isinstance(link, Curve) and link.floored:
