@@ -37,7 +37,7 @@ def search(function, sampler, batch, seed):
     rng, space = np.random.default_rng(seed), distributions(function)
     study = optuna.create_study(direction="maximize", sampler=SAMPLERS[sampler](seed=seed))
     for done in range(0, function.runs, batch):
-        if done <= 10:
+        if done <= max(10, batch):
             start, timed = time.process_time(), function.runs - done
         trials = [study.ask(space) for _ in range(min(batch, function.runs - done))]
         for trial, values in zip(trials, function.measure(settings_of(function, trials), rng), strict=True):

@@ -27,7 +27,7 @@ def run(function, batch, rng):
     asked = np.vstack([pick, asked])
     found, truth = search.predict(pd.DataFrame(asked, columns=names)), function.value(asked)
     covered = ((found["y_lower"] <= truth) & (truth <= found["y_upper"])).to_numpy()
-    return regret, meets, covered[0], covered[1:].mean(), np.mean(seconds[10 // batch :]) / batch
+    return regret, meets, covered[0], covered[1:].mean(), np.mean(seconds[max(10 // batch, 1) :]) / batch
 
 
 def rows(options, saved, ratios):

@@ -1,6 +1,7 @@
 """Whole searches within a budget, run through `Search` as a user would."""
 
 import time
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ import armwise
 from benchmarks.screen_functions import Function
 
 
-def finish(search, measure, after=None):
+def finish(search, measure):
     """Fill in each sheet with the columns of `measure(sheet)`. Returns the CPU seconds of each `next`."""
     seconds = []
     while True:
@@ -18,8 +19,6 @@ def finish(search, measure, after=None):
             return seconds
         seconds.append(time.process_time() - start)
         search.record(sheet.assign(**measure(sheet)))
-        if after:
-            after()
 
 
 def names_of(function: Function) -> list[str]:
@@ -41,6 +40,9 @@ def on_function(function: Function, batch: int, rng: np.random.Generator):
     search = start(function.runs, batch, rng, levels=levels, factors=names, **options)
 
     def measure(sheet):
+        if function.mixture:
+            printed = [line.split(",") for line in sheet[names].to_csv(index=False).splitlines()[1:]]
+            assert all(sum(map(Decimal, shares)) == 1 for shares in printed)
         values = function.measure(sheet[names].to_numpy(float), rng)
         return dict(zip(["y", "limited"], values.T, strict=False))
 
