@@ -142,8 +142,8 @@ class _Planner:
         """Those that the funds can buy; and while there is a choice, those that should work and tell more."""
         survey = survey[survey.costs <= self.order.funds]
         if not self.order.replicates:
-            new = np.isnan([values[survey.rows] for values in self.situation.exact.values()]).any(axis=0)
-            survey = survey[new] if new.sum() >= self.order.size else survey
+            new = np.flatnonzero(np.isnan(sum(own[survey.rows] for own in self.situation.exact.values())))
+            survey = survey[new] if len(new) >= self.order.size else survey
         return survey[survey.workable] if survey.workable.sum() > LEADERS else survey
 
     def _later(self, cost: float) -> float:
