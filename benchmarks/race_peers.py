@@ -5,6 +5,7 @@ GrowthBook's test is that of gbstats 0.8 at its defaults, written out from its f
 
 import warnings
 from functools import partial
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
@@ -40,33 +41,48 @@ def costs(args, scenario, runs=None):
 
 
 def two_pages(args):
+    dates = pd.date_range(MONDAY, periods=DAYS).strftime("%Y-%m-%d")
+
+    def trial(lift, rng):
+        """The days that GrowthBook takes, then a search at 95% and at 97.5%, all on the same visitors."""
+        seen = rng.multinomial(VISITORS, [0.5, 0.5], DAYS)
+        orders = rng.binomial(seen, [RATE, RATE * (1 + lift)])
+        found = orders.cumsum(0) / seen.cumsum(0)
+        scores = np.abs(np.diff(found)[:, 0]) / np.sqrt((found * (1 - found) / seen.cumsum(0)).sum(1))
+        scores[: FIRST_LOOK - 1], scores[-1] = 0, np.inf
+        days = [1 + (scores > growthbook_bound(seen.sum(1).cumsum())).argmax()]
+        table = pd.DataFrame(
+            {"day": dates.repeat(2), "name": ["A", "B"] * DAYS, "n": seen.ravel(), "y": orders.ravel()}
+        )
+        # No bound at 95% is below 2.45, so a day with a lower score is sent along with the next.
+        ends = np.flatnonzero(scores > 2.4) + 1
+        for level in (0.95, 0.975):
+            search = armwise.Search.start(
+                None, items=named(2), id="name", outcome="y", totals=True, confidence=level
+            )
+            for start, end in zip(np.r_[0, ends], ends, strict=False):
+                if search.record(table[2 * start : 2 * end], period="day", trials="n", cumulative=False).done:
+                    break
+            days.append(end)
+        return days
+
     def rows():
         ratios = []
-        for lift, runs in ((0.05, args.runs // 2), (0.1, args.runs), (0.2, args.runs)):
-            rates = [RATE, RATE * (1 + lift)]
-            peer = growthbook(rates, VISITORS, np.random.default_rng(args.seed)).mean()
-            ours = [
-                costs(args, site(rates, VISITORS, DAYS, confidence=level), runs)[2] for level in (0.95, 0.975)
-            ]
-            ratios.append([cost.mean() / peer for cost in ours])
+        for lift in (0.05, 0.1, 0.2):
+            visitors = VISITORS * np.array(
+                repeat(partial(trial, lift), args.runs, seed=args.seed, jobs=args.jobs)
+            )
+            means = visitors.mean(0)
+            ratios.append(means[1:] / means[0])
+            errors = (visitors[:, 1:] - visitors[:, :1] * ratios[-1]).std(0) / means[0] / np.sqrt(args.runs)
             yield (
                 f"{lift:.0%}",
-                peer,
-                mean_and_error(ours[0]),
-                ratios[-1][0],
-                mean_and_error(ours[1]),
-                ratios[-1][1],
+                *means,
+                *(f"{a:.2f} ± {b:.2f}" for a, b in zip(ratios[-1], errors, strict=True)),
             )
-        yield (
-            "Geometric mean",
-            None,
-            None,
-            geometric_mean(np.array(ratios)[:, 0]),
-            None,
-            geometric_mean(np.array(ratios)[:, 1]),
-        )
+        yield "Geometric mean", None, None, None, *map(geometric_mean, np.transpose(ratios))
 
-    print_table(["Lift", "GrowthBook", "At 95%", "Ratio", "At 97.5%", "Ratio"], rows())
+    print_table(["Lift", "GrowthBook", "At 95%", "At 97.5%", "Ratio at 95%", "At 97.5%"], rows())
 
 
 def nine_pages(args):
@@ -153,7 +169,7 @@ def swap_bound(means, top):
 def best_k(args):
     instances = {
         "3 of 8, 0.2 apart": (-0.2 * np.arange(8), 3, args.runs),
-        "10 of 500, all 0.5 ahead": (np.repeat([0.5, 0], [10, 490]), 10, args.runs // 10),
+        "10 of 500, all 0.5 ahead": (np.repeat([0.5, 0], [10, 490]), 10, args.runs // 30),
         "10 of 500, normal quantiles": (
             np.sort(np.random.default_rng(0).normal(size=10**6))[::-1][1000::2000],
             10,
@@ -274,6 +290,25 @@ def captions(args):
     )
 
 
+def million(args):
+    """A day of a million visitors' rows, with five covariates and three outcomes."""
+    rng, names = np.random.default_rng(args.seed), [f"x{place}" for place in range(5)]
+    rows = pd.DataFrame(rng.standard_normal((10**6, 8)).round(4), columns=[*names, "y", "u", "v"])
+    rows = rows.assign(day="2027-03-01", name=rng.choice(["A", "B"], len(rows)))
+
+    def record(table):
+        options = {"totals": True, "control": "A", "also": ["u", "v"], "covariates": names}
+        armwise.Search.start(None, items=named(2), id="name", outcome="y", **options).record(
+            table, period="day"
+        )
+
+    with TemporaryDirectory() as folder:
+        rows.to_csv(path := f"{folder}/day.csv", index=False)
+        print_table(
+            ["Frame (s)", "CSV (s)"], [[cpu_seconds(partial(record, table), 1)[0] for table in (rows, path)]]
+        )
+
+
 def clean(args):
     """The price of the checks where nothing is wrong. Run it on an earlier version too, to compare."""
     cases = {
@@ -294,7 +329,10 @@ def clean(args):
     print_table(["Instance", "Runs"], zip(cases, map(mean_and_error, runs), strict=True))
 
 
-PARTS = {part.__name__: part for part in (two_pages, nine_pages, covariates, best_k, asos, captions, clean)}
+PARTS = {
+    part.__name__: part
+    for part in (two_pages, nine_pages, covariates, best_k, asos, captions, million, clean)
+}
 
 if __name__ == "__main__":
     options = parser(__doc__, runs=200)

@@ -96,7 +96,7 @@ def rare(usual, sds, chances, extreme, **options):
         return {"y": rng.normal(usual[rows], sds[rows]) + extreme * (rng.random(len(rows)) < chances[rows])}
 
     # Once the rare results have shown, no wrong certificate is near.
-    return lab(usual + extreme * chances, measure, **{"sheets": 12} | options)
+    return lab(usual + extreme * chances, measure, **{"sheets": 10} | options)
 
 
 def failing(means, sds, fails, **options):
@@ -138,12 +138,19 @@ def site(
     """
     rates, names = np.asarray(rates, dtype=float), NAMES[: len(rates)]
 
-    # Six days can decide nothing, so two pages' first week is recorded at once.
-    quiet = 6 * (len(rates) == 2 and not corrected and "min_periods" not in options)
+    def undecidable(seen, booked):
+        """To save time, days on which two pages are far from a decision are recorded along with the next."""
+        if len(rates) > 2 or corrected or "min_periods" in options or len(seen) == days:
+            return False
+        if len(seen) < 7 or by_day or "tolerance" in options:
+            return len(seen) < 7
+        leads = np.diff(booked / seen)
+        return leads.mean() ** 2 * len(seen) < 1.5**2 * leads.var(ddof=1)
 
     def play(search, rng):
         seen, booked, awaited = np.zeros((3, days, len(rates)), dtype=np.int64)
         dates = pd.date_range(MONDAY, periods=days).strftime("%Y-%m-%d").to_numpy()
+        first = 0
         for day in range(days):
             shares = np.full(len(rates), 1 / len(rates))
             if len(rates) > 2:
@@ -163,8 +170,7 @@ def site(
                 booked += late
             else:
                 booked[day] += late.sum(0)
-            first = 0 if corrected or day == quiet else day
-            if day < quiet:
+            if undecidable(seen[: day + 1], booked[: day + 1]):
                 continue
             when, page = np.nonzero(seen[first : day + 1])
             cells = first + when, page
@@ -175,6 +181,7 @@ def site(
                 totals, period="day", trials="visitors", cumulative=False, correct=corrected
             ).done:
                 break
+            first = 0 if corrected else day + 1
 
     average = rates * (np.mean([by_day(day) for day in range(700, 707)], axis=0) if by_day else 1)
     usual = {"totals": True, "noise": "binary", "batch": visitors}
@@ -220,6 +227,6 @@ def controlled(scenario, values):
     return replace(scenario.using(control="A"), right=decisions(values, scenario.options.get("tolerance", 0)))
 
 
-def leading(scenario, top):
-    """The first `top` items are the best."""
-    return replace(scenario.using(top=top), right=[set(range(top))])
+def leading(scenario, *rows):
+    """These rows are the best few."""
+    return replace(scenario.using(top=len(rows)), right=[set(rows)])

@@ -88,6 +88,6 @@ def test_the_remaining_cost_is_about_right():
 def test_the_forecast_is_about_the_cost_of_a_tie(items):
     options = {"noise": 2.0, "tolerance": 0.3}
     means = np.zeros(items if np.isscalar(items) else len(items))
-    costs = [finished(means, seed, items, sd=2.0, **options).measurements for seed in range(12)]
+    costs = [finished(means, seed, items, sd=2.0, **options).measurements for seed in range(25)]
     assert 0.5 < np.mean(costs) / forecast(pose(items, **options)) < 1.5
     assert forecast(pose(items, noise=2.0)) is forecast(pose(items, tolerance=0.3)) is None

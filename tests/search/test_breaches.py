@@ -207,3 +207,19 @@ def test_options_that_cannot_work_together_are_refused():
     for options in ({"control": "A", "top": 2}, {"control": "A", "method": "rage"}):
         with pytest.raises(armwise.ArmwiseError, match="--control"):
             plain(**options)
+
+
+def test_runs_against_an_omitted_term_are_never_all_of_one_recipe():
+    # With an intercept of its own, such a sheet would say nothing, and the search would never end.
+    for rng in np.random.default_rng(3).spawn(4):
+        runs = coating(sd=3).run(rng).export()
+        assert runs.groupby("sheet")["name"].nunique().min() > 1
+
+
+def test_a_skewed_covariate_is_not_taken_for_extreme_results(rng):
+    def measure(rows, rng):
+        before = rng.lognormal(0, 1, len(rows))
+        return {"y": 5 * before + rng.normal(rows, 1), "x": before}
+
+    status = lab([0, 1], measure, covariates=["x"], batch=100, sheets=5).run(rng).status()
+    assert status.certified and not status.cautions

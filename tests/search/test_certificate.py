@@ -8,6 +8,7 @@ import armwise
 from tests.search.labs import MEANS, day, fill, findings, finish, plain, refused, running, screen
 
 PAIR = {"A": 0.0, "B": 3.0}
+FAR_APART = {"A": 0.0, "B": 20.0}  # Two sheets can certify only a huge lead.
 TIE = {"A": 0.05, "B": 0.05}
 
 
@@ -101,24 +102,24 @@ def test_failed_runs_that_are_run_again_later_settle_nothing(rng):
 
 @pytest.mark.parametrize("first", [0, 1])
 def test_of_two_plates_in_the_lab_at_once_either_settles_its_own_round(first, rng):
-    search = after_first_round(rng)
+    search = after_first_round(rng, FAR_APART)
     plates = [search.next(), search.next(new=True)]
-    result = search.record(fill(plates[first], rng, PAIR))
+    result = search.record(fill(plates[first], rng, FAR_APART))
     assert result.done and result.late == 0
-    assert search.record(fill(plates[1 - first], rng, PAIR)).late == 0
+    assert search.record(fill(plates[1 - first], rng, FAR_APART)).late == 0
 
 
 def test_a_round_with_blanks_is_judged_by_next_and_stays_judged(tmp_path, rng):
-    search = after_first_round(rng, path=tmp_path / "s.db")
-    assert not search.record(fill(search.next(), rng, PAIR).head(38)).done
+    search = after_first_round(rng, FAR_APART, path=tmp_path / "s.db")
+    assert not search.record(fill(search.next(), rng, FAR_APART).head(38)).done
     assert search.next().empty
     assert armwise.Search.open(tmp_path / "s.db").status().certified
 
 
 def test_a_correction_takes_back_a_certificate_that_rested_on_a_mistake(rng):
-    search = after_first_round(rng)
+    search = after_first_round(rng, FAR_APART)
     sheet = search.next()
-    search.record(fill(sheet, rng, PAIR))
+    search.record(fill(sheet, rng, FAR_APART))
     assert search.status().certified
     search.record(fill(sheet, rng, {"A": 1.0, "B": 0.0}), correct=True)
     assert not search.status().certified and len(search.status().standing) == 2

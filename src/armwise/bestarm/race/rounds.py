@@ -20,6 +20,7 @@ class Round:
 
     `nominee` is the item that the round tries to certify. Each of `items`, in rising order, has a rival, and
     a weight from 0 to 1 for their comparison. `variance` is the noise that RAGE planned for.
+    If several items are sought, a `ranking` of the leaders says what is compared.
     """
 
     counts: Counts
@@ -29,6 +30,7 @@ class Round:
     rivals: Indices = field(default_factory=_no_rows)
     weights: Vector = field(default_factory=partial(np.empty, 0))
     variance: float | None = None
+    ranking: Indices = field(default_factory=_no_rows)
 
     @property
     def proposal(self) -> Proposal:
@@ -40,7 +42,7 @@ class Round:
             "weights": self.weights,
             "variances": np.array([] if self.variance is None else [self.variance], dtype=float),
         }
-        return Proposal.of(self.counts, plan)
+        return Proposal.of(self.counts, plan | ({"ranking": self.ranking} if len(self.ranking) else {}))
 
     @classmethod
     def of(cls, proposal: Proposal, size: int) -> Self:
@@ -52,7 +54,8 @@ class Round:
             items, last = np.unique(items[::-1], return_index=True)
             rivals, weights = rivals[::-1][last], np.ones(len(items))
         nominee, variance = (next(iter(plan[name].tolist()), None) for name in ("nominee", "variances"))
-        return cls(counts, bool(plan["drift"]), nominee, items, rivals, weights, variance)
+        ranking = np.asarray(plan.get("ranking", ()), dtype=np.int64)
+        return cls(counts, bool(plan["drift"]), nominee, items, rivals, weights, variance, ranking)
 
     def to_json(self) -> dict[str, Any]:
         """Lists and numbers, from which `from_json` rebuilds exactly this round."""

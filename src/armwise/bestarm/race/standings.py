@@ -16,7 +16,7 @@ from armwise.core.threads import one_thread
 
 # In simulations, searches take about this share of what their needs ask for.
 USUAL_SHARE = 0.55
-MIXTURE_COST = 0.2  # What not knowing the lead's size adds to log(1/δ) in a tie.
+TIE_SAVING = 0.8  # What comes off log(1/δ) in a tie, where either item may win.
 TERMS_COST = 1.5  # What allowing for omitted terms usually multiplies a model's runs by.
 
 
@@ -147,9 +147,9 @@ def forecast(problem: Problem) -> float | None:
     if len(items) <= goal.top:
         return 0.0
     # The last of many tied items to be cleared takes longer than the first.
-    crowd = 1.4 * min(np.log(len(items) / 2), geometry.rank * np.log(2))
+    crowd = 1.4 * min(np.log(len(items) - 1), geometry.rank * np.log(2))
     crowd += np.log(goal.top**2 * (3 if goal.requirements else 1))
-    precision = 2 * (MIXTURE_COST - np.log(problem.delta) + crowd) / goal.tolerance**2
+    precision = 2 * max(crowd - np.log(problem.delta) - TIE_SAVING, 1) / goal.tolerance**2
     picks, rest = items[: goal.top], items[goal.top :]
     pairs = np.tile(rest, goal.top), picks.repeat(len(rest)), np.full(goal.top * len(rest), precision)
     runs = geometry.design(*pairs, np.full(geometry.size, sd**2), problem.costs, problem.usable, float)

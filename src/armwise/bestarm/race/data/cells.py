@@ -6,7 +6,7 @@ import numpy as np
 
 from armwise.bestarm.race.data import covariates, periods, running_totals
 from armwise.bestarm.race.data.noise import Bounds, Noise, completed, noisier_than, vouched
-from armwise.bestarm.race.data.sheet_variance import TAIL, TRAFFIC_TAIL, SheetVariance
+from armwise.bestarm.race.data.sheet_variance import BOLDLY_STEADY, STEADY, TAIL, TRAFFIC_TAIL, SheetVariance
 from armwise.bestarm.race.data.two_way import TwoWay
 from armwise.bestarm.race.proof.bounds import USUAL_CRITICAL, Mixture
 from armwise.core.arrays import Indices, Mask, Vector
@@ -75,6 +75,10 @@ class Sample:
     """Whether nothing but the results so far says how extreme a result can be."""
     noisier: bool
     """Whether replicates contradict a declared sd."""
+    totals: bool
+    """Whether each sheet is a look. Otherwise each round is."""
+    stepped: bool
+    """Whether each look adds a normal step of known size. Periods can be revised and regrouped."""
     weekly: bool
     affected: Mask
     """The covariates that differ by probe."""
@@ -96,7 +100,8 @@ class Sample:
         noise = Noise.of(rows, fit, sd, limits, PRIOR_FREEDOM if layout.plain else MODEL_PRIOR_FREEDOM)
         variances = noise.variances[rows.points] * (inflation or 1)
         errors, means = variances / rows.counts, rows.means[:, 0]
-        between, within_weeks = _between(rows, telling, errors, layout, cyclic)
+        stepped = not (layout.min_periods or bounds)
+        between, within_weeks = _between(rows, telling, errors, layout, cyclic, stepped)
         precisions = 1 / (errors + between.likely)
         aligned, shifts, _ = TwoWay(rows.points, rows.sheets, precisions, layout.size, layout.drift).fit(
             means
@@ -123,13 +128,15 @@ class Sample:
             _mixture(first, noise, limits, scale, estimated, layout),
             estimated,
             bool(sd and noisier_than(sd, rows[rows.sources != EARLIER])),
+            layout.totals,
+            stepped,
             within_weeks is not None,
             affected,
         )
 
 
 def _between(
-    rows: Observations, own: Mask, errors: Vector, layout: Layout, cyclic: bool
+    rows: Observations, own: Mask, errors: Vector, layout: Layout, cyclic: bool, stepped: bool
 ) -> tuple[SheetVariance, Mask | None]:
     """The sheet variance; and if the probes differ by weekday, which cells lie in whole weeks."""
     if layout.steady or not own.any():
@@ -148,7 +155,8 @@ def _between(
             residuals, freedom = residuals - usual, freedom * (1 - 1 / weeks)
             within_weeks = times < periods.WEEK * int(weeks)
     tail = TRAFFIC_TAIL if layout.totals and sheets.max() < 2 else TAIL
-    return SheetVariance.of(residuals, errors, freedom, tail), within_weeks
+    steady = STEADY if stepped else BOLDLY_STEADY
+    return SheetVariance.of(residuals, errors, freedom, steady, tail), within_weeks
 
 
 def _deviations(cells: Cells, squares: Vector, bounds: Bounds) -> Vector:

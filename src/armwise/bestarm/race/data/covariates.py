@@ -42,4 +42,6 @@ def adjusted(cells: Observations, layout: TwoWay) -> tuple[Observations, float |
     explained = 2 * cells.products[:, :, width] @ slopes - cells.products[:, :, :width] @ slopes @ slopes
     means = cells.means - ((cells.covariates - centre) @ slopes)[:, None]
     squares = np.maximum(cells.squares - explained[:, None], 0)
-    return replace(cells, means=means, squares=squares), inflation, affected
+    # What is left is taken to be as skewed as the outcome. A cell with a wild result keeps nearly all of it.
+    cubes = cells.cubes * (squares / np.maximum(cells.squares, 1e-300)).clip(max=1) ** 1.5
+    return replace(cells, means=means, squares=squares, cubes=cubes), inflation, affected

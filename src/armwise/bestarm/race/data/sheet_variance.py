@@ -5,11 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from armwise.core.arrays import Vector
+from armwise.core.observations import groups
 
 # The prior, on multiples of a typical cell's own error variance. The last stands for "anything at all".
 MULTIPLES = np.r_[0, 1.25 * 2.5 ** np.arange(20), 1e30]
-STEADY = 0.7  # The chance that there is no such variance.
+# The chance that there is no such variance. Bounds that waste their overshoot have room for a bolder prior.
+STEADY, BOLDLY_STEADY = 0.5, 0.7
 HIGH = 0.85
+MOST_CELLS = 1000
 TAIL = 0.15  # The chance of a multiple over m falls as m to this power.
 TRAFFIC_TAIL = 1.0  # The same for the first two periods of totals, which are large, and vary less.
 
@@ -27,15 +30,23 @@ class SheetVariance:
         return cls(np.zeros(1), np.ones(1), 0.0)
 
     @classmethod
-    def of(cls, residuals: Vector, errors: Vector, freedom: Vector, tail: float) -> "SheetVariance":
+    def of(
+        cls, residuals: Vector, errors: Vector, freedom: Vector, steady: float, tail: float
+    ) -> "SheetVariance":
         """From cells' residuals, their error variances, and the degrees of freedom that each one carries."""
         values = MULTIPLES / typical_precision(1 / errors)
         prior = np.r_[0, MULTIPLES[1:-1] ** -tail, MULTIPLES[-2] ** -tail * (tail < 1) + 1e-300]
-        prior *= (1 - STEADY) / prior.sum()
-        prior[0] = STEADY
+        prior *= (1 - steady) / prior.sum()
+        prior[0] = steady
         free = freedom > 1e-9
-        totals = errors[free] + values[:, None]
-        logs = np.log(prior) - (np.log(totals) @ freedom[free] + (1 / totals) @ residuals[free] ** 2) / 2
+        errors, freedom, squares = errors[free], freedom[free], residuals[free] ** 2
+        if len(errors) > MOST_CELLS:
+            # Cells whose errors are within a percent of each other are taken together.
+            kinds = groups(np.round(100 * np.log(errors)))[1]
+            sums = np.array([np.bincount(kinds, part) for part in (freedom, freedom * errors, squares)])
+            freedom, errors, squares = sums[0], sums[1] / sums[0], sums[2]
+        totals = errors + values[:, None]
+        logs = np.log(prior) - (np.log(totals) @ freedom + (1 / totals) @ squares) / 2
         chances = np.exp(logs - logs.max())
         chances /= chances.sum()
         kept = chances > 1e-12

@@ -1,6 +1,7 @@
 """Plain arms: every item has a mean of its own and is measured directly. Work is linear in the items."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -49,17 +50,38 @@ class Arms:
 
     def contrasts(self, sample: Sample, rivals: Indices | int, emphasis: Vector | None = None) -> Contrasts:
         """Compare each counted cell with its rival's on the same sheet, weighing sheets by their runs."""
+        cells = sample.counted
+        other = self._cells(cells, cells.sheets, np.where(cells.points == rivals, NO_RIVAL, rivals))
+        own = np.flatnonzero(other >= 0)
+        return self._compared(sample, own, other[own], 1.0 if emphasis is None else emphasis[own])
+
+    def in_rounds(self, sample: Sample, rounds: Indices, items: Indices, rivals: Indices) -> Contrasts:
+        """One term for each of these pairs, from the sheets of its round. `rounds` is in rising order."""
+        cells, size = sample.counted, len(items)
+        sheets, first = np.unique(cells.sheets, return_index=True)
+        starts, ends = (np.searchsorted(rounds, cells.rounds[first], side) for side in ("left", "right"))
+        pairs = np.concatenate([np.arange(0), *map(np.arange, starts, ends)])
+        own, other = (self._cells(cells, sheets.repeat(ends - starts), of[pairs]) for of in (items, rivals))
+        both = (own >= 0) & (other >= 0)
+        terms = replace(self._compared(sample, own[both], other[both], 1.0), items=pairs[both])
+        sums = terms.summed(size, sample.noise.freedom[items])
+        parts = sums.total, sums.weight, sums.variance, np.zeros(size), sums.variance / sums.freedom
+        return Contrasts(items, rivals, rounds, *parts, sums.spread, sums.reach)
+
+    def _cells(self, cells: Cells, sheets: Indices, points: Indices) -> Indices:
+        """The row of each point's cell on its sheet, or −1."""
+        keys, wanted = cells.sheets * self.size + cells.points, sheets * self.size + points
+        rows = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
+        return np.where((keys[rows] == wanted) & (points >= 0), rows, -1)
+
+    def _compared(self, sample: Sample, own: Indices, other: Indices, emphasis: Vector | float) -> Contrasts:
         cells, freedom = sample.counted, sample.noise.freedom
-        keys, wanted = cells.sheets * self.size + cells.points, cells.sheets * self.size + rivals
-        other = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
-        own = np.flatnonzero((keys[other] == wanted) & (np.asarray(rivals) >= 0) & (wanted != keys))
-        other = other[own]
-        weights = 1 / (1 / cells.weights[own] + 1 / cells.weights[other])
-        weights *= 1 if emphasis is None else emphasis[own]
+        weights = emphasis / (1 / cells.weights[own] + 1 / cells.weights[other])
         mine, theirs = weights**2 * cells.errors[own], weights**2 * cells.errors[other]
         return Contrasts(
             cells.points[own],
             cells.points[other],
+            (cells.sheets if sample.totals else cells.rounds)[own],
             weights * (cells.means[other] - cells.means[own]),
             weights,
             mine + theirs,
@@ -74,7 +96,7 @@ class Arms:
         cells, zeros = sample.counted, np.zeros(len(sample.counted.points))
         variances = cells.weights**2 * (cells.errors + sample.shift_variance)
         parts = cells.weights * cells.means, cells.weights, variances, variances, zeros, cells.weights**2
-        terms = Contrasts(cells.points, cells.points, *parts, cells.weights / cells.counts)
+        terms = Contrasts(cells.points, cells.points, cells.sheets, *parts, cells.weights / cells.counts)
         return terms.summed(self.size, sample.noise.freedom)
 
     def survey(self, items: Indices, costs: Vector, usable: Mask, runs: int) -> Vector:

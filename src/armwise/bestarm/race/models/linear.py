@@ -113,7 +113,7 @@ class Linear:
     def planned_contrasts(self, sample: Sample, rounds: Sequence[Round]) -> Contrasts:
         """Least squares within each round, weighted by the runs."""
         none, freedom = np.empty(0), sample.noise.pooled_freedom / 2
-        parts: list[tuple[NDArray[Any], ...]] = [(np.arange(0), np.arange(0), *[none] * 7)]
+        parts: list[tuple[NDArray[Any], ...]] = [(*[np.arange(0)] * 3, *[none] * 7)]
         for number, round in enumerate(rounds):
             if not len(round.items) or not len(
                 (cells := sample.counted[sample.counted.rounds == number]).points
@@ -140,7 +140,8 @@ class Linear:
                     variance / freedom,
                     spread,
                 )
-                parts.append((items, rivals, *leads, np.abs(weights / cells.counts).max(1)))
+                reach = np.abs(weights / cells.counts).max(1)
+                parts.append((items, rivals, np.full(len(items), number), *leads, reach))
         return Contrasts(*map(np.concatenate, zip(*parts, strict=True)))
 
     def rivals(self, posterior: Posterior, items: Indices, ranking: Indices) -> Indices:

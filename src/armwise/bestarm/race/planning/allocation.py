@@ -9,6 +9,7 @@ from armwise.bestarm.race.planning import model_runs, needs
 from armwise.bestarm.race.planning.counts import fit_counts
 from armwise.bestarm.race.proof import ending
 from armwise.bestarm.race.proof.claims import Claims
+from armwise.bestarm.race.proof.sets import RANKED
 from armwise.bestarm.race.rounds import Round
 from armwise.core.arrays import Counts, Indices, Mask, Vector
 
@@ -21,7 +22,8 @@ LEAST_GROWTH, GROWTH = 0.05, 0.7
 REVISITS = 0.02  # The share of a round's cost that goes to probes which no claim needs.
 SIMILAR = 1.5  # Variances within this factor of the pooled one are treated as equal.
 CELL_WORTH = 3  # A cell takes no more runs than bring its error down to the sheet variance over this.
-MOST_RETRIED = 16  # So many leaders keep a rival after they are ruled out, so that an error can be undone.
+# A leader that was ruled out gets a rival again if it trails by under so many sds, so an error can be undone.
+MOST_RETRIED, RETRIED_BELOW = 16, 1.5
 MOST_EVEN = 100  # Under a model, traffic is split evenly at first only among so few probes.
 
 
@@ -49,7 +51,9 @@ def propose(claims: Claims, rng: np.random.Generator, size: int | None, funds: f
     if not problem.goal.totals:
         extra += _revisits(problem.costs, wanted, working, rng)
     floors = _floors(claims, wanted, funds) + extra
-    return Round(_counts(claims, wanted + extra, floors, size, funds, rng), drift, *_rivals(claims, rng))
+    counts = _counts(claims, wanted + extra, floors, size, funds, rng)
+    ranking = claims.ranking[: (problem.goal.top + RANKED) * claims.by_sets]
+    return Round(counts, drift, *_rivals(claims, rng), ranking=ranking)
 
 
 def _survey(claims: Claims, working: Mask, funds: float) -> Vector:
@@ -216,9 +220,9 @@ def _rivals(claims: Claims, rng: np.random.Generator) -> tuple[int, Indices, Ind
     beats, nominee, entrants = claims.case.beats[0], int(claims.case.picks[0]), claims.entrants
     if not claims.chased or len(entrants) < 2:
         return nominee, np.arange(0), np.arange(0), np.empty(0)
-    items = np.union1d(
-        entrants[(beats.lower + beats.margin)[entrants] <= 0], np.r_[nominee, claims.ranking[:MOST_RETRIED]]
-    )
+    leaders = claims.ranking[:MOST_RETRIED]
+    leaders = leaders[claims.standard_scores(beats, leaders) < RETRIED_BELOW]
+    items = np.union1d(entrants[(beats.lower + beats.margin)[entrants] <= 0], np.r_[nominee, leaders])
     rivals = needs.rivals_of(claims, beats, items)
     if not claims.problem.plain:
         return nominee, items, rivals, np.ones(len(items))

@@ -15,7 +15,7 @@ from armwise.core.arrays import Indices, Mask, Vector
 TESTING = 0.1  # The share of a round that goes to random probes.
 FIRST_TESTS = 10
 MOST_PAIRS, MOST_PROBES = 200, 1000  # In one design against omitted terms.
-TERM_PACE = 0.5
+TERM_PACE, DESIGN_PASSES = 0.5, 2
 
 
 def tests(claims: Claims, runs: float, working: Mask, rng: np.random.Generator) -> Vector:
@@ -76,40 +76,40 @@ def _for_claim(
         (held + np.minimum(TERM_PACE * wanted + 0.1 * held, held))[first],
     )
 
-    cells = found.sample.counted
-    have = np.bincount(cells.points, cells.precisions, model.size) * variances + planned
-    # Runs that are only imagined, so that the weights can move to probes that have had few or none.
-    imagined = np.zeros(model.size)
-    spare = rng.permutation(np.flatnonzero(working))[:MOST_PROBES]
-    imagined[spare] = 0.1 * have.sum() / len(spare)
-    direct = model.direct[np.r_[items, [claim.rival] * (claim.rival != NO_RIVAL)].astype(np.int64)]
-    np.add.at(
-        imagined,
-        direct[direct >= 0],
-        (0.3 * have.sum() * np.r_[goals, goals.sum()] / goals.sum())[: len(direct)][direct >= 0],
-    )
-    runs = have + imagined * working
-    probes = np.flatnonzero(runs)
-    same = np.zeros(len(probes), dtype=np.int64)
-    design = Cells(
-        probes,
-        same,
-        same,
-        runs[probes],
-        np.zeros(len(probes)),
-        runs[probes],
-        runs[probes],
-        (runs / variances)[probes],
-    )
-    weights = np.empty((len(items), len(probes)))
-    for place in np.unique(worst):
-        term, rows = model.omitted[place], worst == place
-        fit = Regression(
-            np.hstack([model.items, term.items]), np.hstack([model.probes, term.probes]), model.drift, design
+    past = found.sample.counted
+    trial = _imagined(model, items, claim.rival, goals, working, rng) * (past.weights.sum() + planned.sum())
+    for _ in range(DESIGN_PASSES):
+        # The new runs get an intercept of their own, so each comparison needs both its sides among them.
+        probes = np.flatnonzero(planned + trial)
+        cells = _with_sheet(past, probes, (planned + trial)[probes], variances[probes])
+        weights = np.empty((len(items), len(cells.points)))
+        for place in np.unique(worst):
+            term, rows = model.omitted[place], worst == place
+            columns = np.hstack([model.items, term.items]), np.hstack([model.probes, term.probes])
+            weights[rows] = Regression(*columns, model.drift, cells).influences(items[rows], claim.rival)
+        old, new = np.hsplit(weights**2, [len(past.points)])
+        room = np.maximum(1 / goals - old @ (1 / past.precisions), 0.1 / goals)
+        loads = new * variances[probes] / room[:, None] + 1e-12
+        places = np.broadcast_to(np.arange(len(probes)), loads.shape)
+        trial[probes] = (
+            cheapest(places, loads, claims.problem.costs[probes], planned[probes]) - planned[probes]
         )
-        weights[rows] = fit.influences(items[rows], claim.rival)
-    loads = weights**2 * variances[probes] * goals[:, None]
-    columns = np.broadcast_to(np.arange(len(probes)), loads.shape)
-    extra[probes] = cheapest(columns, loads, claims.problem.costs[probes], have[probes]) - have[probes]
-    added: Vector = extra * working
+    added: Vector = trial * working
     return added
+
+
+def _imagined(
+    model: Linear, items: Indices, rival: int, goals: Vector, working: Mask, rng: np.random.Generator
+) -> Vector:
+    """A design to start from, as shares of the runs so far: on the items, their rival, and many probes."""
+    shares, spare = np.zeros(model.size), rng.permutation(np.flatnonzero(working))[:MOST_PROBES]
+    shares[spare] = 0.1 / len(spare)
+    direct = np.r_[model.direct[items], -1 if rival == NO_RIVAL else model.direct[rival]]
+    np.add.at(shares, direct[direct >= 0], 0.3 * np.r_[goals / goals.sum(), 1][direct >= 0])
+    return np.asarray(shares * working)
+
+
+def _with_sheet(cells: Cells, probes: Indices, runs: Vector, variances: Vector) -> Cells:
+    sheets = np.full(len(probes), cells.sheets.max() + 1)
+    sheet = Cells(probes, sheets, sheets, runs, 0 * runs, variances / runs, runs, runs / variances)
+    return Cells(*map(np.concatenate, zip(vars(cells).values(), vars(sheet).values(), strict=True)))

@@ -8,13 +8,15 @@ import numpy as np
 from armwise.bestarm.race import rage
 from armwise.bestarm.race.data.record import Record
 from armwise.bestarm.race.evidence import Evidence
+from armwise.bestarm.race.models.arms import Arms
 from armwise.bestarm.race.models.geometry import NO_RIVAL
 from armwise.bestarm.race.proof.comparison import Chase, Comparison, Estimates
+from armwise.bestarm.race.proof.sets import NearSets
 from armwise.core.arrays import Indices, Mask, Matrix, Vector
 from armwise.core.requirements import Requirement
 
 # The share of δ for comparisons with every possible winner. The rest goes to those with the planned rivals.
-EVERY_PAIR, MODEL_EVERY_PAIR = 0.2, 0.05
+EVERY_PAIR, SETS_EVERY_PAIR = 0.05, 0.2
 TERM_LEVEL = 0.5  # The share of δ at which a claim is tested again with each omitted term.
 LOYALTY = 0.25  # A nominee stays until it trails the leader by this share of the tolerance.
 MOST_DEFICIT = 16.0
@@ -195,7 +197,30 @@ class Claims:
     @property
     def chased(self) -> bool:
         """Whether items are tried against planned rivals: where one winner is sought, and any could be it."""
-        return self._pair_share < 1 and self.goal.method == "betting"
+        return self._pair_share < 1 and self.goal.method == "betting" and self.goal.top == 1
+
+    @property
+    def by_sets(self) -> bool:
+        """Whether whole sets are ruled out. That says nothing of how far the picks may fall short."""
+        goal = self.goal
+        return self._pair_share < 1 and 1 < goal.top < len(self.entrants) and not goal.tolerance
+
+    @cached_property
+    def _near_sets(self) -> tuple[NearSets, Estimates] | None:
+        found = self.comparison(0)
+        if not (found and self.by_sets and len(found.sample.counted.points)) or self.record.early:
+            return None
+        sets, sample, allowed = (
+            NearSets.of(self.ranking, self.goal.top),
+            found.sample,
+            self.problem.task.items.allowed,
+        )
+        assert isinstance(found.geometry, Arms)
+        terms = sets.contrasts(found.geometry, sample, self.evidence.plans, allowed)
+        scores, level = terms.summed(len(sets.picks), 1.0), self.delta * (1 - self._pair_share)
+        step = terms.last_step(scores, self.sign) if sample.stepped else None
+        radii = sample.mixture.radii(scores, level, sample.between, step)
+        return sets, Estimates.of(replace(scores, total=self.sign * scores.total), radii)
 
     @cached_property
     def chase(self) -> Chase | None:
@@ -208,9 +233,11 @@ class Claims:
 
     @cached_property
     def _pair_share(self) -> float:
-        if self.goal.top > 1 or self.goal.requirements or (self.entered == 2 and self.problem.plain):
+        if self.goal.requirements or (self.entered == 2 and self.problem.plain):
             return 1.0
-        return EVERY_PAIR if self.problem.plain else MODEL_EVERY_PAIR
+        if self.goal.top == 1:
+            return EVERY_PAIR
+        return SETS_EVERY_PAIR if self.problem.plain and not self.problem.first_tolerance else 1.0
 
     @cached_property
     def _survivors(self) -> Indices:
@@ -238,6 +265,8 @@ class Claims:
             return Claim(0, pick, -self.sign, 0.0, 0.0, lower, np.full(size, MOST_DEFICIT))
         level = self.delta * self._pair_share / (goal.top * max(self.entered - goal.top, 1))
         claim = self._claim(0, pick, -self.sign, 0.0, level, goal.tolerance)
+        if self._near_sets:
+            return self._with_sets(claim, *self._near_sets)
         if (chase := self.chase) is None:
             return claim
         own, slack = chase.weight_against(pick), chase.totals - chase.radii
@@ -251,6 +280,16 @@ class Claims:
             lower=np.maximum(claim.lower, lower),
             deficits=np.minimum(claim.deficits, deficits(found, 0)),
         )
+
+    def _with_sets(self, claim: Claim, sets: NearSets, found: Estimates) -> Claim:
+        """An item is also beaten by a pick once all the sets that stand for their swap are ruled out."""
+        own, (lower, short) = sets.picks == claim.rival, np.full((2, len(self.values)), [[-np.inf], [np.inf]])
+        items = sets.items[own]
+        lower[items], short[items] = np.inf, 0
+        np.minimum.at(lower, items, (found.values - found.radii)[own])
+        np.maximum.at(short, items, deficits(found, 0)[own])
+        lower = np.maximum(claim.lower, np.where(self._replicated(0), lower, -np.inf))
+        return replace(claim, lower=lower, deficits=np.minimum(claim.deficits, short))
 
     def _meeting(self, need: Requirement, side: float, level: float) -> Claim:
         """That an item meets the requirement, or with a `side` of −1 that it breaks it."""

@@ -90,11 +90,13 @@ class Comparison:
         if isinstance(geometry, Linear):
             return self._regressed(rival, level, [None])
         if rival == NO_RIVAL:
-            scores = geometry.levels(sample)
+            scores, step = geometry.levels(sample), None
         else:
-            scores = geometry.contrasts(sample, rival).summed(geometry.size, sample.noise.freedom)
+            terms = geometry.contrasts(sample, rival)
+            scores = terms.summed(geometry.size, sample.noise.freedom)
+            step = terms.last_step(scores) if sample.stepped else None
             scores = replace(scores, total=-scores.total)
-        found = Estimates.of(scores, sample.mixture.radii(scores, level, sample.between))
+        found = Estimates.of(scores, sample.mixture.radii(scores, level, sample.between, step))
         return Estimates(found.values[None], found.sds[None], found.radii[None])
 
     def with_terms(self, rival: int, level: float) -> Estimates | None:
@@ -151,7 +153,8 @@ class Comparison:
         # favour.
         dropped = terms.by_item(sign * terms.total * ~allowed[terms.rivals], size)
         totals = sign * scores.total - np.maximum(dropped, 0)
-        radii = sample.mixture.radii(scores, level, sample.between)
+        step = terms.last_step(scores, sign) if sample.stepped and allowed[terms.rivals].all() else None
+        radii = sample.mixture.radii(scores, level, sample.between, step)
         return Chase(totals, radii, scores.weight, scores.variance, terms.items, terms.rivals, terms.weight)
 
 
