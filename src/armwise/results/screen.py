@@ -11,6 +11,8 @@ class ScreenFindings:
     """Each objective's "max", "min" or target."""
     listed: bool
     """Whether the items are listed. If not, they are numbered as they are proposed."""
+    exact: list[str]
+    """The outcomes that have shown no noise, and whose estimate at the pick is thus its result."""
     meets: float | None = None
     """The chance that the pick meets the requirements that have results; None if there are none."""
     qualified: bool = True

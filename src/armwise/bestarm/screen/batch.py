@@ -24,7 +24,7 @@ MOST_GROUPS = 6  # settings of the per-sheet factors that get a draft
 MOST_WAITING = 1536  # pending runs that are allowed for
 # Real tables hide more peaks than the model expects, so the posterior covariance is multiplied: by so much
 # for each later sheet, plus a constant.
-WIDENING, OPEN_WIDENING = (2.0, 2.0), (0.5, 1.0)
+WIDENING, OPEN_WIDENING = (2.0, 2.0), (1.5, 1.5)
 POOL = 64  # the least points of an open space to choose an opening from; more would push it to the faces
 OPENING = 0.2  # the most of the budget that is spread over an open space before the model takes over
 ON_TRIAL = 12  # the first runs, or the first sheet if longer, of which half test earlier results

@@ -65,8 +65,12 @@ def forecast(situation: Situation, ranking: Ranking, order: Order, rng: np.rando
 
 
 def _pinned(joint: Joint, model: Surrogate, known: Vector) -> Joint:
-    """With no doubt left about the points whose outcomes are `known`; the others' are NaN."""
+    """With no doubt left about the points whose outcomes are `known`; the others' are NaN.
+
+    What the model took for noise is then part of the others' true values.
+    """
     mean, unknown = joint.mean.copy(), np.isnan(known)
     latent = [model.posterior.link.latent(model.from_user(value)) for value in known[~unknown]]
     mean[~unknown] = np.maximum(latent, mean.min())
-    return Joint(mean, joint.covariance * np.outer(unknown, unknown), joint.noise)
+    covariance = joint.covariance + joint.noise * np.eye(len(mean))
+    return Joint(mean, covariance * np.outer(unknown, unknown), joint.noise)

@@ -64,7 +64,7 @@ def effects(result: SearchStatus) -> Iterator[Section]:
 
 def measured(result: SearchStatus) -> Iterator[Section]:
     top = result.measured[result.measured["measurements"] > 0].head(_MOST_ITEMS)
-    if len(top):
+    if len(top) and (result.screen is None or result.screen.listed):
         counts = top["measurements"]
         rest = result.measurements - int(counts.sum())
         text = "Measurements go where they do most to settle the answer."

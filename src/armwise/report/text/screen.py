@@ -99,6 +99,7 @@ def _values(result: SearchStatus, found: ScreenFindings) -> list[str]:
         note = (
             f"{level(result)} interval {interval}" if interval else "no interval yet: all results are equal"
         )
+        note = "as measured: repeats show no noise" if name in found.exact else note
         aim = found.aims[name]
         said.append(
             f"{name} of {value} ({note}{'' if isinstance(aim, str) else f'; the target is {number(aim, 9)}'})"
@@ -134,9 +135,9 @@ def _effects(result: SearchStatus, found: ScreenFindings) -> str:
     for factor, levels in result.effects.groupby("factor", sort=False):
         ends = levels.sort_values("effect", ascending=plain and result.minimize).iloc[[0, -1]]
         signed = (f"+{number(effect)}" if effect > 0 else number(effect) for effect in ends["effect"])
-        rows.append(
-            (factor, f"{levels['importance'].iloc[0]:.0%}", *map("{} ({})".format, ends["level"], signed))
-        )
+        # A range's settings are taken in fifths, each named by its middle.
+        cell = "near {} ({})" if not found.listed and factor in set(found.curves["factor"]) else "{} ({})"
+        rows.append((factor, f"{levels['importance'].iloc[0]:.0%}", *map(cell.format, ends["level"], signed)))
     ends_named = ["best on average", "worst on average"] if plain else [f"highest {name}", f"lowest {name}"]
     return grid(pd.DataFrame(rows[:MOST_ROWS], columns=["factor", "importance", *ends_named]))
 
@@ -145,7 +146,7 @@ def _prospects(result: SearchStatus) -> str:
     if result.gain is None or result.regret is None:
         return ""
     more, pick = f"Another {count(result.batch or 0, 'run')}", result.ranking.iloc[0]
-    if result.gain < (pick["upper"] - pick["lower"]) / 100:
+    if result.gain <= (pick["upper"] - pick["lower"]) / 100:
         return f"{more} would be unlikely to find a better pick."
     return (
         f"The pick is estimated to fall {number(result.regret, 2)} short of the best item. "

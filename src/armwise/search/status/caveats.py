@@ -6,6 +6,8 @@ from armwise.search.state.ledger import Ledger
 from armwise.search.state.replay import Replay
 from armwise.search.status.progress import summary
 
+FAILED_RUNS = "runs that failed"
+
 
 def cautions(ledger: Ledger) -> list[str]:
     notes, runs = [], ledger.runs
@@ -38,7 +40,7 @@ def left_out(ledger: Ledger, results: Observations) -> dict[str, int]:
     counts = {
         why: rows for number in ledger.live("earlier") for why, rows in ledger.bodies[number].left_out.items()
     }
-    return counts | ({"runs that failed": failed} if (failed := int(results.counts @ results.failed)) else {})
+    return counts | ({FAILED_RUNS: failed} if (failed := int(results.counts @ results.failed)) else {})
 
 
 def uncounted(replay: Replay) -> dict[str, int]:

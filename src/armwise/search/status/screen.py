@@ -20,6 +20,7 @@ from armwise.search.predict import estimate_columns
 from armwise.search.setup.catalog import Listing
 from armwise.search.state.ledger import Ledger
 from armwise.search.state.replay import Replay
+from armwise.search.status.caveats import FAILED_RUNS
 from armwise.search.status.common import EFFECTS, bookkeeping, findings, level_names, with_best
 from armwise.search.status.screen_figures import figures
 
@@ -40,8 +41,9 @@ def _(engine: ScreenEngine, replay: Replay) -> SearchStatus:
         base,
         reason=None if alone else base.reason,
         batch=ledger.settings.batch or engine.usual_size,
-        assumptions=_assumptions(ledger),
+        assumptions=_assumptions(ledger) if found else [],
         screen=details,
+        left_out={why: rows for why, rows in base.left_out.items() if why != FAILED_RUNS},
         requirements=list(dict.fromkeys(rule.text for rule in situation.task.goal.requirements)),
     )
     if found is None:
@@ -92,6 +94,11 @@ def _details(situation: Situation, found: Appraisal | None) -> ScreenFindings:
             situation.outcomes[place].name: situation.outcomes[place].aim for place in situation.objectives
         },
         listed=situation.space.complete,
+        exact=[
+            situation.outcomes[place].name
+            for place, values in situation.exact.items()
+            if found and not np.isnan(values[found.items[0]])
+        ],
         meets=meets,
         qualified=meets is None or meets >= SURE,
         estimates=pd.DataFrame(known, columns=["outcome", "estimate", "lower", "upper"]),
@@ -139,6 +146,9 @@ def _cautions(situation: Situation, items: Listing, found: Appraisal) -> Iterato
         )
     if found.success[0] < 1 - RISKY:
         yield f"A run of the pick has about a {percent(1 - found.success[0])} chance of failing."
+    if (model := situation.model(found.outcome)) and model.sheet_span > 2 * found.noise:
+        span = number(model.sheet_span, 2)
+        yield f"Whole sheets read higher or lower, by up to {span}. The estimates are for a typical one."
     if avoided := _failing(situation):
         yield f"Runs tend to fail at {avoided}, so the search keeps away from there."
     if misled := [situation.outcomes[place].name for place in situation.set_aside]:
@@ -170,10 +180,7 @@ def _failing(situation: Situation) -> str:
 
 
 def _assumptions(ledger: Ledger) -> list[str]:
-    assumed = [
-        "Similar settings tend to give similar outcomes. An untried exception cannot be ruled out.",
-        "Each sheet may read higher or lower as a whole; the estimates are for a typical sheet.",
-    ]
+    assumed = ["Similar settings tend to give similar outcomes. An untried exception cannot be ruled out."]
     if ledger.settings.per_sheet:
         assumed.append(
             f"{listing(ledger.settings.per_sheet)} changes only between sheets, so its effect is hard to "

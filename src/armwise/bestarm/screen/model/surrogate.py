@@ -75,6 +75,11 @@ class Surrogate:
         """The median sheet's slide."""
         return float(np.median(self.posterior.slides[self.posterior.own_sheets]))
 
+    @property
+    def sheet_span(self) -> float:
+        """From the lowest sheet's slide to the highest, in the user's units."""
+        return float(np.ptp(self.posterior.slides[self.posterior.own_sheets])) * self.scale.unit
+
     def log_score(self) -> float:
         """The summed log density, in the user's units, of each of this search's results given the rest."""
         posterior, rows = self.posterior, self.posterior.results
