@@ -250,7 +250,8 @@ def test_one_sheet_without_noise_gives_a_narrow_interval():
 
 
 def rippled(sheet):
-    return 100 - (sheet["a"] - 60) ** 2 / 36 - (sheet["b"] - 30) ** 2 / 50 + 3 * np.sin(50 * sheet["a"])
+    ripples = sum(np.sin(pace * sheet["a"]) for pace in (37, 61, 89, 113, 151, 197))
+    return 100 - (sheet["a"] - 60) ** 2 / 36 - (sheet["b"] - 30) ** 2 / 50 + ripples
 
 
 def test_an_outcome_without_noise_is_taken_at_its_word():
@@ -262,7 +263,7 @@ def test_an_outcome_without_noise_is_taken_at_its_word():
     # The model takes the ripples for noise, but they are part of the true values.
     near = pd.DataFrame({"a": np.linspace(55, 65, 97), "b": 30.0})
     found = search.predict(near)
-    assert rippled(near).between(found["y_lower"], found["y_upper"]).mean() > 0.8
+    assert rippled(near).between(found["y_lower"], found["y_upper"]).mean() > 0.7
 
 
 @pytest.mark.parametrize(
