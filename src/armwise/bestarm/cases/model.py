@@ -15,10 +15,12 @@ from armwise.core.arrays import Matrix, Vector
 # Easiness in logits, closest together where a case tells items apart.
 EASINESS = 2.2 * np.sinh(np.linspace(-1.8, 1.8, 15))
 # Priors: each is a value, and the number of cases, items or cells that it is worth.
-EASINESS_SD, EASINESS_WEIGHT = 2.5, 20.0
-ABILITY_SD, ABILITY_WEIGHT = 1.0, 4.0
+EASINESS_SD, EASINESS_WEIGHT = 2.5, 3.0
+ABILITY_SD, ABILITY_WEIGHT = 0.6, 2.0
 DISPERSION_WEIGHT = 10.0
 LEAST_DISPERSION = 0.02
+# The shares' steps are lengthened by this power, since EM is slow to find that cases hardly differ.
+OVERRELAXATION = 1.7
 # The fit stops when no ability moves by this many of its standard errors.
 CONVERGED, MOST_STEPS = 0.1, 12
 
@@ -84,7 +86,8 @@ def fit(cells: Cells, outcome: int, bounds: tuple[float, float] | None, start: V
         logs = (tilt + seen_by_case @ np.log1p(-expected * (1 - 1e-12))) / dispersion + np.log(shares)
         posterior = np.exp(logs - logs.max(axis=1, keepdims=True))
         posterior /= posterior.sum(axis=1, keepdims=True)
-        shares = (posterior.sum(axis=0) + EASINESS_WEIGHT * _PRIOR) / (width + EASINESS_WEIGHT)
+        shares = shares * ((posterior.sum(axis=0) + EASINESS_WEIGHT * _PRIOR) / shares) ** OVERRELAXATION
+        shares /= shares.sum()
         by_level = seen @ posterior
         information = (by_level * expected * (1 - expected)).sum(axis=1)
         errors = 1 / (information / dispersion + 1 / variance)

@@ -7,19 +7,22 @@ import numpy as np
 from scipy.special import expit
 
 from armwise.bestarm.cases.cells import Cells, runs_of
-from armwise.bestarm.cases.model import EASINESS
+from armwise.bestarm.cases.model import EASINESS, Model
 from armwise.bestarm.cases.outlook import Outlook
 from armwise.bestarm.dealing import affords
-from armwise.core.arrays import Counts, Indices
+from armwise.core.arrays import Counts, Indices, Matrix, Vector
 
-# Standard errors count this many times the log of the runs per item: few runs must go to the early promise.
-OPTIMISM = 0.22
+# Standard errors count this much, and more with the log of the runs per item: few runs must go to the
+# early promise.
+OPTIMISM, OPTIMISM_GROWTH = 0.25, 0.12
 # An item's next runs are weighed as if it had this many already.
 PRIOR_RUNS = 4
 # Cases are chosen for an item this many logits abler than the estimate, since the question is whether it is.
-AMBITION = 0.7
+AMBITION = 0.35
 # A case's worth counts this many of its sds besides, since a good find serves every item.
 CURIOSITY = 0.4
+# A case that the other contenders have run is worth this much more: pairing cancels the model's errors.
+PAIRING = 0.5
 # How many items try a fresh case together.
 COMPANY = 6
 # An item's runs are weighed in this many blocks of growing size.
@@ -43,7 +46,7 @@ def _share_out(outlook: Outlook, cells: Cells, rng: np.random.Generator, size: i
     blocks = np.diff(ends, prepend=0)
     starts = ends - blocks
     shrink = np.sqrt(had / (had + starts) * (1 - starts / (left + 1)))
-    shrink *= OPTIMISM * np.log(PRIOR_RUNS + len(cells) / cells.shape[0])
+    shrink *= OPTIMISM + OPTIMISM_GROWTH * np.log(PRIOR_RUNS + len(cells) / cells.shape[0])
     sds = (outlook.sds[items, None] + 1e-9 * outlook.models[0].span) * shrink
     distances = np.minimum(outlook.distances[items, None], 1e3) / shrink
     gains = (
@@ -62,15 +65,29 @@ def _share_out(outlook: Outlook, cells: Cells, rng: np.random.Generator, size: i
     )
 
 
+def _worth(model: Model, cells: Cells, counts: Counts) -> Vector:
+    """What a run on each case tells of the ability of the items that are to have these `counts` of runs."""
+
+    def by_case(by_item_and_level: Matrix) -> tuple[Vector, Vector]:
+        by_level = counts @ by_item_and_level / max(counts.sum(), 1)
+        mean = model.levels @ by_level
+        return mean, np.maximum(model.levels @ by_level**2 - mean**2, 0)
+
+    fractions = expit(model.abilities[:, None] + AMBITION + EASINESS)
+    information, doubt = by_case(fractions * (1 - fractions))
+    # Doubt about how easy a case is adds to the noise of a run on it.
+    noise = model.dispersion * information + 1e-12
+    clarity = noise / (noise + by_case(fractions)[1])
+    weights = counts * cells.claimed
+    met = np.bincount(cells.cases, weights[cells.items], cells.shape[1]) / max(weights.sum(), 1)
+    return np.asarray((information + CURIOSITY * np.sqrt(doubt)) * clarity * (1 + PAIRING * met))
+
+
 def _telling_cases(
     outlook: Outlook, cells: Cells, rng: np.random.Generator, counts: Counts
 ) -> tuple[Indices, Indices]:
     """Each item takes its first open cases from one ranking, so that items meet on the same cases."""
-    model, cases = outlook.models[0], cells.shape[1]
-    fractions = expit(model.abilities[:, None] + AMBITION + EASINESS)
-    information = counts @ (fractions * (1 - fractions)) / max(counts.sum(), 1)
-    worth = model.levels @ information
-    worth += CURIOSITY * np.sqrt(np.maximum(model.levels @ information**2 - worth**2, 0))
+    cases, worth = cells.shape[1], _worth(outlook.models[0], cells, counts)
     fresh = np.bincount(cells.cases, minlength=cases) == 0
     shuffled = rng.permutation(cases)
     scores = np.round(worth, 9)
