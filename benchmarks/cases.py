@@ -34,7 +34,8 @@ def replayed(tables, runs, options, **settings):
 
 
 def shortfall(table, pick):
-    return table.mean(axis=1).max() - table[pick].mean()
+    means = table.mean(axis=1)
+    return means.max() - means[pick]
 
 
 def certificates(options):

@@ -5,6 +5,7 @@ import sys
 import tempfile
 import time
 import tracemalloc
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -105,6 +106,7 @@ def main():
     options = parser(__doc__, runs=50)
     options.add_argument("parts", nargs="*", default=["scale", "overhead", "kills"])
     options = options.parse_args()
+    warnings.filterwarnings("ignore", "There is nothing more to run")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         if "scale" in options.parts:

@@ -82,6 +82,13 @@ def leaderboard(rng, items=50, cases=400, spread=0.8, skills=0.4):
     return 1.0 * (rng.logistic(size=logits.shape) < logits * rng.lognormal(0.3, 0.5, cases))
 
 
+def uneven(rng, items=35, cases=800):
+    """Some items pass more of the hard cases than their means suggest, and fewer easy ones."""
+    steadiness = rng.lognormal(0, 0.4, (items, 1))
+    logits = rng.normal(0, 1.5, (items, 1)) + steadiness * rng.normal(0, 3, cases)
+    return 1.0 * (rng.logistic(size=logits.shape) < logits)
+
+
 def variants(rng, items=30, cases=600):
     """Prompts for five models. Those for one model mostly pass and fail together."""
     family = np.arange(items) % 5
@@ -113,6 +120,7 @@ SIMULATED = {
     "few items": partial(leaderboard, items=6, cases=1500, spread=0.3, skills=0.2),
     "many items": partial(leaderboard, items=200, cases=200),
     "few cases": partial(leaderboard, items=40, cases=60),
+    "uneven": uneven,
     "variants": variants,
     "judged": judged,
     "narrow scores": measured,
