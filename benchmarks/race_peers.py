@@ -194,6 +194,17 @@ def best_k(args):
     print_table(["Instance", "Searches", "Runs", "× bound", "× LUCB", "Seconds a search"], rows())
 
 
+def snapshots(series):
+    """One ASOS series as a table of running totals. A is the control."""
+    days = (MONDAY + pd.to_timedelta(series["time_since_start"], "D")).dt.round("min").astype(str).to_numpy()
+    n, means, variances = (
+        series[[f"{part}_c", f"{part}_t"]].to_numpy().ravel() for part in ("count", "mean", "variance")
+    )
+    return pd.DataFrame(
+        {"day": days.repeat(2), "name": ["A", "B"] * len(days), "n": n, "y": means, "sd": variances**0.5}
+    )
+
+
 def asos(args):
     """Each snapshot in turn, as running totals. A split is declared if it is not even."""
     table = pd.read_csv(args.data / "asos" / "asos.csv.gz", dtype={"experiment_id": str}).dropna()
@@ -218,18 +229,7 @@ def asos(args):
         search = armwise.Search.start(
             None, items=named(2), id="name", outcome="y", totals=True, shares=shares
         )
-        days = (
-            (MONDAY + pd.to_timedelta(series["time_since_start"], "D")).dt.round("min").astype(str).to_numpy()
-        )
-        totals = pd.DataFrame(
-            {
-                "day": days.repeat(2),
-                "name": ["A", "B"] * len(n),
-                "n": n.ravel(),
-                "y": means.ravel(),
-                "sd": variances.ravel() ** 0.5,
-            }
-        )
+        totals = snapshots(series)
         # A snapshot whose score is this small cannot decide, so it is sent along with the next that might.
         ends = 2 * (np.flatnonzero(np.abs(scores) > 2.2) + 1)
         try:

@@ -6,6 +6,7 @@ import pytest
 
 import armwise
 from benchmarks.race_errors import SCENARIOS
+from benchmarks.race_peers import snapshots
 from benchmarks.race_scenarios import coating, guarded, lab, rare, site, weekends
 from tests.search.labs import day, fill, finish, plain
 
@@ -223,3 +224,28 @@ def test_a_skewed_covariate_is_not_taken_for_extreme_results(rng):
 
     status = lab([0, 1], measure, covariates=["x"], batch=100, sheets=5).run(rng).status()
     assert status.certified and not status.cautions
+
+
+def test_under_a_model_with_earlier_results_the_leader_has_the_highest_estimate(rng):
+    doses = pd.DataFrame({"dose": np.arange(9.0)})
+    for _ in range(10):
+        earlier = doses.assign(y=rng.normal(-((doses["dose"] - 5) ** 2) / 8, 1))
+        search = armwise.Search.start(
+            None, items=doses, outcome="y", model="dose + I(dose**2)", earlier=earlier
+        )
+        search.record(fill(search.next(), rng, lambda runs: -((runs["dose"] - 4) ** 2) / 8))
+        status = search.status()
+        assert status.best == status.ranking.set_index("item")["estimate"].idxmax()
+
+
+def test_a_certificate_among_several_items_agrees_with_its_lead_interval():
+    for rng in np.random.default_rng(0).spawn(6):
+        status = lab([0.5, 0, 0, 0, 0], noise=1).run(rng).status()
+        assert status.certified and status.lead_interval[0] > 0
+
+
+def test_a_real_experiment_is_certified_from_its_running_totals(data):
+    table = pd.read_csv(data / "asos" / "asos.csv.gz").query("experiment_id == 'e4c4a1' and metric_id == 1")
+    search = plain(means=PAGES, totals=True)
+    search.record(snapshots(table), period="day", cumulative=True)
+    assert (search.status().certified, search.status().best) == (True, "A")
