@@ -54,9 +54,9 @@ def two_pages(args):
         table = pd.DataFrame(
             {"day": dates.repeat(2), "name": ["A", "B"] * DAYS, "n": seen.ravel(), "y": orders.ravel()}
         )
-        # No bound at 95% is below 2.45, so a day with a lower score is sent along with the next.
-        ends = np.flatnonzero(scores > 2.4) + 1
         for level in (0.95, 0.975):
+            # To save time, a day whose score is too low is sent with the next. That can only delay the end.
+            ends = np.flatnonzero(scores**2 > 2 - 2 * np.log(1 - level)) + 1
             search = armwise.Search.start(
                 None, items=named(2), id="name", outcome="y", totals=True, confidence=level
             )

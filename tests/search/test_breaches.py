@@ -249,3 +249,32 @@ def test_a_real_experiment_is_certified_from_its_running_totals(data):
     search = plain(means=PAGES, totals=True)
     search.record(snapshots(table), period="day", cumulative=True)
     assert (search.status().certified, search.status().best) == (True, "A")
+
+
+def test_a_true_covariate_is_kept_though_most_sheets_lack_most_items(rng):
+    names = np.array([*"ABCDEFGH"])
+    day = np.arange(7).repeat(400)
+    for _ in range(4):
+        search = plain(means=dict.fromkeys(names), totals=True, covariates=["x"])
+        # Each day links an item to the next by a few runs only.
+        rows = pd.DataFrame({"day": day, "name": names[day + (np.arange(len(day)) % 100 == 0)]})
+        search.record(
+            rows.assign(x=rng.normal(size=len(day)), y=rng.normal(size=len(day))),
+            period="day",
+            cumulative=False,
+        )
+        assert not any('"x" differs' in caution for caution in search.status().cautions)
+
+
+def test_a_multivariate_test_takes_totals_by_their_settings_and_says_what_is_left(rng):
+    levels = {"headline": ["free", "fast"], "button": ["red", "green"]}
+    with pytest.warns(armwise.ArmwiseWarning, match="--model"):
+        search = armwise.Search.start(None, levels=levels, outcome="y", totals=True, control="1")
+    cells = pd.MultiIndex.from_product([range(7), *levels.values()], names=["day", *levels]).to_frame()
+    orders = rng.binomial(10_000, 0.04 + 0.02 * (cells["headline"] == "fast"))
+    search.record(cells.assign(visitors=10_000, y=orders)[::-1], cumulative=False, **NIGHTLY)
+    status = search.status()
+    assert (
+        status.best_settings["headline"] == "fast" and status.effects.set_index("level")["lower"]["fast"] > 0
+    )
+    assert 'clearly ahead of "1", but it has not been shown to be the best' in words(status)

@@ -21,7 +21,7 @@ def rounds_chart(history: pd.DataFrame, outcome: str) -> Figure:
         trace = trace[trace["standing"].shift(fill_value=True).astype(bool)].replace(
             [np.inf, -np.inf], np.nan
         )
-        name = f"{rank}. {charts.short(trace['item'].iloc[0], 26, 1)}" if len(trace) else None
+        name = charts.short(trace["item"].iloc[0], 26, 1) if len(trace) else None
         # Side by side within a round, so that intervals do not hide each other.
         across = trace["round"] + 0.15 * step * (rank - (len(traces) + 1) / 2)
         top.plot(across, trace["estimate"], marker=marker, markersize=4, color=colour, label=name)

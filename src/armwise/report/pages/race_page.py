@@ -14,8 +14,10 @@ _MOST_ITEMS, _MOST_LEVELS = 15, 30
 
 
 def figures(result: SearchStatus) -> dict[str, str]:
+    if result.certified:  # Items within the tolerance still stand, which would seem to contradict it.
+        return {}
     shown = {f"of {result.items:,} items still standing": f"{len(result.standing):,}"}
-    if result.rounds > 1 and result.remaining and not (result.done or result.tied or result.certified):
+    if result.rounds > 1 and result.remaining and not (result.done or result.tied):
         shown["more measurements, if the estimates hold"] = about(result.remaining)
     return shown
 

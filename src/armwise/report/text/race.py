@@ -120,6 +120,12 @@ def _decision(result: SearchStatus) -> str:
         )
         said = f"Replace {control} with {named_best(result)}: {_certified(result)}."
         return sentences(said, _lift(result, result.best, "It"), meets, rest)
+    elif not kept and _beats_control(result):
+        state = _ENDINGS[result.reason] if result.reason else "Go on:"
+        unproven = "meet the requirements, or to " * bool(result.requirements)
+        rest = f", but it has not been shown to {unproven}be the best" * (result.items > 2 or bool(unproven))
+        said = f"{state} {named_best(result)} is clearly ahead of {control}{rest}."
+        return sentences(said, _lift(result, result.best, "It"))
     elif result.reason:
         said = f"{_ENDINGS[result.reason]} Nothing has been shown to replace {control}."
     else:
@@ -128,8 +134,14 @@ def _decision(result: SearchStatus) -> str:
     if result.lifts.empty:
         return said
     challenger = result.lifts["item"].iloc[0]
-    name = f'"{challenger}"' if result.items == 2 else f'The nearest challenger, "{challenger}",'
+    name = f'"{challenger}"' if result.items == 2 else f'The leading challenger, "{challenger}",'
     return sentences(said, _lift(result, challenger, name))
+
+
+def _beats_control(result: SearchStatus) -> bool:
+    """Whether the leader's interval excludes 0, and nothing but other claims holds up a decision."""
+    own = result.lifts[(result.lifts["item"] == result.best) & (result.lifts["outcome"] == result.outcome)]
+    return result.waiting is None and bool((own["lower"] * own["upper"] > 0).any())
 
 
 def _lift(result: SearchStatus, item: str | None, subject: str) -> str:

@@ -57,14 +57,16 @@ def record(replay: Replay, options: RecordOptions) -> Recorded:
 
 def _read(ledger: Ledger, options: RecordOptions, reading: Reading, rest: bool = False) -> Table:
     """Any one outcome is enough, since the others may be measured later."""
-    settings, outcome = ledger.settings, ledger.settings.outcome
+    settings, outcome, probes = ledger.settings, ledger.settings.outcome, ledger.catalog.probes
     named = [name for name in (options.period, options.trials) if name is not None]
     measures = [*settings.outcome_names, *settings.covariates]
     if any(find_name(name, [*measures, *named[:place]]) for place, name in enumerate(named)):
         raise ArmwiseError(f'--period, --trials and the outcome "{outcome}" must each be a different column.')
     optional = [
         *measures,
-        *identifying(ledger.catalog.probes),
+        *identifying(probes),
+        # Numbered items, such as a grid's, may be named by their settings instead.
+        *(probes.cells if probes.numbered and not probes.features else ()),
         *([ledger.cases.name] if ledger.cases else []),
     ]
     own = [RUN, COUNT, SHARE, N, *sd_columns(settings), *([MEAN] if ledger.by_totals else [])]

@@ -84,8 +84,8 @@ def read_catalog(
         if settings.kind == "plain":
             warn(
                 "Without --factors or --model, each combination of levels is a separate item that must "
-                "be measured on its own. To let similar combinations inform each other, start with --factors "
-                "and --budget."
+                "be measured on its own. To let similar combinations inform each other, start with --model, "
+                "or with --factors and --budget."
             )
         varying = (factor.name for factor in levels.factors if factor.count > 1)
         if settings.kind == "factors" and (idle := [name for name in varying if not find_name(name, needed)]):

@@ -142,4 +142,5 @@ def _drift(ledger: Ledger, claims: Claims) -> str:
         return f"{steady} under a model without a constant; a blank control among the probes would allow it."
     if not ledger.by_totals and any(not plan.drift for plan in claims.evidence.plans):
         return f"{steady} on sheets of fewer than four runs."
-    return f"Runs are independent, and later {unit}s would be like these." if claims.evidence.rounds else ""
+    proved = claims.evidence.rounds and not claims.case.open
+    return f"Runs are independent, and later {unit}s would be like these." if proved else ""

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import special
 
-from armwise.bestarm.race.data.two_way import TwoWay
+from armwise.bestarm.race.data.two_way import TwoWay, within_sheets
 from armwise.core.arrays import Mask
 from armwise.core.observations import Observations
 
@@ -20,17 +20,22 @@ def adjusted(cells: Observations, layout: TwoWay) -> tuple[Observations, float |
     nothing was worth adjusting for; and the covariates that differ by probe, which are left out.
     """
     width = cells.covariates.shape[1]
-    fits = [layout.fit(column) for column in np.hstack([cells.covariates, cells.means]).T]
-    residuals = np.array([fit[2] for fit in fits])
+    residuals = np.array([layout.fit(column)[2] for column in np.hstack([cells.covariates, cells.means]).T])
     sums = cells.products.sum(0) + (residuals[:width] * cells.counts) @ residuals.T
     freedom = float((cells.counts - 1 + layout.freedom).sum())
     centre = cells.counts @ cells.covariates / cells.counts.sum()
     within = np.maximum(np.diagonal(sums), 1e-24 * cells.counts.sum() * centre**2 + 1e-200)
-    between = (np.array([fit[0] for fit in fits[:width]]) - centre[:, None]) ** 2 @ layout.by_probe
+    # What the probes explain beyond the sheets. Their own means would spread more where sheets hold few.
+    sheets = cells.sheets * layout.drift
+    between = cells.counts @ (
+        within_sheets(cells.covariates, sheets, cells.counts) ** 2 - residuals[:width].T ** 2
+    )
     others = np.count_nonzero(layout.by_probe) - 1
     if freedom < 2 * width + SPARE_FREEDOM or not others:
         return cells, None, np.zeros(width, dtype=bool)
-    affected = special.fdtrc(others, freedom, between / others / (within / freedom)) < IMBALANCE / width
+    affected = (
+        special.fdtrc(others, freedom, between.clip(0) / others / (within / freedom)) < IMBALANCE / width
+    )
     units = ~affected / np.sqrt(within)
     gram = sums[:, :width] * np.outer(units, units)
     slopes, _, rank, _ = np.linalg.lstsq(gram, sums[:, width] * units, rcond=1e-10)

@@ -2,9 +2,17 @@
 
 import numpy as np
 
-from armwise.core.arrays import Indices, Vector
+from armwise.core.arrays import Indices, Matrix, Vector
 
 STEPS = 40
+
+
+def within_sheets(columns: Matrix, sheets: Indices, weights: Vector) -> Matrix:
+    """Each row less the weighted mean of its sheet's. Rows are in the order of their sheets."""
+    starts = np.flatnonzero(np.diff(sheets, prepend=-1))
+    means = np.add.reduceat(columns * weights[:, None], starts) / np.add.reduceat(weights, starts)[:, None]
+    centred: Matrix = columns - means.repeat(np.diff(starts, append=len(sheets)), axis=0)
+    return centred
 
 
 class TwoWay:

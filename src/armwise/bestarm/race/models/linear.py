@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 
 from armwise import optimal
 from armwise.bestarm.race.data.cells import Cells, Sample
+from armwise.bestarm.race.data.two_way import within_sheets
 from armwise.bestarm.race.models.geometry import NO_RIVAL
 from armwise.bestarm.race.models.omitted_terms import Term
 from armwise.bestarm.race.models.posterior import Posterior, shrink
-from armwise.bestarm.race.models.regression import Regression, within_sheets
+from armwise.bestarm.race.models.regression import Regression
 from armwise.bestarm.race.proof.bounds import Contrasts
 from armwise.bestarm.race.rounds import Round
 from armwise.core.arrays import Indices, Mask, Matrix, Vector

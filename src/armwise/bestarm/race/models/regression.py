@@ -6,16 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from armwise.bestarm.race.data.cells import Cells
+from armwise.bestarm.race.data.two_way import within_sheets
 from armwise.bestarm.race.models.omitted_terms import Term
 from armwise.core.arrays import Indices, Matrix, Vector
-
-
-def within_sheets(columns: Matrix, sheets: Indices, weights: Vector) -> Matrix:
-    """Each row less the weighted mean of its sheet's. Rows are in the order of their sheets."""
-    starts = np.flatnonzero(np.diff(sheets, prepend=-1))
-    means = np.add.reduceat(columns * weights[:, None], starts) / np.add.reduceat(weights, starts)[:, None]
-    centred: Matrix = columns - means.repeat(np.diff(starts, append=len(sheets)), axis=0)
-    return centred
 
 
 @dataclass(frozen=True)
