@@ -240,3 +240,28 @@ def test_results_in_hand_that_lack_a_required_outcome_are_run_again_only_for_con
     status = search.run(lambda row: {"score": lookup(table)(row), "side": lookup(side)(row)})
     assert (status.best, status.certified) == (best, True) and set(search.export()["model"]) == {"m1", best}
     assert ('not by the score: "m1"' in str(status)) == (unfit == 1)
+
+
+@pytest.mark.parametrize(
+    ("options", "answer"),
+    [
+        (["--top", "2"], '"m1", "m3" are the best 2 items'),
+        (["--control", "m1", "--tolerance", "0.1"], 'Keep the control, "m1"'),
+        (["--also", "slow", "--require", "slow <= 0.5"], '"m3" is the best item that meets slow <= 0.5'),
+        (["--cost", "price", "--budget", "3"], "The budget is spent"),
+    ],
+)
+def test_the_command_line_goes_on_from_a_matrix(table, options, answer, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    held = matrix(table[:4, :20])
+    held[["model"]].assign(price=[1, 2, 1, 1]).to_csv("models.csv", index=False)
+    pd.DataFrame({"question": held.columns[1:]}).to_csv("questions.csv", index=False)
+    held.iloc[:, :6].to_csv("held.csv", index=False)
+    for row in long(table[:4, :20]).itertuples():
+        result = {"score": row.score, "slow": int(row.model == "m1")}
+        (tmp_path / f"{row.model}-{row.question}").write_text(json.dumps(result))
+    begin = "search start s.db --items models.csv --id model --cases questions.csv --outcome score --seed 0"
+    assert main([*begin.split(), "--earlier", "held.csv", *options]) == 0
+    capsys.readouterr()
+    assert main(["search", "run", "s.db", "--command", "cat {model}-{question}", "--jobs", "2"]) == 0
+    assert capsys.readouterr().out.startswith(answer)

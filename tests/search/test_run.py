@@ -207,3 +207,23 @@ def test_a_terminal_is_shown_the_leader_the_items_left_and_the_share_spent(monke
     table = graded([3, -1, -2], 100, np.random.default_rng(0))
     start(table).run(lookup(table))
     assert all(part in screen.getvalue() for part in ('"m0" leads', "of 3 left", "% of all pairs run"))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"levels": {"x": "0..1"}, "factors": "x", "outcome": {"y": "max", "z": "min"}},
+        {"levels": {"x": [0, 0.5, 1]}, "model": "x", "outcome": "y", "also": "z", "noise": 0.1},
+        {"levels": {"x": [0, 1]}, "outcome": "y", "covariates": "z", "noise": 0.1, "control": "1"},
+    ],
+    ids=["ranges and two objectives", "a model", "a control and a covariate"],
+)
+def test_every_kind_of_search_stores_what_the_function_returns(options):
+    def measure(row):
+        return {"y": row["x"] + 0.01 * np.sin(row["run"]), "z": row["run"] % 3}
+
+    search = armwise.Search.start(None, budget=12, batch=6, seed=0, **options)
+    status, runs = search.run(measure), search.export()
+    assert status.done and not status.failed and len(runs) >= 6
+    expected = pd.DataFrame(map(measure, runs.astype({"x": float}).to_dict("records")))
+    np.testing.assert_allclose(runs[["y", "z"]], expected)
