@@ -19,6 +19,7 @@ USUAL_CRITICAL = 3.0  # About how many standard errors a bound lies from its est
 FADE = 1.5  # How fast weight leaves the leads that show at the first look, or are below the tolerance.
 
 OVERSHOOT_PASSES = 3
+MANY, NEAREST_RATES = 128, 8  # More scores than this each use only a few rates, for speed.
 _BLOCK = 8192
 
 
@@ -129,20 +130,29 @@ class Mixture:
             rows = seen[first : first + _BLOCK]
             noise, spread, freedom = scores.variance[rows], scores.spread[rows], scores.freedom[rows]
             variance = noise + between.likely * spread
-            normal = self._crossings(variance[:, None] * self._psi(scores.reach[rows]), level)
+            reach = scores.reach[rows]
+            mixture = self if len(seen) <= MANY else self._nearest(variance, reach)
+            normal = mixture._crossings(variance[:, None] * mixture._psi(reach), level)
             # The t statistic with the same tail as this normal score (Wallace's approximation).
             squares = normal**2 / variance / np.maximum(freedom - 0.5, 0.1)
             squares = freedom * np.expm1(np.minimum(squares, 100))
             radii[rows] = np.sqrt(variance * between.widened(squares, noise, spread))
             if step is not None and not self.scale:
-                radii[rows] *= self._without_overshoot(normal, radii[rows], variance, step[rows], level)
+                radii[rows] *= mixture._without_overshoot(normal, radii[rows], variance, step[rows], level)
         return radii
+
+    def _nearest(self, variance: Vector, reach: Vector) -> "Mixture":
+        """A row for each score, of the rates that matter to it. Leaving out the rest only widens a bound."""
+        best = USUAL_CRITICAL / np.maximum(np.sqrt(variance), USUAL_CRITICAL * self.scale * reach)
+        first = np.searchsorted(-self.rates, -best) - NEAREST_RATES // 2
+        columns = first.clip(0, len(self.rates) - NEAREST_RATES)[:, None] + np.arange(NEAREST_RATES)
+        return Mixture(self.rates[columns], self.log_weights[columns], self.scale)
 
     def _psi(self, reach: Vector) -> Matrix:
         """What each rate pays for a unit of variance: λ²/2, or more if a run can stray far."""
         if not self.scale:
-            return self.rates[None] ** 2 / 2
-        steps = np.clip(np.outer(self.scale * reach, self.rates), 1e-5, 1 - 1e-9)
+            return self.rates**2 / 2
+        steps = np.clip(self.scale * reach[:, None] * self.rates, 1e-5, 1 - 1e-9)
         return self.rates**2 * np.where(steps < 0.999, -(np.log1p(-steps) + steps) / steps**2, 1e100)
 
     def _crossings(self, costs: Matrix, level: float) -> Vector:
@@ -151,9 +161,9 @@ class Mixture:
         totals: Vector = (costs / self.rates).min(1)
         # The log of the mixture is convex, so Newton's steps from this upper bound stay on the safe side.
         for _ in range(2):
-            terms = np.exp(np.clip(np.outer(totals, self.rates) - costs, -50, 0))
+            terms = np.exp(np.clip(totals[:, None] * self.rates - costs, -50, 0))
             sums = terms.sum(1)
-            totals = totals - np.log(sums) * sums / (terms @ self.rates)
+            totals = totals - np.log(sums) * sums / np.vecdot(terms, self.rates)
         return totals
 
     def _without_overshoot(
@@ -165,7 +175,7 @@ class Mixture:
         larger step gains less, so each pass, which takes it from the radius before, is on the safe side.
         """
         sds, totals = np.sqrt(variance * step.share), normal
-        moves, before = np.outer(sds, self.rates), np.outer(variance * (1 - step.share), self.rates**2 / 2)
+        moves, before = sds[:, None] * self.rates, (variance * (1 - step.share))[:, None] * self.rates**2 / 2
         for _ in range(OVERSHOOT_PASSES):
             rises = step.rise * normal / widened + step.slope * totals
             rises = np.clip(rises / (sds + 1e-150), 0, 1e3)[:, None]

@@ -14,7 +14,7 @@ from armwise.bestarm.race.models.geometry import NO_RIVAL
 from armwise.bestarm.race.models.linear import Linear
 from armwise.bestarm.race.models.posterior import Posterior
 from armwise.bestarm.race.models.regression import Addition, Regression
-from armwise.bestarm.race.proof.bounds import Scores
+from armwise.bestarm.race.proof.bounds import MANY, Scores
 from armwise.bestarm.race.rounds import Round
 from armwise.core.arrays import Mask, Matrix, Vector
 
@@ -94,7 +94,7 @@ class Comparison:
         else:
             terms = geometry.contrasts(sample, rival)
             scores = terms.summed(geometry.size, sample.noise.freedom)
-            step = terms.last_step(scores) if sample.stepped else None
+            step = terms.last_step(scores) if sample.stepped and geometry.size <= MANY else None
             scores = replace(scores, total=-scores.total)
         found = Estimates.of(scores, sample.mixture.radii(scores, level, sample.between, step))
         return Estimates(found.values[None], found.sds[None], found.radii[None])
