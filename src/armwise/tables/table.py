@@ -86,6 +86,8 @@ class Table:
         return tuple(self.cells)
 
     def take(self, rows: Any) -> Self:
+        if isinstance(rows, np.ndarray) and rows.dtype == bool and rows.all():
+            return self
         cells = {name: column[rows] for name, column in self.cells.items()}
         return replace(self, cells=cells, lines=self.lines[rows])
 
@@ -151,6 +153,16 @@ class Table:
 
     def parse(self, name: str, words: Collection[str] = ()) -> tuple[NDArray[np.float64], Mask]:
         """The numbers that the column holds, and which cells hold something else."""
+        if (key := (name, tuple(words))) not in self._parsed:
+            self._parsed[key] = self._parse(name, words)
+        values, wrong = self._parsed[key]
+        return values.copy(), wrong.copy()
+
+    @cached_property
+    def _parsed(self) -> dict[object, tuple[NDArray[np.float64], Mask]]:
+        return {}
+
+    def _parse(self, name: str, words: Collection[str]) -> tuple[NDArray[np.float64], Mask]:
         column = self.cells[name]
         if column.dtype.kind in "fiu":
             # Single precision is widened through its digits, or 0.1 would arrive as 0.10000000149.

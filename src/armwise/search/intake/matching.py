@@ -50,7 +50,7 @@ def locate(table: Table, probes: Listing) -> Indices:
         unnamed = np.all([table.texts(name) == "" for name in probes.id_names], axis=0)
         found[~unnamed] = match_labels(table.take(~unnamed).ids(probes.id_names, unique=False), probes.ids)
         named = np.flatnonzero(found >= 0)
-        for _, _, wrong in _differences(table.take(named), probes, found[named]):
+        for _, _, wrong in _differences(table.take(found >= 0), probes, found[named]):
             found[named[wrong]], unnamed[named[wrong]] = -1, True
     if has_settings and unnamed.any():
         found[unnamed] = _by_settings(table.take(unnamed), probes, names)

@@ -1,6 +1,6 @@
 """Results on shared cases as a matrix: a row for each item and a column for each case, or the other way."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
@@ -53,7 +53,10 @@ def as_rows(table: Table, items: Listing, cases: Cases, outcome: str) -> Table:
     cells = split_ids(down if upright else across, items.id_names)
     cells |= {cases.name: across if upright else down, outcome: np.concatenate(parts)}
     changed: dict[str, Any] = {"cells": cells, "lines": table.lines[rows], "header": tuple(cells)}
-    melted = _Melted(**vars(table) | changed, across=cases.name if upright else items.id_names[0])
+    melted = _Melted(
+        **{part.name: getattr(table, part.name) for part in fields(table)} | changed,
+        across=cases.name if upright else items.id_names[0],
+    )
     return melted.take(melted.texts(outcome) != "")
 
 

@@ -96,10 +96,10 @@ def _read(
     rows = (
         read_single(ledger, table, options.correct) if single else read_totals(ledger, table, options.trials)
     )
-    filled = np.flatnonzero(~rows.pending)
-    if not len(filled):
+    filled = ~rows.pending
+    if not filled.any():
         return (), rows[filled], len(table)
-    own = table if len(filled) == len(table) else table.take(filled)
+    own = table.take(filled)
     names, points = _keys(ledger, own, options.period)
     codes, distinct = pd.factorize(names)
     labels = tuple(period_order(distinct.tolist()))
@@ -112,7 +112,7 @@ def _read(
             double_counting.segments(own, whole().take(filled), rows, cells, options.period is not None)
         ]
     rows = with_covariates_filled(rows)
-    return labels, rows.pooled(rows.sheets, rows.points), len(table) - len(filled)
+    return labels, rows.pooled(rows.sheets, rows.points), len(table) - len(own)
 
 
 def _no_sizes(table: Table) -> ArmwiseError:

@@ -16,7 +16,8 @@ from armwise.tables.files.header import HEAD_ROWS, Wanted, extra_header_rows, fi
 from armwise.tables.table import Cells, Table
 
 Row = list[str]
-_BLOCK_CELLS = 20_000
+# More rows than this at once would wake the garbage collector.
+_BLOCK_ROWS, _BLOCK_CELLS = 500, 100_000
 _RULE = re.compile(r"\s*[-=_`]{3,}\s*")
 _SIGNS = re.compile(r"\s*[-+]*\+[-+]*\s*")
 _ODD_START = re.compile(r"\n(?:\s|# |[-=_`]{3})")
@@ -50,7 +51,7 @@ def table_from_rows(rows: Iterator[list[Any]], wanted: Wanted, source: str, sepa
     numbers, count, line = [np.empty(0, np.intp)], 0, start + 1
     tail: list[list[Any]] = []
     rows = chain(first[start:], rows)
-    while block := list(islice(rows, _BLOCK_CELLS // len(header) + 1)):
+    while block := list(islice(rows, min(_BLOCK_ROWS, _BLOCK_CELLS // len(header) + 1))):
         lines = np.arange(line, line := line + len(block))
         if not shape.is_regular(block):
             kept = [at for at, row in enumerate(as_texts(block)) if shape.is_data(row, lines[at])]
