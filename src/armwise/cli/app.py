@@ -26,7 +26,7 @@ for name, target, summary in (
     (
         "study",
         "armwise.cli.study:app",
-        "Value a pilot, plan a trial, assign people and learn who should get which arm.",
+        "Size a trial, assign people, compare the arms and learn who gets which.",
     ),
     ("search", "armwise.cli.search:app", "Find the best item from batches of noisy measurements."),
     ("design", "armwise.cli.design:design", "Choose the runs that tell you the most."),

@@ -52,6 +52,7 @@ def _by_column(form: str, split: Callable[[str], list[str]]) -> Any:
 
 
 _ARGUMENTS = "Arguments"
+_File = Annotated[Path, Parameter(help="The experiment's file.")]
 _SIGNED = Parameter(allow_leading_hyphen=True)
 # What the names in `options.types` mean here.
 _SPELLINGS = {
@@ -98,7 +99,7 @@ def command(
         destination.deliver(lambda: call(*owner, **given), journal=journal, inputs=inputs)
 
     first, last = inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.KEYWORD_ONLY
-    parameters = [inspect.Parameter("file", first, annotation=Path)] if opens else []
+    parameters = [inspect.Parameter("file", first, annotation=_File)] if opens else []
     hints, fields = get_type_hints(options, None, _SPELLINGS, True), inspect.signature(options).parameters
     for rank, owner in enumerate(options.__mro__[:-1]):
         group = Group(str(owner.__doc__) if rank else "Options", sort_key=rank)
@@ -107,7 +108,8 @@ def command(
             negative = (
                 f"--no-{name}" if hints[name] in (bool, bool | None) and field.default is not False else ()
             )
-            details = Parameter(help=text, group=_ARGUMENTS if kind is first else group, negative=negative)
+            place, shown = _ARGUMENTS if kind is first else group, None if field.default else False
+            details = Parameter(help=text, group=place, negative=negative, show_default=shown)
             parameters.append(field.replace(kind=kind, annotation=Annotated[hints[name], details]))
     parameters.append(inspect.Parameter("output", last, default=output(), annotation=output))
     signature = inspect.Signature(sorted(parameters, key=lambda parameter: parameter.kind))

@@ -12,10 +12,10 @@ from cyclopts import Parameter
 if TYPE_CHECKING:
     from armwise.journal import Journal
 
-_Json = Annotated[bool, Parameter(help="Print the result's fields as JSON.")]
+_Json = Annotated[bool, Parameter(help="Print the result's fields as JSON.", show_default=False)]
 _Out = Annotated[Path | None, Parameter(help="Write the table to this .csv or .xlsx file.")]
 _Report = Annotated[Path | None, Parameter(help="Write the finding as a page to this .html file.")]
-_Overwrite = Annotated[bool, Parameter(help="Replace a file that has other contents.")]
+_Overwrite = Annotated[bool, Parameter(help="Replace a file that has other contents.", show_default=False)]
 _flat = Parameter(name="*", group="Output")
 
 
