@@ -21,6 +21,7 @@ from armwise.tables.columns.outcomes import FAILURE, learn_outcome, read_outcome
 from armwise.tables.spaces import read_levels
 
 _MOST_OTHERS = 40  # Columns outside the model that are searched for the rest of a mixture.
+_NO_LABEL = 'a label is needed here. Fill it in, with a word such as "none" if nothing was added.'
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,7 @@ def read_results(options: FitOptions) -> Results:
     factors, points = read_settings(table, columns)
     for factor, own in zip(factors, points.T, strict=True):
         if "" in (factor.labels or ()):
-            raise table.error(int((own == 0).argmax()), factor.name, "a label is needed here. Fill it in.")
+            raise table.error(int((own == 0).argmax()), factor.name, _NO_LABEL)
     factors = tuple(
         factor.with_levels(np.unique(own[known])) if factor.categorical else factor
         for factor, own in zip(factors, points.T, strict=True)
