@@ -61,7 +61,8 @@ def _effects_chart(result: Fit) -> Figure:
     ]
     looks = np.where(effects["low"] * effects["high"] > 0, "usual", "faint").tolist()
     rows = effects[["estimate", "low", "high"]]
-    figure = charts.intervals(effects["term"], rows, looks, f"Change in {result.outcome}")
+    names = effects["term"].str.replace(":", " × ")  # So that a long one wraps between its factors.
+    figure = charts.intervals(names, rows, looks, f"Change in {result.outcome}")
     figure.axes[0].axvline(0, color=GREY, linewidth=1)
     return figure
 
