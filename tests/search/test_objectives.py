@@ -282,3 +282,16 @@ def test_repeats_show_no_noise_unless_they_differ_or_may_be_clipped(values, exac
 
     assert shown([1, 2, 2.001]) == exact
     assert not shown([1, 2, 3])
+
+
+def test_a_rough_top_without_noise_is_modelled_on_a_finer_scale():
+    def rough(sheet):
+        settings = sheet[["a", "b", "c"]].to_numpy(float)
+        return -((settings - [1.3, -2, 0.7]) ** 2 * (1.2 + np.sin(2.5 * settings))).sum(axis=1)
+
+    regrets = []
+    for seed in range(4):
+        search = start(dict.fromkeys("abc", "-6..6"), budget=48, batch=4, seed=seed)
+        regrets += [-rough(pick_of(finish(search, lambda s: {"y": rough(s)}))).item()]
+    # On the plain scale the mean regret is about 0.6, and on the finer 0.1.
+    assert np.median(regrets) < 0.35

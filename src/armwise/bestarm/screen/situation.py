@@ -149,8 +149,13 @@ class Situation:
         limited = place not in self.objectives and np.isinf(self.bounds.get(place, (0.0, 0.0))[0])
         sign = -1.0 if limited else outcome.sign
         rows = rows if binary else self._tamed(rows)
-        training, scale = prepare(rows, self.axes, self.space.points, sign, binary)
-        return Surrogate(self.axes, training, scale, Probit(STRETCH) if binary else None)
+        probit = Probit(STRETCH) if binary else None
+        model = Surrogate(self.axes, *prepare(rows, self.axes, self.space.points, sign, binary), probit)
+        if self.objectives != [place] or outcome.target is not None or place not in self.exact:
+            return model
+        # Without noise the least lead is real, and a rough top may show only on a finer scale.
+        finer = Surrogate(self.axes, *prepare(rows, self.axes, self.space.points, sign, binary, True), probit)
+        return max(model, finer, key=Surrogate.log_score)
 
     def _tamed(self, rows: Observations) -> Observations:
         """Without the wild results; but for planning, one that awaits its repeat is only drawn in."""

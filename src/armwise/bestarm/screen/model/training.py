@@ -10,6 +10,7 @@ from armwise.core.observations import EARLIER, Observations
 from armwise.core.outcomes import zero_or_one
 
 DISASTER = 6.0  # below the median, in distances from the median to the top
+LEADING = 0.15  # the share of the results over which a magnified scale is linear
 LEAST_BINARY = 8  # runs of 0 and 1, after which an outcome that was not declared is taken as binary
 _GRAIN = 2**24
 
@@ -86,9 +87,12 @@ def looks_binary(rows: Observations) -> bool:
 
 
 def prepare(
-    rows: Observations, axes: list[Axis], settings: Matrix, sign: float, binary: bool
+    rows: Observations, axes: list[Axis], settings: Matrix, sign: float, binary: bool, magnified: bool = False
 ) -> tuple[Training, Scale]:
-    """From one outcome's measured `rows`, whose points are rows of `settings`."""
+    """From one outcome's measured `rows`, whose points are rows of `settings`.
+
+    A `magnified` scale is logarithmic in the distance from the best result.
+    """
     # Differences from one of the outcomes stay exactly zero where all are equal.
     reference = 0.0 if binary else float(rows.means[0, 0])
     rows = replace(rows, means=rows.means - reference)
@@ -100,7 +104,7 @@ def prepare(
         values = scale.to_model(means)
     else:
         noise = np.sqrt(squares.sum() / max(freedom.sum(), 1))
-        scale = _scale(sign * means, sign, noise, rows.counts.mean())
+        scale = _scale(sign * means, sign, noise, rows.counts.mean(), magnified)
         slopes = 1 / (1 + np.maximum(scale.knee - sign * means, 0) / scale.softness) / (scale.unit or 1.0)
         # Rounding gives rescaled outcomes the same bits, so that even ties are broken alike.
         values, sds = np.round(np.array([scale.to_model(means), np.sqrt(squares) * slopes]) * _GRAIN) / _GRAIN
@@ -112,11 +116,13 @@ def prepare(
     return Training(points, sheets, earlier, rows.counts, values, squares, freedom), scale
 
 
-def _scale(turned: Vector, sign: float, noise: float, replicates: float) -> Scale:
+def _scale(turned: Vector, sign: float, noise: float, replicates: float, magnified: bool) -> Scale:
     top, middle, bottom = np.quantile(turned, [1, 0.5, 0]).tolist()
     reach = max(top - middle, noise)
     scale = Scale(sign, 0.0, 1.0)
-    if top > middle and bottom < middle - DISASTER * reach:
+    if magnified and (gap := top - float(np.quantile(turned, 1 - LEADING))) > 0:
+        scale = Scale(sign, 0.0, 1.0, top - gap, gap)
+    elif top > middle and bottom < middle - DISASTER * reach:
         scale = Scale(sign, 0.0, 1.0, middle - DISASTER * reach, reach)
-        bottom = float(scale.to_model(np.array(sign * bottom)))
+    bottom = float(scale.to_model(np.array(sign * bottom)))
     return replace(scale, origin=bottom, unit=float(max(top - bottom, 2 * noise / np.sqrt(replicates))))
