@@ -12,6 +12,7 @@ from scipy.special import expit
 
 from armwise import Study, contextual
 from armwise.contextual.inference.cox import hazard_ratios
+from armwise.contextual.inference.heterogeneity import p_differ
 from armwise.contextual.inference.survival import pseudo_values
 from armwise.simulation.parallel import repeat
 from benchmarks.common import parser, print_table
@@ -147,7 +148,19 @@ LOOKS = {
 }
 
 
-def on_arrays(data, people=None):
+# Trials in which no covariate changes the effect, for `learn`'s test that one does.
+ALIKE = {
+    "p_differ: 800 people, four covariates": partial(small, people=800, covariates=4),
+    "p_differ: 40 against 160, the 40 three times as noisy": partial(
+        small, people=200, covariates=4, share=0.2, sds=(1, 3)
+    ),
+    "p_differ: chances by covariate, a wrong model": by_covariate,
+    "p_differ: 20 clusters": partial(clustered, count=20),
+    "p_differ: 600 people, 2% events": partial(events, people=600, rate=0.02),
+}
+
+
+def analysis_of(data, people=None):
     rows, columns = slice(people), data.columns
     x = np.zeros((len(data.y), 0)) if data.x is None else data.x
     y = pseudo_values(data.y, columns["censored"], HORIZON, data.arm) if "censored" in columns else data.y
@@ -156,10 +169,19 @@ def on_arrays(data, people=None):
     )
     own = columns.get("probability")
     chances = None if own is None else np.where(np.eye(2)[data.arm], own[:, None], np.nan)
-    analysis = contextual.analyse(held, strata=columns.get("strata"), probabilities=chances)
+    return contextual.analyse(held, strata=columns.get("strata"), probabilities=chances)
+
+
+def on_arrays(data, people=None):
+    analysis = analysis_of(data, people)
     if data.scale == "hazard":
-        return hazard_ratios(analysis, data.y, columns["censored"], 0)[1]
+        return hazard_ratios(analysis, data.y, data.columns["censored"], 0)[1]
     return analysis.versus(1, 0, data.scale)
+
+
+def differ(draw, rng):
+    found = (p_differ(analysis_of(draw(rng)).sample) or 1.0) < 0.05
+    return not found, found
 
 
 def table_of(data):
@@ -220,6 +242,7 @@ def main():
     options = arguments.parse_args()
     tasks = {name: partial(one_trial, draw, options.study) for name, draw in TRIALS.items()}
     tasks |= {name: partial(with_looks, shares, options.study) for name, shares in LOOKS.items()}
+    tasks |= {name: partial(differ, draw) for name, draw in ALIKE.items()}
     rows = (
         [
             name,

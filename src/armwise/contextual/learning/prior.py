@@ -19,7 +19,7 @@ COMMON, COMMON_CURVES, ARMS, STRAY_ARMS, INTERACTIONS = 0.5, 0.15, 0.15, 0.01, 0
 # The chance that arms tie on average. Without it, noise in their means would drown a weak crossover.
 TIED = 0.15
 # The same, when looking for proof that the best arm differs, which is seldom there unless arms are close.
-TIED_IF_CROSSING = 0.8
+TIED_IF_CROSSING = 0.97
 # The chances that none, one, two, three or all of the covariates change which arm is best.
 NONE, ONE, TWO, THREE, ALL = 0.25, 0.2, 0.1, 0.1, 0.35
 # The chance that those covariates act through curves.
