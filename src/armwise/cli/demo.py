@@ -82,7 +82,7 @@ def _prompts() -> None:
     _narrate(f"2. THE BEST PROMPT of {len(right)}, on {right.shape[1]:,} questions. The judge is simulated.")
     _run(
         "search start prompts.armwise --items prompts.csv --id prompt --cases questions.csv "
-        "--outcome right --seed 1"
+        "--outcome score --seed 1"
     )
     print('>>> armwise.Search.open("prompts.armwise").run(judge)')
     status = armwise.Search.open("prompts.armwise").run(lambda run: right.at[run["prompt"], run["question"]])
