@@ -4,7 +4,9 @@ from functools import partial
 
 import numpy as np
 
-from armwise.bestarm import Race
+from armwise.bestarm import Race, Sheet, begin, pose
+from armwise.bestarm.loop import Loop
+from armwise.bestarm.race.engine import RaceEngine
 from armwise.bestarm.race.lower_bound import hardness
 from armwise.simulation.papers import instances
 from armwise.simulation.papers.races import run_search
@@ -32,17 +34,29 @@ PLAIN = {
 }
 
 
-def trial(make, size, options, rng):
+def trial(make, method, rng):
     """One search's measurements, rounds and whether it failed to certify the best."""
     instance = make(rng)
-    race = Race(instance.items, instance.probes, DELTA, **{"noise": instance.noise, **options}, seed=rng)
-    end = run_search(race, instance, rng, size=size)
+    race = Race(instance.items, instance.probes, DELTA, instance.noise, method=method, seed=rng)
+    end = run_search(race, instance, rng)
     return end.measurements, race.rounds, end.regret > 0 or not race.certified
 
 
-def trials(args, make, runs=None, size=None, **options):
-    task = partial(trial, make, size, options)
-    return np.array(repeat(task, runs or args.runs, seed=args.seed, jobs=args.jobs)).T
+def at_defaults(make, rng):
+    """As `trial`, but with the noise estimated, the model checked, and long rounds dealt into sheets."""
+    instance = make(rng)
+    problem = pose(instance.items, instance.probes, delta=DELTA, check=True)
+    loop = Loop(problem.task, RaceEngine(begin(problem)), lambda _: rng)
+    while not loop.done:
+        sheet = loop.next_sheet(None)
+        counts = np.bincount(sheet.points, sheet.counts, problem.geometry.size).astype(np.int64)
+        loop.answer(Sheet.of(counts, *instance.measure(counts, rng)).rows)
+    evidence, verdict = loop.engine.evidence, loop.engine.verdict
+    return evidence.measurements, evidence.rounds, instance.regret(verdict.best) > 0 or not verdict.certified
+
+
+def trials(args, task, runs):
+    return np.array(repeat(task, runs, seed=args.seed, jobs=args.jobs)).T
 
 
 def mean_and_most(rounds):
@@ -63,10 +77,10 @@ def mean_hardness(args, make):
 
 def row(args, name, make):
     """Its cells, and its mean measurements."""
-    options = {"noise": None, "check": True} if args.defaults else {}
-    cost, rounds, wrong = trials(args, make, args.runs * (3 if name in PLAIN else 1), **options)
+    task = partial(at_defaults, make) if args.defaults else partial(trial, make, "betting")
+    cost, rounds, wrong = trials(args, task, args.runs * (3 if name in PLAIN else 1))
     multiple = cost.mean() / mean_hardness(args, make)[1]
-    rage = trials(args, make, args.rage, method="rage")[0].mean() if args.rage else None
+    rage = trials(args, partial(trial, make, "rage"), args.rage)[0].mean() if args.rage else None
     return [name, rage, mean_and_error(cost), multiple, mean_and_most(rounds), int(wrong.sum())], cost.mean()
 
 
@@ -84,7 +98,7 @@ def poster_rows(args):
 if __name__ == "__main__":
     options = parser(__doc__, runs=500)
     options.add_argument("--rage", type=int, default=0, help="runs of this package's RAGE")
-    options.add_argument("--defaults", action="store_true", help="estimate the noise, and check the model")
+    options.add_argument("--defaults", action="store_true", help="run as the command line does by default")
     args = options.parse_args()
     header = ["Instance", "RAGE here", "Measurements", "× bound", "Rounds: mean, most", "Errors"]
     print_table([*header, "Authors' RAGE", "Saving"], poster_rows(args))

@@ -62,6 +62,7 @@ HARDER = {
     "1, 0, 0, 0; each shifts by 1 on each sheet of 96": lab([1, 0, 0, 0], wobble=1, batch=96, sheets=100),
     "0.01, 0; each shifts by 0.3 on each sheet of 200": lab([0.01, 0], wobble=0.3, batch=200, sheets=12),
     "5.0% against 4.95%; a wobble near the noise": site([0.05, 0.0495], 30_000, wobble=0.05),
+    "The same, but it lasts (correlation 0.6)": site([0.05, 0.0495], 30_000, wobble=0.05, memory=0.6),
     "Equal pages; one log loses 3% of non-buyers": site([0.05, 0.05], 50_000, 14, lost=0.03),
     "Coating: filler × cure, and sheets that wobble": coating(
         extra=FILLER_NEEDS_COLD, wobble=0.7, tolerance=0.5

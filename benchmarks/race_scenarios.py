@@ -128,13 +128,24 @@ def coating(cure=(6, 8, 10, 12), extra=0.0, **options):
 
 
 def site(
-    rates, visitors, days=28, *, by_day=None, wobble=0.0, lost=0.0, same_day=None, corrected=False, **options
+    rates,
+    visitors,
+    days=28,
+    *,
+    by_day=None,
+    wobble=0.0,
+    memory=0.0,
+    lost=0.0,
+    same_day=None,
+    corrected=False,
+    **options,
 ):
     """Daily totals of a 0/1 outcome, from a Monday. Traffic is split as the sheets say.
 
-    `by_day(day)` multiplies the rates, and so does a `wobble`. The last page's log has `lost` that share of
-    its non-buyers. If only the `same_day` shares of orders come at once, the rest come at 30% a day: they are
-    booked on the day they come, or else past days are `corrected` every night.
+    `by_day(day)` multiplies the rates, and so does a `wobble`, whose correlation from day to day is `memory`.
+    The last page's log has `lost` that share of its non-buyers. If only the `same_day` shares of orders come
+    at once, the rest come at 30% a day: they are booked on the day they come, or else past days are
+    `corrected` every night.
     """
     rates, names = np.asarray(rates, dtype=float), NAMES[: len(rates)]
 
@@ -150,7 +161,7 @@ def site(
     def play(search, rng):
         seen, booked, awaited = np.zeros((3, days, len(rates)), dtype=np.int64)
         dates = pd.date_range(MONDAY, periods=days).strftime("%Y-%m-%d").to_numpy()
-        first = 0
+        first, shift = 0, 0.0
         for day in range(days):
             shares = np.full(len(rates), 1 / len(rates))
             if len(rates) > 2:
@@ -159,7 +170,9 @@ def site(
                     np.searchsorted(names, split["name"].to_numpy(str)), split["share"], len(rates)
                 )
             seen[day] = rng.multinomial(visitors, shares / shares.sum())
-            today = rates * (by_day(day) if by_day else 1) * (1 + wobble * rng.standard_normal(len(rates)))
+            kept = memory * (day > 0)
+            shift = kept * shift + np.sqrt(1 - kept**2) * rng.standard_normal(len(rates))
+            today = rates * (by_day(day) if by_day else 1) * (1 + wobble * shift)
             orders = rng.binomial(seen[day], today.clip(0, 1))
             seen[day, -1] -= rng.binomial(seen[day, -1] - orders[-1], lost)
             late = rng.binomial(awaited, 0.3)
