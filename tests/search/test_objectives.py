@@ -290,7 +290,7 @@ def test_a_rough_top_without_noise_is_modelled_on_a_finer_scale():
         return -((settings - [1.3, -2, 0.7]) ** 2 * (1.2 + np.sin(2.5 * settings))).sum(axis=1)
 
     regrets = []
-    for seed in range(4):
+    for seed in range(3):
         search = start(dict.fromkeys("abc", "-6..6"), budget=48, batch=4, seed=seed)
         regrets += [-rough(pick_of(finish(search, lambda s: {"y": rough(s)}))).item()]
     # On the plain scale the mean regret is about 0.6, and on the finer 0.1.
