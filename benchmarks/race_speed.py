@@ -27,14 +27,15 @@ def round_times(items, means, size, method, seed):
     """The time that the race itself takes over each round, the first with its set-up."""
     rng, start = np.random.default_rng(seed), time.process_time()
     race = Race(items, noise=1.0, method=method, seed=seed)
-    times = {0: time.process_time() - start}
-    while not race.done:
+    done, times = race.done, {0: time.process_time() - start}
+    while not done:
         number, start = race.rounds, time.process_time()
         counts = race.ask(size)
         asked = time.process_time()
         moments = instances.gaussian_moments(means, 1.0, counts, rng)
         measured = time.process_time()
         race.tell(counts, *moments)
+        done = race.done  # The evidence is judged only when this is asked.
         times[number] = times.get(number, 0) + asked - start + time.process_time() - measured
     return list(times.values())
 
