@@ -11,6 +11,7 @@ from armwise.core.arrays import Mask, Matrix, Vector
 FLOOR_SPREAD = 0.3  # of the items on the floor, in sds of the noise
 FLUKES = 0.1  # the prior share of results that come from a long tail, and could be anywhere in the range
 CONFIRMED = 3  # runs of an item, after which its mean is not taken for one lucky result
+OVERFIT = 4.0  # the log density that the model gains because its parameters were fitted to the same results
 STEEP = 0.4  # the link's steepness from which effects are taken to multiply
 _BLOCK = 1000  # points at a time
 
@@ -35,7 +36,7 @@ def _figures(model: Surrogate, points: Points, tail: float, misfit: float) -> Ma
     views = model.views(points)
     means = model.merit(views)
     limits = np.array([_quantile(views, tail, 1), _quantile(views, tail, -1)])
-    below, above = np.sqrt((limits - means) ** 2 + ndtri(tail) ** 2 * (model.drift + misfit))
+    below, above = np.sqrt((limits - means) ** 2 + ndtri(tail) ** 2 * (_sheet_doubt(model) + misfit))
     # The items on the floor are not quite level, and the noise hides by how much.
     for link, (mean, variance) in views:
         if isinstance(link, Curve) and link.floored:
@@ -48,8 +49,16 @@ def _figures(model: Surrogate, points: Points, tail: float, misfit: float) -> Ma
     for column, axis in enumerate(model.axes):
         if axis.kind == "context":
             own &= points.coordinates[:, column, None] == results.points.coordinates[:, column]
-    lower = np.minimum(means - below, _if_lucky(model, own, tail))
-    return np.array([means, lower, np.maximum(means + above, _if_outstanding(model, own))])
+    low, high = _if_all_noise(model, tail)
+    lower = np.minimum(means - below, _if_lucky(model, own, tail)).clip(max=low)
+    return np.array([means, lower, np.maximum(means + above, _if_outstanding(model, own)).clip(min=high)])
+
+
+def _sheet_doubt(model: Surrogate) -> float:
+    """`drift` under each plausible parameter, since a late sheet's shift can pass for its leaders' merit."""
+    sheets = len(model.posterior.own_sheets)
+    shift = np.mean([posterior.kernel.shift for posterior in model.alternatives])
+    return 0.0 if model.probit else float(2 * shift * (sheets - 1) / sheets**2)
 
 
 def _quantile(views: Views, tail: float, side: int) -> Vector:
@@ -61,6 +70,18 @@ def _quantile(views: Views, tail: float, side: int) -> Vector:
     passed = (np.tile(weights, len(views))[order].cumsum(axis=1) < tail * len(views)).sum(axis=1)
     rows = np.arange(len(values))
     return np.asarray(side * values[rows, order[rows, passed]])
+
+
+def _if_all_noise(model: Surrogate, tail: float) -> tuple[float, float]:
+    """The limits of the overall mean, unless the model predicts left-out results clearly better than it does."""
+    posterior, results = model.posterior, model.posterior.results
+    mean, runs = np.average(results.means, weights=results.counts), (1 + results.freedom).sum()
+    variance = (results.squares.sum() + results.counts @ (results.means - mean) ** 2) / runs + 1e-300
+    flat = (np.log(results.counts).sum() - runs * (1 + np.log(variance))) / 2
+    if expit(flat + OVERFIT - posterior.tilt(posterior.link, posterior.slides).log_mass.sum()) < tail:
+        return np.inf, -np.inf
+    margin = -ndtri(tail) * np.sqrt(variance / results.counts.sum())
+    return mean - model.offset - margin, mean - model.offset + margin
 
 
 def _if_lucky(model: Surrogate, own: Mask, tail: float) -> Vector:
