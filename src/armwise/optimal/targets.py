@@ -71,13 +71,15 @@ class Pairs:
 
 
 def _centred(rows: Matrix) -> Matrix:
-    """About their mean or, if that shortens the longest of many, the centre of the sphere that fits them."""
+    """About their mean or, if many are then shorter, the centre of the sphere that fits them."""
     points: Matrix = rows - rows.mean(axis=0)
     if len(points) <= _CAREFUL:
         return points
     squares = dots(points, points)
     moved: Matrix = points - np.linalg.lstsq(information(points), squares @ points / 2)[0]
-    return moved if dots(moved, moved).max() < (1 - TIE) * squares.max() else points
+    # A pair can be skipped if its two lengths add up to less than the farthest distance.
+    before, after = (own.max() + own.mean() for own in np.sqrt([squares, dots(moved, moved)]))
+    return moved if after < (1 - TIE) * before else points
 
 
 def _farthest(points: Matrix, level: float) -> tuple[Indices, Indices]:
