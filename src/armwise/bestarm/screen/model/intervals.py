@@ -73,7 +73,7 @@ def _quantile(views: Views, tail: float, side: int) -> Vector:
 
 
 def _if_all_noise(model: Surrogate, tail: float) -> tuple[float, float]:
-    """The limits of the overall mean, unless the model predicts left-out results clearly better than it does."""
+    """The overall mean's limits, unless the model predicts left-out results clearly better than it does."""
     posterior, results = model.posterior, model.posterior.results
     mean, runs = np.average(results.means, weights=results.counts), (1 + results.freedom).sum()
     variance = (results.squares.sum() + results.counts @ (results.means - mean) ** 2) / runs + 1e-300
