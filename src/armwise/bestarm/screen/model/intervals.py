@@ -55,10 +55,10 @@ def _figures(model: Surrogate, points: Points, tail: float, misfit: float) -> Ma
 
 
 def _sheet_doubt(model: Surrogate) -> float:
-    """`drift` under each plausible parameter, since a late sheet's shift can pass for its leaders' merit."""
+    """The `drift` seen, and what may be hidden: a late sheet's shift can pass for its leaders' merit."""
     sheets = len(model.posterior.own_sheets)
     shift = np.mean([posterior.kernel.shift for posterior in model.alternatives])
-    return 0.0 if model.probit else float(2 * shift * (sheets - 1) / sheets**2)
+    return 0.0 if model.probit else model.drift + float(shift * (sheets - 1) / sheets**2)
 
 
 def _quantile(views: Views, tail: float, side: int) -> Vector:
