@@ -16,7 +16,10 @@ def encode(body: object) -> str:
 
 
 def decode(text: str, kind: type[Body]) -> Body:
-    return msgspec.convert(json.loads(text), kind, dec_hook=_rebuild, str_keys=True)
+    try:
+        return msgspec.convert(json.loads(text), kind, dec_hook=_rebuild, str_keys=True)
+    except msgspec.ValidationError as error:  # It is no ValueError in msgspec 0.19.
+        raise ValueError(error) from error
 
 
 def _flatten(value: Any) -> Any:
