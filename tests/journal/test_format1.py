@@ -1,6 +1,5 @@
 """Files written in format 1 open whole and continue. Never regenerate the files in format1/."""
 
-import io
 import json
 import shutil
 from pathlib import Path
@@ -10,6 +9,7 @@ import pandas as pd
 import pytest
 
 import armwise
+from tests.journal.stored import assert_rows
 
 FOLDER = Path(__file__).with_name("format1")
 NEWCOMERS = pd.DataFrame({"id": ["n1", "n2", "n3"], "age": [22, 47, 78], "site": ["north", "south", "north"]})
@@ -36,9 +36,7 @@ def copy_of(name, folder):
 def test_status_and_every_row_are_as_they_were(name, tmp_path):
     experiment = copy_of(name, tmp_path)
     assert summary(experiment) == json.loads((FOLDER / f"{name}.json").read_text())
-    stored = pd.read_csv(FOLDER / f"{name}.csv")
-    exported = pd.read_csv(io.StringIO(experiment.export().to_csv(index=False)))
-    pd.testing.assert_frame_equal(exported[stored.columns], stored)
+    assert_rows(experiment, FOLDER / f"{name}.csv")
 
 
 def test_a_study_continues(tmp_path):

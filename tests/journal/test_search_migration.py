@@ -1,6 +1,5 @@
 """A search in format 1, however far it had come, is read as it is and migrated by the first write."""
 
-import io
 import json
 import shutil
 import sqlite3
@@ -8,11 +7,11 @@ from contextlib import closing
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pytest
 
 import armwise
 from armwise.journal import search_formats
+from tests.journal.stored import assert_rows
 
 FOLDER = Path(__file__).with_name("format1")
 UNFINISHED, ENDED = ["untidy", "screen_earlier", "model"], ["ended", "ended_totals"]
@@ -30,9 +29,7 @@ def version(search):
 def assert_whole(search, name):
     expected, status = json.loads((FOLDER / f"{name}.json").read_text()), search.status()
     assert {field: getattr(status, field) for field in expected} == expected
-    stored = pd.read_csv(FOLDER / f"{name}.csv")
-    exported = pd.read_csv(io.StringIO(search.export().to_csv(index=False)))
-    pd.testing.assert_frame_equal(exported[stored.columns], stored)
+    assert_rows(search, FOLDER / f"{name}.csv")
 
 
 @pytest.mark.parametrize("name", UNFINISHED + ENDED)

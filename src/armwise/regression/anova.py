@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import fdtrc, stdtr
 
-from armwise.core.arrays import Indices, Matrix
+from armwise.core.arrays import Indices, Matrix, Vector
 from armwise.optimal.algebra import span, triangle
 from armwise.regression.estimation import Regression, centred_within
 from armwise.regression.model import Model
@@ -63,9 +63,7 @@ def outlier(model: Model) -> int | None:
     """The run that the others of its block and the model contradict, by its studentised deleted residual."""
     runs = model.runs
     within = centred_within(np.column_stack([model.rows(runs.points), runs.values]), runs.blocks)[0]
-    directions, singular, _ = np.linalg.svd(within[:, :-1], full_matrices=False)
-    directions = directions[:, singular > 1e-9]
-    residuals = within[:, -1] - directions @ (directions.T @ within[:, -1])
+    directions, residuals = _projected(within)
     room = 1 - 1 / np.bincount(runs.blocks)[runs.blocks] - np.square(directions).sum(axis=1)
     own = np.square(residuals) / np.where(room > 1e-9, room, np.inf)
     worst, df = int(own.argmax()), round(room.sum()) - 1
@@ -108,8 +106,12 @@ def _line(name: str, df: int, squares: float, statistic: float = np.nan, error_d
 
 def _residual(values: Matrix, groups: Indices) -> tuple[int, float]:
     """The degrees of freedom and squares left in the last column by the others and the groups' means."""
-    reduced = triangle(centred_within(values, groups)[0])
-    directions, singular, _ = np.linalg.svd(reduced[:, :-1], full_matrices=False)
-    directions = directions[:, singular > 1e-9]
-    left = reduced[:, -1] - directions @ (directions.T @ reduced[:, -1])
+    directions, left = _projected(triangle(centred_within(values, groups)[0]))
     return len(values) - int(groups.max()) - 1 - directions.shape[1], float(left @ left)
+
+
+def _projected(values: Matrix) -> tuple[Matrix, Vector]:
+    """An orthonormal basis of all columns but the last, and what they leave of the last."""
+    directions, singular, _ = np.linalg.svd(values[:, :-1], full_matrices=False)
+    directions = directions[:, singular > 1e-9]
+    return directions, values[:, -1] - directions @ (directions.T @ values[:, -1])
