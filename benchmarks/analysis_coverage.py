@@ -1,22 +1,20 @@
-"""The coverage of `compare`'s 95% intervals, and how often it detects a difference.
+"""The coverage of `Study.compare`'s 95% intervals, and how often it detects a difference."""
 
-Trials go through `contextual.analyse`, which is quick, or with --study through `Study.compare`.
-"""
-
+import re
 from dataclasses import dataclass, field
 from functools import cache, partial
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from armwise import Study, contextual
-from armwise.contextual.inference.cox import hazard_ratios
-from armwise.contextual.inference.heterogeneity import p_differ
-from armwise.contextual.inference.survival import pseudo_values
+from armwise import Study
 from armwise.simulation.parallel import repeat
 from benchmarks.common import parser, print_table
+from benchmarks.enrolments import ENROLMENTS, Enrolment
 
+NAMES = {"id": "id", "arm": "arm", "outcome": "y"}
 HORIZON = 1.5
 NORMAL = np.random.default_rng(0).standard_normal(200_000)
 
@@ -55,23 +53,6 @@ def stratified(rng):
     site = np.repeat(np.arange(8), [6, 6, 6, 6, 12, 12, 24, 24])
     arm = (np.arange(96) % 3 == 0).astype(int)
     return Data(arm, site + rng.standard_normal(96) * (1 + site / 4), 0, columns={"strata": site})
-
-
-@cache
-def arrivals(number):
-    """128 people at four sites, given their arms one at a time."""
-    rng, tally, arms = np.random.default_rng(number), None, []
-    sites, person = rng.integers(4, size=128), contextual.Product.per_arm(np.zeros((1, 0)), 2)
-    for site in sites:
-        given = contextual.assign(contextual.equal_policy(2), person, rng, strata=site[None], tally=tally)
-        tally = given.tally
-        arms.append(given.arms[0])
-    return sites, np.array(arms)
-
-
-def one_at_a_time(rng):
-    site, arm = arrivals(rng.integers(50))
-    return Data(arm, site + np.arange(128) / 128 + rng.standard_normal(128), 0, columns={"strata": site})
 
 
 def clustered(rng, count=12, binary=False):
@@ -127,7 +108,6 @@ TRIALS = {
     "40 pairs, a tenth of people lost": partial(pairs, count=40, lost=0.1),
     "50 pairs, 0/1": partial(pairs, count=50, binary=True),
     "Eight strata, 1:2": stratified,
-    "One at a time at four sites, with drift": one_at_a_time,
     "12 clusters of 5 to 40": clustered,
     "20 such clusters, 0/1": partial(clustered, count=20, binary=True),
     "60 people, 30% events": partial(events, people=60, rate=0.3),
@@ -141,13 +121,12 @@ TRIALS = {
     "The same, hazard 0.6": partial(censored, ratio=0.6),
     "The same, its hazard ratio": partial(censored, ratio=0.6, scale="hazard"),
 }
-# The shares of the planned outcomes at which there is a look.
-LOOKS = {
-    "Six even looks": np.arange(1, 7) / 6,
-    "Looks at 10, 80, 85, 90 and 100%": np.array([0.1, 0.8, 0.85, 0.9, 1]),
+# Trials that armwise randomises: whether people come one at a time, and the outcomes in hand at each look.
+RUNNING = {
+    "One at a time at four sites, with drift": (True, [128]),
+    "Six even looks": (False, [50, 100, 150, 200, 250, 300]),
+    "Looks at 10, 80, 85, 90 and 100%": (False, [30, 240, 255, 270, 300]),
 }
-
-
 # Trials in which no covariate changes the effect, for `learn`'s test that one does.
 ALIKE = {
     "p_differ: 800 people, four covariates": partial(small, people=800, covariates=4),
@@ -160,88 +139,61 @@ ALIKE = {
 }
 
 
-def analysis_of(data, people=None):
-    rows, columns = slice(people), data.columns
-    x = np.zeros((len(data.y), 0)) if data.x is None else data.x
-    y = pseudo_values(data.y, columns["censored"], HORIZON, data.arm) if "censored" in columns else data.y
-    held = contextual.Held(
-        contextual.Product.per_arm(x[rows], 2), data.arm[rows], None, y[rows], columns.get("cluster")
-    )
-    own = columns.get("probability")
-    chances = None if own is None else np.where(np.eye(2)[data.arm], own[:, None], np.nan)
-    return contextual.analyse(held, strata=columns.get("strata"), probabilities=chances)
-
-
-def on_arrays(data, people=None):
-    analysis = analysis_of(data, people)
-    if data.scale == "hazard":
-        return hazard_ratios(analysis, data.y, data.columns["censored"], 0)[1]
-    return analysis.versus(1, 0, data.scale)
-
-
-def differ(draw, rng):
-    found = (p_differ(analysis_of(draw(rng)).sample) or 1.0) < 0.05
-    return not found, found
-
-
-def table_of(data):
+def study_of(data):
     covariates = {} if data.x is None else {f"x{place}": column for place, column in enumerate(data.x.T)}
     table = pd.DataFrame(
         {"id": range(len(data.y)), "arm": data.arm, "y": data.y, **covariates, **data.columns}
     )
-    return table, {"id": "id", "arm": "arm", "outcome": "y", "covariates": list(covariates)}
+    roles = {name: name for name in data.columns} | ({"horizon": HORIZON} if "censored" in table else {})
+    return Study.start(None, trial=table, covariates=list(covariates), seed=0, **NAMES, **roles)
 
 
-def figures(data, study):
-    """The interval's limits and the p-value."""
-    if not study:
-        effect = on_arrays(data)
-        return *effect.limits(), effect.p()
-    table, names = table_of(data)
-    names |= {name: name for name in data.columns} | ({"horizon": HORIZON} if "censored" in table else {})
-    result = Study.start(None, trial=table, **names).compare(scale=data.scale.replace("hazard", "ratio"))
-    return tuple((result.hazards if data.scale == "hazard" else result.effects).loc[0, ["low", "high", "p"]])
-
-
-def one_trial(draw, study, rng):
+def one_trial(draw, rng):
     """Whether the interval holds the truth, and whether p is under 5%."""
     data = draw(rng)
-    low, high, p = figures(data, study)
-    return low <= data.truth <= high, p < 0.05
+    result = study_of(data).compare(scale=data.scale.replace("hazard", "ratio"))
+    effect = (result.hazards if data.scale == "hazard" else result.effects).iloc[0]
+    return effect.low <= data.truth <= effect.high, effect.p < 0.05
+
+
+def differ(draw, rng):
+    found = (study_of(draw(rng)).learn().p_differ or 1.0) < 0.05
+    return not found, found
 
 
 @cache
-def _level(counts, planned):
-    return contextual.Looks.of(counts, [planned] * len(counts)).level(0.05)
+def enrolled(singly, size, seed):
+    rng = np.random.default_rng(seed)
+
+    def people(count):
+        return pd.DataFrame(
+            {"id": range(count), "site": rng.integers(4, size=count), "x": rng.normal(size=count)}
+        )
+
+    start = NAMES | {"arms": ["A", "B"], "pool": people(100), "covariates": ["x"], "strata": "site"}
+    return Enrolment.of(start, {"size": size, "method": "equal"}, people, seed=seed, singly=singly)
 
 
-def with_looks(shares, study, rng, people=300):
+def running(singly, looks, rng):
     """Whether every look's interval holds the truth, and whether any look detects a difference."""
-    data, counts = small(rng, people), tuple(np.rint(shares * people).astype(int).tolist())
-    if study:
-        table, names = table_of(data)
-        running = Study.start(None, arms=[0, 1], pool=table[:50], **names)
-        running.plan(people, method="equal")
-        running.assign(table.drop(columns="arm"))
-        looks = []
-        for count in counts:
-            running.record(table.drop(columns="arm")[:count])
-            looks.append(running.compare().effects.loc[0, ["low", "high"]])
-    else:
-        looks = [
-            on_arrays(data, count).limits(_level(counts[: k + 1], people)) for k, count in enumerate(counts)
-        ]
-    covered = all(low <= 0 <= high for low, high in looks)
+    enrolment = enrolled(singly, looks[-1], int(rng.integers(ENROLMENTS)))
+    people, covered = enrolment.people, True
+    drift = people.id / len(people)
+    outcomes = people[["id"]].assign(y=people.site + people.x + drift + rng.standard_normal(len(people)))
+    with enrolment.study() as study:
+        for start, end in pairwise([0, *looks]):
+            study.record(outcomes[start:end])
+            effect = study.compare().effects.iloc[0]
+            covered &= effect.low <= 0 <= effect.high
     return covered, not covered
 
 
 def main():
     arguments = parser(__doc__, runs=2000)
-    arguments.add_argument("--study", action="store_true")
-    arguments.add_argument("--only", default="", help="part of a trial's name")
+    arguments.add_argument("--only", default="", help="run the trials whose names match this pattern")
     options = arguments.parse_args()
-    tasks = {name: partial(one_trial, draw, options.study) for name, draw in TRIALS.items()}
-    tasks |= {name: partial(with_looks, shares, options.study) for name, shares in LOOKS.items()}
+    tasks = {name: partial(one_trial, draw) for name, draw in TRIALS.items()}
+    tasks |= {name: partial(running, *kind) for name, kind in RUNNING.items()}
     tasks |= {name: partial(differ, draw) for name, draw in ALIKE.items()}
     rows = (
         [
@@ -252,7 +204,7 @@ def main():
             ),
         ]
         for name, task in tasks.items()
-        if options.only in name
+        if re.search(options.only, name)
     )
     print_table(["Trial", "Coverage", "Detected"], rows)
 

@@ -3,13 +3,15 @@
 from functools import partial
 
 import numpy as np
+import pandas as pd
 
-from armwise.contextual import Held, Product, learn
+from armwise import Study
 from armwise.simulation.parallel import repeat
 from benchmarks.common import parser, print_table
 
 POPULATION = np.random.default_rng(0).standard_normal((2000, 4))
 POPULATION -= POPULATION.mean(axis=0)
+COVARIATES, ARMS = ["x1", "x2", "x3", "x4"], pd.Index(["A", "B", "C"])
 # The arms, the people, and the last arm's effect as a function of the first covariate.
 CASES = {
     "Slope 0.25, 800 people": (2, 800, lambda x: 0.25 * x),
@@ -23,18 +25,23 @@ CASES = {
 }
 
 
+def table_of(x):
+    return pd.DataFrame(x, columns=COVARIATES).assign(id=range(len(x)))
+
+
 def one_trial(arms, people, effect, rng):
     x, given = rng.standard_normal((people, 4)), rng.integers(arms, size=people)
     outcomes = 0.5 * x[:, 1] + effect(x[:, 0]) * (given == arms - 1) + rng.standard_normal(people)
-    found = learn(Held(Product.per_arm(x, arms), given, outcomes=outcomes), rng)
+    trial = table_of(x).assign(arm=ARMS[given], y=outcomes)
+    seed = int(rng.integers(2**31))
+    study = Study.start(None, trial=trial, id="id", arm="arm", outcome="y", covariates=COVARIATES, seed=seed)
+    found, chosen = study.learn(), ARMS.get_indexer(study.recommend(table_of(POPULATION))["arm"])
     means = np.outer(effect(POPULATION[:, 0]), np.arange(arms) == arms - 1)
-    regrets, chosen = (
-        means.max(axis=1, keepdims=True) - means,
-        found.rule.recommend(Product.per_arm(POPULATION, arms)),
-    )
-    rule, single = regrets[np.arange(len(chosen)), chosen].mean(), regrets[:, found.best].mean()
-    rates = [found.verdict == "personalise", found.p_differ < 0.05, found.personal]
-    return [*rates, rule if found.personal else single, rule, single]
+    regrets = means.max(axis=1, keepdims=True) - means
+    rule = regrets[np.arange(len(chosen)), chosen].mean()
+    single, personal = regrets[:, ARMS.get_loc(found.best)].mean(), found.advice == "rule"
+    rates = [found.verdict == "personalise", found.p_differ < 0.05, personal]
+    return [*rates, rule if personal else single, rule, single]
 
 
 def main():

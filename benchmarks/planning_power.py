@@ -1,23 +1,20 @@
-"""Whether a trial has the power that `plan` promised for it, under the primary analysis."""
+"""Whether a trial has the power that `plan` promised for it, when `Study` assigns and compares."""
 
-import warnings
+import re
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from armwise import Study
-from armwise.contextual import Held, Product, analyse, assign
-from armwise.contextual.inference.factorial import term_contrasts
-from armwise.contextual.inference.survival import pseudo_values
 from armwise.simulation.parallel import repeat
 from benchmarks.common import mean_and_error, parser, print_table
+from benchmarks.enrolments import ENROLMENTS, Enrolment
 
 DOSES = pd.DataFrame({"arm": list("ABCDE"), "dose": [0.0, 25, 50, 100, 200]})
 FACTORS = pd.DataFrame([(a, b, c) for a in range(2) for b in range(2) for c in range(3)], columns=list("abc"))
-PILOT = 4_000
+PILOT = 2_000
 
 
 @dataclass(frozen=True)
@@ -73,10 +70,10 @@ KINDS = {
 }
 
 
-def draw_people(kind, size, rng):
+def draw_people(kind, rng, size):
     people = {"id": np.arange(size), "site": rng.integers(4, size=size), "pair": np.arange(size) // 2}
     people["cluster"] = np.arange(size) // kind.plan.get("cluster_size", 1)
-    return people | {f"x{at}": rng.standard_normal(size) for at in range(len(kind.slopes))}
+    return pd.DataFrame(people | {f"x{at}": rng.standard_normal(size) for at in range(len(kind.slopes))})
 
 
 def draw_outcomes(kind, people, lifts, rng):
@@ -105,60 +102,54 @@ def draw_outcomes(kind, people, lifts, rng):
     return lifts + level + strata + shared + noise * (1 - correlation) ** 0.5, None
 
 
-def planned(kind, rng):
-    """The plan, and its policy."""
+@cache
+def enrolled(name, seed):
+    """Every enrolment of a kind has the same pilot, and so the same plan."""
+    kind, rng = KINDS[name], np.random.default_rng(0)
     covariates = [f"x{at}" for at in range(len(kind.slopes))]
-    options = {"id": "id", "arm": "arm", "outcome": "y", "arms": ["A", "B"], "covariates": covariates}
+    start = {"id": "id", "arm": "arm", "outcome": "y", "arms": ["A", "B"], "covariates": covariates}
     if kind.pilot:
-        people = draw_people(kind, PILOT, rng)
-        outcomes, censored = draw_outcomes(kind, people, (people["id"] % 2) * kind.plan["effect"], rng)
-        options["pilot"] = pd.DataFrame(people).assign(
-            arm=["A", "B"] * (PILOT // 2), y=outcomes, open=censored
+        pilot = draw_people(kind, rng, PILOT)
+        outcomes, censored = draw_outcomes(kind, pilot, (pilot.id % 2) * kind.plan["effect"], rng)
+        start["pilot"] = pilot.assign(
+            id=pilot.id + 10**6,
+            pair=pilot.pair + 10**6,
+            arm=["A", "B"] * (PILOT // 2),
+            y=outcomes,
+            open=censored,
         )
-    with warnings.catch_warnings(action="ignore"):
-        study = Study.start(None, **options | kind.start)
-    return study.plan(**kind.plan), study.arrays().plan.policy
+    people = partial(draw_people, kind, np.random.default_rng([1, seed]))
+    return Enrolment.of(start | kind.start, kind.plan, people, seed=seed, singly=kind.singly)
 
 
-def shown(kind, plan, policy, rng):
-    """Whether one trial's interval clears 0, or the margin."""
-    people, count = draw_people(kind, plan.size, rng), len(plan.shares)
-    values = np.array([people[f"x{at}"] for at in range(len(kind.slopes))]).reshape(-1, plan.size).T
-    features, strata = Product.per_arm(values, count), people.get(kind.start.get("strata"))
-    clusters, room = people["cluster"] if plan.clusters else None, plan.arms.places.fillna(np.inf)
-    arms, chances, tally = np.empty(plan.size, dtype=int), np.empty((plan.size, count)), None
-    for rows in np.arange(plan.size)[:, None] if kind.singly else [np.arange(plan.size)]:
-        within = None if strata is None else strata[rows]
-        drawn = assign(
-            policy, features.take(rows), rng, strata=within, tally=tally, room=room, clusters=clusters
-        )
-        arms[rows], chances[rows], tally = drawn.arms, drawn.planned, drawn.tally
-    lifts = plan.effect * np.array(kind.lift or np.eye(count)[-1])[arms]
+def shown(name, rng, enrolments=ENROLMENTS):
+    """Whether one trial shows the last arm or term to be better than the first, or non-inferior."""
+    kind, enrolment = KINDS[name], enrolled(name, int(rng.integers(enrolments)))
+    plan, people, sign = enrolment.plan, enrolment.people, -1 if kind.start.get("minimize") else 1
+    lifts = plan.effect * np.array(kind.lift or np.eye(len(plan.arms))[-1])[people.arm]
     outcomes, censored = draw_outcomes(kind, people, lifts, rng)
-    outcomes[rng.random(plan.size) < plan.attrition] = np.nan
-    if censored is not None:
-        outcomes = pseudo_values(outcomes, censored, kind.start["horizon"], arms)
-    analysis = analyse(Held(features, arms, None, outcomes, clusters), strata=strata, probabilities=chances)
-    weights = np.eye(count)[-1] - np.eye(count)[0]
-    if plan.terms:
-        factors = {name: kind.start["arms"][name].to_numpy() for name in plan.terms}
-        weights = term_contrasts(factors, [[(name, 1)] for name in factors], np.bincount(arms))[-1].weights
-    return analysis.effect(weights).limits(plan.alpha)[0] > -(plan.margin or 0)
+    table = people[["id"]].assign(y=outcomes if sign > 0 else 1 - outcomes, open=censored)
+    with enrolment.study() as study:
+        study.record(table[rng.random(plan.size) >= plan.attrition])
+        result = study.compare(final=True)
+    if plan.margin:
+        return result.noninferiority.shown.iloc[-1]
+    terms = result.terms[result.terms.term.isin(result.leading_terms)]
+    effect = (terms if plan.terms else result.effects).iloc[-1]
+    return min(sign * effect.low, sign * effect.high) > 0
 
 
 def rows(args):
-    for number, (name, kind) in enumerate(KINDS.items()):
-        if args.only in name:
-            plan, policy = planned(kind, np.random.default_rng(args.seed))
-            found = repeat(
-                partial(shown, kind, plan, policy), args.runs, seed=args.seed + number, jobs=args.jobs
-            )
+    for number, name in enumerate(KINDS):
+        if re.search(args.only, name):
+            plan = enrolled(name, 0).plan
+            found = repeat(partial(shown, name), args.runs, seed=args.seed + number, jobs=args.jobs)
             yield name, plan.size, plan.power, mean_and_error(found)
 
 
 def main():
     options = parser(__doc__, runs=2000)
-    options.add_argument("--only", default="", help="the plans whose name has this in it")
+    options.add_argument("--only", default="", help="run the plans whose names match this pattern")
     print_table(["Plan", "People", "Promised", "Shown"], rows(options.parse_args()))
 
 

@@ -34,16 +34,8 @@ def test_shared_trials_agree_with_their_standard_analyses(data):
 )
 def test_intervals_cover(name):
     draw, rng = analysis_coverage.TRIALS[name], np.random.default_rng(0)
-    covered = np.mean([analysis_coverage.one_trial(draw, False, rng)[0] for _ in range(250)])
+    covered = np.mean([analysis_coverage.one_trial(draw, rng)[0] for _ in range(250)])
     assert covered == pytest.approx(0.95, abs=3 * np.sqrt(0.95 * 0.05 / 250))
-
-
-def test_the_simulations_on_arrays_give_what_a_study_does():
-    for name, draw in analysis_coverage.TRIALS.items():
-        data = draw(np.random.default_rng(1))
-        assert analysis_coverage.figures(data, True) == pytest.approx(
-            analysis_coverage.figures(data, False)
-        ), name
 
 
 def test_what_is_significant_at_an_early_look_is_no_finding_for_learn():

@@ -137,9 +137,8 @@ def test_clusters_are_counted_whole(path):
 
 @pytest.mark.parametrize("name", ["Pairs", "Clusters of 8, three arms", "Non-inferior rates"])
 def test_the_analysis_has_the_power_promised(name):
-    kind, rng = planning_power.KINDS[name], np.random.default_rng(0)
-    plan, policy = planning_power.planned(kind, rng)
-    shown = [planning_power.shown(kind, plan, policy, rng) for _ in range(150)]
+    plan, rng = planning_power.enrolled(name, 0).plan, np.random.default_rng(0)
+    shown = [planning_power.shown(name, rng, enrolments=5) for _ in range(150)]
     assert np.mean(shown) == pytest.approx(plan.power, abs=3 * np.sqrt(0.16 / 150))
 
 
