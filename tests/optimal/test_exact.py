@@ -1,4 +1,5 @@
 import itertools
+import pickle
 
 import numpy as np
 import pytest
@@ -125,3 +126,9 @@ def test_update_formulas_agree_with_starting_afresh(aimed):
 def test_impossible_requests_are_refused(options, message):
     with pytest.raises(ArmwiseError, match=message):
         exact_design(factorial(3), **options)
+
+
+def test_a_refusal_of_too_few_runs_can_leave_a_worker_process():
+    with pytest.raises(ArmwiseError, match=r"1 run is too few.* Allow 3 runs") as refusal:
+        exact_design(np.eye(3), 1)
+    assert str(pickle.loads(pickle.dumps(refusal.value))) == str(refusal.value)

@@ -123,11 +123,16 @@ class TooFewRuns(ArmwiseError):
     """`needed` runs would do, for all that their number alone can tell."""
 
     def __init__(self, runs: int, needed: int) -> None:
-        super().__init__(
-            f"{runs:,} runs are too few to estimate everything asked for. "
-            f"Allow {needed:,} runs, or simplify the model."
-        )
+        # Pickle rebuilds an exception from its `args`, as when it leaves a worker process.
+        super().__init__(runs, needed)
         self.runs, self.needed = runs, needed
+
+    def __str__(self) -> str:
+        given = "1 run is" if self.runs == 1 else f"{self.runs:,} runs are"
+        return (
+            f"{given} too few to estimate everything asked for. "
+            f"Allow {self.needed:,} runs, or simplify the model."
+        )
 
 
 def refuse_too_few(layout: Layout) -> NoReturn:

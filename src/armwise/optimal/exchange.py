@@ -15,9 +15,8 @@ from armwise.optimal.rounding import apportion
 from armwise.optimal.targets import Listed
 from armwise.optimal.working_set import Solution, optimise
 
-_WORK = (
-    4e8  # In LocalSearch's units: a second or two. Counting work, not time, keeps a seed's result the same.
-)
+# In LocalSearch's units: a second or two. Counting work, not time, keeps a seed's result the same.
+_WORK = 4e8
 _STUCK = 15  # Shakes without progress before most of the runs are replaced.
 
 

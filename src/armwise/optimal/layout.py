@@ -49,6 +49,10 @@ def deal(sizes: Indices) -> Indices:
     return np.repeat(np.arange(len(sizes)), sizes)[np.argsort(turns, kind="stable")]
 
 
+def one_block(runs: int, decided: Matrix) -> Layout:
+    return Layout(np.zeros(runs, dtype=np.int64), np.empty((1, 0)), decided)
+
+
 def fixed_blocks(blocks: Indices, decided: Matrix, places: Indices) -> Layout:
     """Each block has an unknown shift, and the shifts average to zero over all runs.
 
@@ -56,7 +60,7 @@ def fixed_blocks(blocks: Indices, decided: Matrix, places: Indices) -> Layout:
     """
     count = int(np.r_[blocks, places].max()) + 1
     if count == 1:
-        return Layout(blocks, np.empty((1, 0)), decided)
+        return one_block(len(blocks), decided)
     places = np.where(places < 0, count, places)
     roots = np.sqrt(np.bincount(np.r_[blocks, places]))[:, None]
     effects = np.linalg.qr(roots, mode="complete")[0][:, 1:] / roots * np.linalg.norm(roots)

@@ -28,10 +28,8 @@ def random_runs(
     problem: Problem, made: Matrix, loss: float, runs: int, most: int, rng: np.random.Generator
 ) -> int | None:
     """About the fewest runs, drawn at random, that reach `loss` half of the time."""
-    size, cost = (
-        len(problem.candidates),
-        problem.rank * (runs * max(1, problem.rank / _WIDE) + len(problem.targets or ())),
-    )
+    size = len(problem.candidates)
+    cost = problem.rank * (runs * max(1, problem.rank / _WIDE) + len(problem.targets or ()))
     draws = 2 * int(np.clip(_WORK / cost, *_MAJORITY)) - 1
     # Each size takes the first runs of the same random sequences, so that more runs never do worse.
     drawn = [rng.permutation(size)[:most] for _ in range(draws)] if problem.upper is not None else None

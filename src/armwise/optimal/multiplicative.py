@@ -12,9 +12,8 @@ def multiply(problem: Restricted, weights: Vector, tol: float, steps: int) -> It
     floor = 1e-3 * max(tol, 1e-4) / len(weights)
     losses, slopes = problem.losses(weights)
     if problem.upper is not None and problem.upper.sum() <= 1 + 1e-9:
-        return Iterate(
-            weights, np.eye(1, len(losses), int(losses.argmax()))[0], 1.0
-        )  # The bounds leave no choice.
+        # The bounds leave no choice.
+        return Iterate(weights, np.eye(1, len(losses), int(losses.argmax()))[0], 1.0)
     focus = np.ones(len(losses))
     for step in range(steps + 1):
         worst = losses.max()

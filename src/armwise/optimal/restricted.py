@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from armwise.core.arrays import Matrix, Vector
-from armwise.optimal.algebra import dots, whitener
+from armwise.optimal.algebra import dots, information, whitener
 
 
 class Iterate(NamedTuple):
@@ -46,7 +46,7 @@ class Restricted:
     def whitener(self, weights: Vector) -> Matrix:
         if self.unit:
             return np.diag(weights**-0.5)
-        matrix = (self.rows.T * weights) @ self.rows
+        matrix = information(self.rows, weights)
         return whitener(matrix if self.held is None else matrix + self.held)
 
     def losses(self, weights: Vector) -> tuple[Vector, Matrix]:

@@ -9,9 +9,8 @@ from armwise.optimal.problem import Problem
 from armwise.optimal.ties import TIE, descending, tilt
 from armwise.optimal.working_set import Solution
 
-RIDGE = (
-    1e-8  # Per run. It stands in for a generalised inverse where a design leaves some direction unmeasured.
-)
+# Per run. It stands in for a generalised inverse where a design leaves some direction unmeasured.
+RIDGE = 1e-8
 
 
 def caps(problem: Problem, runs: int, budget: float) -> Counts:

@@ -9,7 +9,7 @@ from armwise.core.arrays import Counts, Indices, Matrix, Vector, as_count, as_fr
 from armwise.core.errors import ArmwiseError
 from armwise.core.threads import one_thread
 from armwise.optimal.exchange import improve
-from armwise.optimal.layout import Layout
+from armwise.optimal.layout import one_block
 from armwise.optimal.problem import Problem, pose
 from armwise.optimal.restricted import spread
 from armwise.optimal.rounding import apportion
@@ -58,8 +58,7 @@ class Design:
         n = as_count(n, "n")
         if not (exchange and 0 < n <= _EXCHANGED and solution.loss and problem.costs is None):
             return apportion(problem, solution, n)
-        layout = Layout(np.zeros(n, dtype=np.int64), np.empty((1, 0)), self._held(n))
-        runs = improve(problem, solution, layout, np.random.default_rng(0), 1.0)
+        runs = improve(problem, solution, one_block(n, self._held(n)), np.random.default_rng(0), 1.0)
         return np.bincount(runs, minlength=len(self.weights))
 
     def efficiency_of(self, counts: ArrayLike) -> float:

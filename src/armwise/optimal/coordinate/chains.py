@@ -128,10 +128,8 @@ class Chains:
         if self._aliased:
             overlap = objective.overlap(now, points)
             overlap = overlap[:, :rank] - elimination @ overlap[:, rank:]
-        all_rows, noises = (
-            at_points(objective.columns, near),
-            self._noise((len(totals), *near.shape[1:3]), temperature),
-        )
+        all_rows = at_points(objective.columns, near)
+        noises = self._noise((len(totals), *near.shape[1:3]), temperature)
         for block in sorted(set(objective.layout.blocks.tolist()) - set(objective.pinned)):
             runs = np.flatnonzero(objective.layout.blocks == block)
             own, rows = near[runs], all_rows[runs]

@@ -86,10 +86,8 @@ class Objective:
         rows = at_points(self.columns, points)
         if not self.layout.effects.size:
             return rows
-        whole, effects = (
-            np.empty((*rows.shape[:-1], self.width)),
-            self.layout.effects[self.layout.blocks[runs]],
-        )
+        whole = np.empty((*rows.shape[:-1], self.width))
+        effects = self.layout.effects[self.layout.blocks[runs]]
         whole[..., : self.rank] = rows
         whole[..., self.rank :] = effects.reshape(len(rows), *[1] * (rows.ndim - 2), -1)
         return whole

@@ -15,7 +15,7 @@ from armwise.optimal.algebra import information, squared_norms
 from armwise.optimal.coordinate import search
 from armwise.optimal.coordinate.efficiency import rough_optimum, split_plot_bound
 from armwise.optimal.coordinate.lines import Lines
-from armwise.optimal.coordinate.objective import EQUAL, Aliasing, Objective, at_points, count_repeats
+from armwise.optimal.coordinate.objective import EQUAL, Aliasing, Objective, at_points
 from armwise.optimal.coordinate.ranges import average_rows, climb, made_practical, outline
 from armwise.optimal.coordinate.regions import Region, Rows
 from armwise.optimal.exact import ExactDesign, refuse_too_few
@@ -101,7 +101,7 @@ def _on_list(request: Request, rivals: list[Plan], rng: np.random.Generator) -> 
         refuse_too_few(layout)
     losses = np.array([problem.exact_loss(layout.rows(problem.settings(runs))) for runs in found])
     runs = found[int((losses <= losses.min() * (1 + 1e-9)).argmax())]
-    if not request.replicates and count_repeats(runs[:, None, None].astype(float), np.zeros_like(runs)).any():
+    if not request.replicates and len(np.unique(runs)) < len(runs):
         raise ArmwiseError(
             "Too few candidates share their --per-block settings to fill the blocks without replicates. "
             "Allow replicates, or use smaller blocks."

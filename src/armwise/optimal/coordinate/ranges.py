@@ -43,9 +43,8 @@ def outline(region: Lines, rng: np.random.Generator) -> Matrix:
     """Corners, edges and inner points, on one of which a prediction is about at its least certain."""
     grid = region.grid()
     if grid is None:
-        grid = region.starts(np.full((OUTLINED, len(region.levels)), np.nan), np.arange(OUTLINED), 1, rng)[
-            :, 0
-        ]
+        pins = np.full((OUTLINED, len(region.levels)), np.nan)
+        grid = region.starts(pins, np.arange(OUTLINED), 1, rng)[:, 0]
     return np.vstack([grid, region.space.sample(OUTLINED, rng, edges=0.7)])
 
 

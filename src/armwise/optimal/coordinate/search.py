@@ -13,7 +13,7 @@ from armwise.optimal.algebra import span
 from armwise.optimal.coordinate.chains import Chains
 from armwise.optimal.coordinate.objective import EQUAL, Objective
 from armwise.optimal.coordinate.regions import SHORT_STEP, Region
-from armwise.optimal.layout import Layout
+from armwise.optimal.layout import one_block
 
 DESIGNS = (3, 24)  # The fewest and most designs that are annealed together.
 DESIGN_CELLS = 2200  # Between those, the designs times the columns times the factors.
@@ -64,10 +64,8 @@ def refine(
     objective = replace(objective, aliasing=None)
     runs, _, factors = designs.shape
     chains = Chains(region, objective, designs, rng)
-    sweeps, useful = (
-        math.ceil(math.sqrt(effort) * max(REFINING[0], factors - 1, REFINING[1] / runs)),
-        math.inf,
-    )
+    sweeps = math.ceil(math.sqrt(effort) * max(REFINING[0], factors - 1, REFINING[1] / runs))
+    useful = math.inf
     for step in np.geomspace(*STEPS, sweeps):
         if step > useful:
             continue
@@ -140,13 +138,11 @@ def _folded(region: Region, objective: Objective, best: Matrix, rng: np.random.G
     # The halves must estimate the odd terms, and leave room for the even ones.
     if not 0 < basis.shape[1] <= runs // 2 or objective.rank - basis.shape[1] > runs // 2:
         return None
-    layout = Layout(np.zeros(runs // 2, dtype=np.int64), np.empty((1, 0)), np.empty((0, basis.shape[1])))
+    layout = one_block(runs // 2, np.empty((0, basis.shape[1])))
     halves = explore(
         region, Objective(lambda points: odd(points) @ basis, layout), pins[: runs // 2], rng, 2.0
     )
-    folded, order = (
-        np.repeat(best, halves.shape[1], axis=1),
-        np.argsort(objective.layout.blocks, kind="stable"),
-    )
+    folded = np.repeat(best, halves.shape[1], axis=1)
+    order = np.argsort(objective.layout.blocks, kind="stable")
     folded[order[: 2 * len(halves) : 2]], folded[order[1::2]] = halves, region.mirrored(halves)
     return folded
