@@ -45,8 +45,9 @@ class Comparison(Result):
     """A trial's primary analysis. The figures are estimate, se, low, high, p and p_adjusted; NaN is none.
 
     `effects` has them by outcome and arm, against the `control`, and `terms` by outcome and term; for a ratio
-    or odds (see `scale`), se is that of the logarithm. `subgroups` has them by covariate and group, with
-    p_interaction, and `hazards` by arm. The answer is about the `leading_terms`, or if none about the arms.
+    or odds (see `scale`), se is that of the logarithm. Their p_in_outcome is adjusted within each outcome.
+    `subgroups` has the figures by covariate and group, with p_interaction, and `hazards` by arm.
+    The answer is about the `leading_terms`, or if none about the arms.
     `arms` (outcome, arm, people, mean, low, high, unadjusted) has the means that the effects are made of.
     `missing` (comparison, arms, missing, shift, sds, alone) has the tipping points.
     A blind comparison has no `stage`, and only `arms`, `baseline` and `flow`, for everyone together.

@@ -84,7 +84,7 @@ def compare(ledger: Ledger, options: CompareOptions) -> Comparison:
 def _blind(trial: Trial) -> Comparison:
     """Nothing here is by arm, so it is no look."""
     none = {
-        title: pd.DataFrame(columns=["outcome", title, *estimates.FIGURES, "p_adjusted"])
+        title: pd.DataFrame(columns=["outcome", title, *estimates.FIGURES, "p_adjusted", "p_in_outcome"])
         for title in ("arm", "term")
     }
     return Comparison(

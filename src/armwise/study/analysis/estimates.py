@@ -34,7 +34,9 @@ def by_outcome(trial: Trial, contrasts: Sequence[Contrast], title: str, scale: S
             labels.append((outcome.name, contrast.name, own))
             effects.append(analysis.effect(contrast.weights, own) if analysis else None)
     table = figures(trial, pd.DataFrame(labels, columns=["outcome", title, "scale"]), effects)
-    return table[["outcome", title, *FIGURES, "p_adjusted", "scale"]]
+    families = table.p.to_numpy().reshape(len(trial.analyses), len(contrasts))
+    table["p_in_outcome"] = np.concatenate([holm(own) for own in families])
+    return table[["outcome", title, *FIGURES, "p_adjusted", "p_in_outcome", "scale"]]
 
 
 def scale_for(analysis: Analysis | None, scale: Scale) -> Scale:
