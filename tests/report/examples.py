@@ -66,6 +66,17 @@ def race_status(items):
     return search.status()
 
 
+def race(outcome, names, **options):
+    """After a few sheets. `outcome` takes each run's place among the names, and standard noise."""
+    rng, items = np.random.default_rng(0), pd.DataFrame({"name": names})
+    search = armwise.Search.start(None, items=items, id="name", outcome="y", seed=1, **options)
+    for _ in range(4):
+        sheet = search.next()
+        places = sheet["name"].map(names.index).to_numpy(float)
+        search.record(sheet.assign(y=outcome(places, rng.normal(size=len(sheet)))))
+    return search.status()
+
+
 def settings():
     return pd.DataFrame(
         product(labels(6), ["water", "oil"], [20, 40, 60, 80]), columns=["agent", "medium", "heat"]

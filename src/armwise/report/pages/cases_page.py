@@ -9,7 +9,7 @@ from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 
 from armwise.report.pages import charts, race_page
-from armwise.report.pages.layout import Section
+from armwise.report.pages.layout import Section, capitalised
 from armwise.report.pages.style import new_figure
 from armwise.report.text.cases import share_run, without_points
 from armwise.report.text.race import lift_table
@@ -17,9 +17,8 @@ from armwise.results.search import SearchStatus
 
 
 def figures(result: SearchStatus) -> dict[str, str]:
-    return {f"of the {result.items * result.cases:,} pairs were run": share_run(result)} | race_page.figures(
-        result
-    )
+    share = {f"of the {result.items * result.cases:,} pairs were run": share_run(result)}
+    return share | race_page.figures(result)
 
 
 def sections(result: SearchStatus) -> Iterator[Section]:
@@ -27,10 +26,7 @@ def sections(result: SearchStatus) -> Iterator[Section]:
     shared = list(race_page.sections(result))
     yield from shared[:1]
     if len(result.lifts):
-        yield Section(
-            f'Against "{result.control}"',
-            table=lift_table(result, 4).rename(columns=lambda name: name[0].upper() + name[1:]),
-        )
+        yield Section(f'Against "{result.control}"', table=capitalised(lift_table(result, 4)))
     if result.cells["runs"].any():
         text = (
             "A mark is a pair of item and case that has a result. Contenders are run on many cases, and the "
@@ -51,10 +47,8 @@ def cells_chart(cells: pd.DataFrame, picks: list[str]) -> Figure:
         shades = np.array(list(digits), dtype=int)
         # One rectangle for each stretch of equal shade, and one path for each shade, keep the page small.
         starts = np.flatnonzero(np.diff(shades, prepend=-1))
-        ends, colour = (
-            np.append(starts[1:], len(shades)),
-            to_rgb(charts.ORANGE if item in picks else charts.BLUE),
-        )
+        ends = np.append(starts[1:], len(shades))
+        colour = to_rgb(charts.ORANGE if item in picks else charts.BLUE)
         for shade in np.unique(shades[shades > 0]):
             own = shades[starts] == shade
             across = np.column_stack([starts[own], starts[own], ends[own], ends[own]]).ravel() / len(shades)

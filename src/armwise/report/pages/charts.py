@@ -11,10 +11,11 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 from numpy.typing import ArrayLike
 
 from armwise.report.pages.style import COLOURS, GREY, new_figure
-from armwise.report.text.frame import number
+from armwise.report.text.frame import magnitude, number
 
 WIDTH = 5.0
 BLUE, ORANGE = COLOURS[:2]
+_MOST_CHARACTERS = 40  # In the labels along a horizontal axis.
 
 
 def short(label: object, width: int = 22, lines: int = 2) -> str:
@@ -29,9 +30,35 @@ def short(label: object, width: int = 22, lines: int = 2) -> str:
     return f"{wrapped[0]}…\n{ending}"
 
 
+def legend_label(label: object) -> str:
+    """Matplotlib leaves out of a legend any label that begins with an underscore."""
+    return f" {short(label, 24, 1)}"
+
+
+def tick_text(value: float, span: float) -> str:
+    """With the digits that tell it from its neighbours on a scale of this length."""
+    return number(round(float(value), 3 - magnitude(span)), 15)
+
+
+class _FittingLocator(MaxNLocator):
+    """Has fewer ticks where their labels would run into each other."""
+
+    def tick_values(self, vmin: float, vmax: float) -> Sequence[float]:
+        for bins in (5, 3, 2):
+            self.set_params(nbins=bins)
+            ticks = super().tick_values(vmin, vmax)
+            lengths = [len(tick_text(tick, vmax - vmin)) for tick in ticks if vmin <= tick <= vmax]
+            if len(lengths) * max(lengths, default=0) <= _MOST_CHARACTERS:
+                break
+        return ticks
+
+
 def plain_ticks(axis: Any, whole: bool = False) -> None:
-    axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=whole))
-    axis.set_major_formatter(FuncFormatter(lambda value, _: number(round(value, 15), 6)))
+    locator = _FittingLocator if axis.axis_name == "x" else MaxNLocator
+    axis.set_major_locator(locator(5, steps=[1, 2, 5, 10], integer=whole))
+    axis.set_major_formatter(
+        FuncFormatter(lambda value, _: tick_text(value, np.ptp(axis.get_view_interval())))
+    )
 
 
 def curve_chart(x_label: str, y_label: str) -> tuple[Figure, Axes]:
@@ -72,13 +99,21 @@ def bars(labels: Iterable[object], values: ArrayLike, notes: Sequence[str], x_la
 
 
 def intervals(labels: Iterable[object], rows: ArrayLike, looks: Sequence[str], x_label: str) -> Figure:
-    """A point and a line per row of (estimate, low, high). A look is "lead", "usual" or "faint"."""
+    """A point and a line per row of (estimate, low, high). A look is "lead", "usual" or "faint".
+
+    An infinite end is an arrow to the edge.
+    """
     figure, axes = row_chart(labels, x_label)
     # Shape repeats what colour says, for print and for colour-blind readers.
     styles = {"lead": (ORANGE, "D", ORANGE), "usual": (BLUE, "o", BLUE), "faint": (GREY, "o", "white")}
     for place, ((middle, low, high), look) in enumerate(zip(np.asarray(rows, float), looks, strict=True)):
         colour, marker, fill = styles[look]
-        if np.isfinite([low, high]).all():
-            axes.plot([low, high], [place, place], color=colour, linewidth=2)
+        known = [x for x in (low, middle, high) if np.isfinite(x)]
+        if known and low <= high:
+            axes.plot([min(known), max(known)], [place, place], color=colour, linewidth=2)
+            for edge in np.flatnonzero(np.isinf([low, high])):
+                arrow = {"arrowstyle": "->", "color": colour, "linewidth": 2, "shrinkA": 0, "shrinkB": 0}
+                axes.annotate("", (edge, place), (known[0], place), axes.get_yaxis_transform(), "data", arrow)
+                axes.margins(x=0.2)
         axes.plot(middle, place, marker, color=colour, markerfacecolor=fill)
     return figure

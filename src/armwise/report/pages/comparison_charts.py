@@ -19,10 +19,10 @@ _FLOW = {"no_outcome": "no outcome", "withdrawn": "withdrew", "set_aside": "set 
 
 def forest(labels: Iterable[object], rows: pd.DataFrame, scale: str, what: str) -> Figure:
     ends = rows[["estimate", "low", "high"]].to_numpy(float)
-    drawable = np.isfinite(ends) & ((ends > 0) | (scale == "difference"))
     figure = charts.intervals(
         labels,
-        np.where(drawable, ends, np.nan),
+        # On a log scale, 0 is infinitely far to the left.
+        ends if scale == "difference" else np.where(ends <= 0, -np.inf, ends),
         ["usual"] * len(rows),
         f"{SCALES[scale].capitalize()} in {what}"
         if scale == "difference"
@@ -31,7 +31,7 @@ def forest(labels: Iterable[object], rows: pd.DataFrame, scale: str, what: str) 
     axes = figure.axes[0]
     axes.axvline(null_of(scale), color=GREY, linewidth=1)
     if scale != "difference":
-        spread = np.ptp(np.log10(np.append(ends[drawable], 1)))
+        spread = np.ptp(np.log10(np.append(ends[np.isfinite(ends) & (ends > 0)], 1)))
         axes.set_xscale("log")
         if spread > 0.7:
             axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if spread < 2.5 else (1,), numticks=7))
@@ -47,14 +47,7 @@ def survival_chart(curves: pd.DataFrame, outcome: str, horizon: float) -> Figure
     for (arm, curve), style in zip(
         curves.groupby("arm", sort=False), cycle(("-", "--", "-.", ":")), strict=False
     ):
-        # A label that begins with an underscore would be left out of the legend.
-        axes.step(
-            curve["time"],
-            curve["survival"],
-            where="post",
-            linestyle=style,
-            label=f" {charts.short(arm, 24, 1)}",
-        )
+        axes.step(curve["time"], curve["survival"], where="post", ls=style, label=charts.legend_label(arm))
     axes.axvline(horizon, color=GREY, linewidth=1)
     axes.set(xlim=(0, None), ylim=(0, 1.02))
     charts.plain_ticks(axes.xaxis)

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from armwise.report.pages.comparison_charts import flow_chart, forest, survival_chart
-from armwise.report.pages.layout import Page, Section, compose
+from armwise.report.pages.layout import Page, Section, compose, titled
 from armwise.report.text import comparison
 from armwise.report.text.analysis_methods import comparison_methods
-from armwise.report.text.effects import SCALES, interval_name, limits, notes, null_of, p_value
-from armwise.report.text.frame import number, percent
+from armwise.report.text.effects import SCALES, alpha_of, interval_name, notes, null_of, p_value
+from armwise.report.text.frame import estimate, number, percent
 from armwise.results.analysis import Comparison, Stage
 
 # More arms than this get a table in place of the diagram, and past these there are no curves and no plot.
@@ -24,14 +24,15 @@ def _(result: Comparison) -> Page:
     figures = {"people analysed": f"{result.flow.used.sum():,}"}
     described = [_flow(result.flow), *_baseline(result)]
     if stage is None or fit is None:
-        pooled = Section("All arms together", table=_titled(comparison.pooled_table(result)))
+        pooled = Section("All arms together", table=titled(comparison.pooled_table(result)))
         return Page(
             f"Blind summary of {outcome}", figures, (), [pooled, *described], left_out=result.left_out
         )
     primary = result.effects[result.effects.outcome == outcome]
     if len(primary) == 1 and (row := primary.iloc[0]).notna().p:
-        value, span = limits(row.estimate, row.low, row.high, null_of(row.scale))
-        figures |= {f"{SCALES[row.scale]} ({interval_name(stage)} {span})": value, "p-value": p_value(row.p)}
+        value, span = estimate(row.estimate, row.low, row.high, null_of(row.scale))
+        figures[f"{SCALES[row.scale]} ({interval_name(stage)} {span})"] = value
+        figures["p-value"] = p_value(row.p, alpha_of(stage))
     sections = list(_effects(result, stage))
     if fit.horizon is not None and len(result.flow) <= _CURVE_ARMS:
         text = (
@@ -54,7 +55,7 @@ def _effects(result: Comparison, stage: Stage) -> Iterator[Section]:
         title: str, text: str, rows: pd.DataFrame, labels: "pd.Series[str]", table: pd.DataFrame
     ) -> Section:
         draw = partial(forest, labels, rows, scale, outcome) if len(rows) <= _FOREST_ROWS else None
-        return Section(title, f"{text}. Each line is a {interval_name(stage)}.", draw, _titled(table))
+        return Section(title, f"{text}. Each line is a {interval_name(stage)}.", draw, titled(table))
 
     rows = result.effects[result.effects.outcome == outcome]
     parts = [
@@ -92,7 +93,7 @@ def _flow(flow: pd.DataFrame) -> Section:
     if len(flow) <= _DIAGRAM_ARMS:
         return Section("Flow of participants", draw=partial(flow_chart, flow))
     table = flow[[name for name in flow if name != "used" and flow[name].any()]].assign(analysed=flow.used)
-    return Section("Flow of participants", table=_titled(table.rename(columns={"people": "randomised"})))
+    return Section("Flow of participants", table=titled(table.rename(columns={"people": "randomised"})))
 
 
 def _baseline(result: Comparison) -> Iterator[Section]:
@@ -109,10 +110,4 @@ def _baseline(result: Comparison) -> Iterator[Section]:
     table.insert(0, "", labels.tolist())
     yield Section(
         "Baseline", "Of everyone randomised: the mean (sd), or the number of people (share).", table=table
-    )
-
-
-def _titled(table: pd.DataFrame) -> pd.DataFrame:
-    return table.rename(
-        columns=lambda name: name if name[:2] in ("p", "p,") else name.replace("_", " ").capitalize()
     )

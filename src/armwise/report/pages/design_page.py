@@ -35,12 +35,11 @@ def _(result: RunSheet) -> Page:
         sections.append(
             Section("Power", f"{text.power_heading(result)}.", table=text.power_table(result.power))
         )
-    runs = result.sheet.head(_MOST_RUNS).dropna(axis=1, how="all")
+    runs = result.sheet.head(_MOST_RUNS).dropna(axis=1, how="all").copy()
     # Settings are shown in full, where a table's other numbers would be rounded.
-    exact = {
-        str(name): runs[name].map("{:.15g}".format, na_action="ignore") for name in runs.select_dtypes(float)
-    }
-    sections.append(Section("The runs", layout, table=runs.assign(**exact)))
+    for name in runs.select_dtypes(float):
+        runs[name] = runs[name].map("{:.15g}".format, na_action="ignore")
+    sections.append(Section("The runs", layout, table=runs))
     assumptions = (
         f"The outcome follows the model {result.model}. A design is only as good as its model.",
         "Blocks vary as much as the runs within one do."
@@ -84,10 +83,8 @@ def _variance_chart(result: RunSheet) -> Figure:
     if setting is not None and setting.dtype.kind in "fi":
         across, label = setting.to_numpy(float), str(setting.name)
     else:
-        across, label = (
-            1.0 + variances.argsort(kind="stable").argsort(),
-            "Candidates, from best predicted to worst",
-        )
+        across = 1.0 + variances.argsort(kind="stable").argsort()
+        label = "Candidates, from best predicted to worst"
     figure, axes = charts.curve_chart(label, "Prediction variance (noise = 1)")
     charts.plain_ticks(axes.xaxis, whole=bool((across % 1 == 0).all()))
     order = across.argsort()[np.unique(np.linspace(0, len(across) - 1, _MOST_POINTS).round().astype(int))]

@@ -5,11 +5,11 @@ from functools import partial
 import pandas as pd
 
 from armwise.report.pages import charts
-from armwise.report.pages.layout import Page, Section, compose
+from armwise.report.pages.layout import Page, Section, capitalised, compose
 from armwise.report.text import findings
 from armwise.report.text.analysis_methods import findings_methods
-from armwise.report.text.effects import interval_name, limits, notes
-from armwise.report.text.frame import percent
+from armwise.report.text.effects import interval_name, notes
+from armwise.report.text.frame import estimate, percent
 from armwise.results.analysis import Findings
 
 
@@ -26,8 +26,8 @@ def _(result: Findings) -> Page:
             rules["Short rule"] = result.tree_value, result.tree_value_interval
     for what, (value, ends) in values.items():
         if value is not None and ends is not None:
-            figure, span = limits(value, *ends, 0)
-            figures[f"{what} ({interval} {span})"] = figure
+            figure, span = estimate(value, *ends)
+            figures[f"{what} ({interval} {span or '–'})"] = figure
     shown = {name: (value, *ends) for name, (value, ends) in rules.items() if value is not None and ends}
     arms = result.arms.sort_values("mean", ascending=result.about.minimize)
     chosen = ", or if a rule chose each person's arm (diamonds)" * bool(shown)
@@ -43,7 +43,7 @@ def _(result: Findings) -> Page:
                 ["lead"] * len(shown) + ["usual"] * len(arms),
                 f"Mean {outcome}",
             ),
-            findings.arm_table(result).rename(columns=lambda name: name[0].upper() + name[1:]),
+            capitalised(findings.arm_table(result)),
         )
     ]
     if text := findings.personalising(result):

@@ -10,7 +10,6 @@ from armwise.report.pages import charts
 from armwise.report.pages.layout import Page, Section, compose
 from armwise.report.pages.style import GREY, new_figure
 from armwise.report.text import fit as text
-from armwise.report.text.frame import number
 from armwise.results.fit import Fit, Surface
 
 _MOST_EFFECTS, _MOST_POINTS = 25, 1500
@@ -82,7 +81,8 @@ def _surface_chart(result: Fit, surface: Surface) -> Figure:
         lines = axes.contour(
             *surface.settings, surface.means, 8, colors=GREY, linewidths=0.7, linestyles="solid"
         )
-        axes.clabel(lines, fmt=lambda level: number(level, 6), fontsize=9, colors="black")
+        span = np.ptp(list(lines.levels))
+        axes.clabel(lines, fmt=lambda level: charts.tick_text(level, span), fontsize=9, colors="black")
     charts.plain_ticks(axes.xaxis)
     axes.plot(*runs.T, "o", color="black", markerfacecolor="white", markersize=4, clip_on=False, zorder=3)
     axes.plot(*best, "D", color=charts.ORANGE, markersize=8, clip_on=False, zorder=4)

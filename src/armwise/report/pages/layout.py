@@ -7,7 +7,6 @@ from functools import singledispatch
 import pandas as pd
 from matplotlib.figure import Figure
 
-from armwise.report.text.frame import estimate
 from armwise.results.base import Result
 
 
@@ -38,7 +37,11 @@ def compose(result: Result) -> Page:
     return Page("armwise")
 
 
-def estimates(frame: pd.DataFrame, value: str, low: str, high: str) -> tuple[list[str], list[str]]:
-    """Three columns of a frame as two of text: the estimates, and their intervals."""
-    pairs = [estimate(*row) for row in frame[[value, low, high]].to_numpy(float)]
-    return [text for text, _ in pairs], [span or "–" for _, span in pairs]
+def capitalised(table: pd.DataFrame) -> pd.DataFrame:
+    """Only the titles' first letters change, since they may hold the user's names. A p-value stays "p"."""
+    return table.rename(columns=lambda name: name if name[:2] in ("p", "p,") else name[:1].upper() + name[1:])
+
+
+def titled(table: pd.DataFrame) -> pd.DataFrame:
+    """With a result's own column names as titles."""
+    return capitalised(table.rename(columns=lambda name: name.replace("_", " ")))

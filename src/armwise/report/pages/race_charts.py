@@ -21,7 +21,7 @@ def rounds_chart(history: pd.DataFrame, outcome: str) -> Figure:
         trace = trace[trace["standing"].shift(fill_value=True).astype(bool)].replace(
             [np.inf, -np.inf], np.nan
         )
-        name = charts.short(trace["item"].iloc[0], 26, 1) if len(trace) else None
+        name = charts.legend_label(trace["item"].iloc[0]) if len(trace) else None
         # Side by side within a round, so that intervals do not hide each other.
         across = trace["round"] + 0.15 * step * (rank - (len(traces) + 1) / 2)
         top.plot(across, trace["estimate"], marker=marker, markersize=4, color=colour, label=name)
@@ -50,7 +50,7 @@ def lifts_chart(history: pd.DataFrame, outcome: str) -> Figure:
     traces = [trace for _, trace in history.groupby("item", sort=False)][: len(_TRACED)]
     for trace, (marker, colour) in zip(traces, _TRACED, strict=False):
         across, ends = trace["measurements"], trace[["lower", "upper"]].replace([np.inf, -np.inf], np.nan)
-        name = charts.short(trace["item"].iloc[0], 26, 1)
+        name = charts.legend_label(trace["item"].iloc[0])
         axes.plot(across, trace["difference"], marker=marker, markersize=4, color=colour, label=name)
         axes.fill_between(across, ends["lower"], ends["upper"], color=colour, alpha=0.15, linewidth=0)
     axes.axhline(0, color=GREY, linewidth=1)

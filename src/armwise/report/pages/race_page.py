@@ -5,7 +5,7 @@ from functools import partial
 
 from armwise.report.pages import race_charts
 from armwise.report.pages import search_sections as shared
-from armwise.report.pages.layout import Section
+from armwise.report.pages.layout import Section, capitalised
 from armwise.report.text.race import DISCREDITED, also_table, lift_table
 from armwise.report.text.search_phrases import about, level
 from armwise.results.search import SearchStatus
@@ -52,11 +52,7 @@ def _lifts(result: SearchStatus) -> Iterator[Section]:
         )
         draw = partial(race_charts.lifts_chart, history, str(outcome))
         title = f'{outcome} against "{result.control}"'
-        yield Section(title, text * first, draw, table.rename(columns=_capitalised) if first else None)
-
-
-def _capitalised(name: str) -> str:
-    return name[0].upper() + name[1:]
+        yield Section(title, text * first, draw, capitalised(table) if first else None)
 
 
 def _effects(result: SearchStatus) -> Iterator[Section]:

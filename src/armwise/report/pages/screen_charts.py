@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullFormatter
 
 from armwise.report.pages import charts
 from armwise.report.pages.charts import BLUE, ORANGE, WIDTH, short
@@ -106,4 +107,8 @@ def _label(axes: Any, across: object, up: object) -> None:
         if axis.get_scale() == "linear":
             charts.plain_ticks(axis)
         else:
+            decades = np.ptp(np.log10(axis.get_view_interval()))
+            axis.set_major_locator(LogLocator(subs=(1, 3) if decades < 2.5 else (1,)))
             axis.set_major_formatter("{x:g}")
+            # The default labels are formulas, which our style would print as their source.
+            axis.set_minor_formatter(NullFormatter())

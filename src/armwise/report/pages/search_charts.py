@@ -1,5 +1,6 @@
 """The pictures of a search."""
 
+from string import ascii_uppercase
 from typing import Any, cast
 
 import numpy as np
@@ -46,7 +47,7 @@ def plate_chart(wells: pd.DataFrame, size: int, scale: tuple[float, float], outc
     rows = round((size / 1.5) ** 0.5)
     columns = size // rows
     figure, axes = new_figure(charts.WIDTH, 3.1)
-    places = np.array([(int(well[1:]), ord(well[0]) - ord("A")) for well in wells["well"]]).reshape(-1, 2)
+    places = np.column_stack([wells["column"] + 1, wells["row"]])
     values = wells["outcome"].to_numpy(float)
     read = np.isfinite(values)
 
@@ -68,8 +69,9 @@ def plate_chart(wells: pd.DataFrame, size: int, scale: tuple[float, float], outc
     axes.plot(*places[failed].T, "x", color="black", markersize=60 / columns)
     axes.plot(*places[~read & ~failed].T, ".", color=GREY)
     axes.set(aspect="equal", xlim=(0.4, columns + 0.6), ylim=(rows - 0.4, -0.6))
-    axes.set_xticks(range(1, columns + 1, 1 + (columns > 12)))
-    axes.set_yticks(range(rows), [chr(ord("A") + row) for row in range(rows)])
+    axes.set_xticks(range(1, columns + 1, max(1, columns // 12)))
+    named = range(0, rows, max(1, rows // 16))
+    axes.set_yticks(named, ["A" * (row // 26) + ascii_uppercase[row % 26] for row in named])
     axes.tick_params(length=0, labeltop=True, labelbottom=False, labelsize=9)
     axes.spines[:].set_visible(False)
     axes.grid(False)

@@ -6,11 +6,12 @@ from functools import partial
 import pandas as pd
 
 from armwise.report.pages import charts, search_charts
-from armwise.report.pages.layout import Section, estimates
-from armwise.report.text.search_phrases import chance_text, level
+from armwise.report.pages.layout import Section
+from armwise.report.text.frame import chance_text, estimates
+from armwise.report.text.search_phrases import level
 from armwise.results.search import SearchStatus
 
-_MOST_ITEMS, _MOST_LEVELS, _MOST_FACTORS = 15, 8, 8
+_MOST_ITEMS, _MOST_LEVELS, _MOST_FACTORS, _MOST_PLATES = 15, 8, 8, 4
 
 
 def leaders(result: SearchStatus) -> Iterator[Section]:
@@ -27,7 +28,8 @@ def leaders(result: SearchStatus) -> Iterator[Section]:
     elif "faint" in looks:
         text += " Hollow points are ruled out, by direct comparisons that are sharper than these intervals."
     table = pd.DataFrame({"Item": top["item"], "Settings": top["settings"]})
-    table["Estimate"], table[interval] = estimates(top, "estimate", "lower", "upper")
+    rows = top[["estimate", "lower", "upper"]].to_numpy(float)
+    table[["Estimate", interval]] = [(value, span or "–") for value, span in estimates(rows)]
     table["Runs"] = top["measurements"]
     table["Chance of being best"] = top["chance"].map(chance_text, na_action="ignore")
     filled = [
@@ -36,7 +38,7 @@ def leaders(result: SearchStatus) -> Iterator[Section]:
     names = [
         f"{item}: {how}" if how else item for item, how in zip(top["item"], top["settings"], strict=True)
     ]
-    draw = partial(charts.intervals, names, top[["estimate", "lower", "upper"]], looks, result.outcome)
+    draw = partial(charts.intervals, names, rows, looks, result.outcome)
     yield Section("The leading items", text, draw, table[filled])
 
 
@@ -77,15 +79,13 @@ def measured(result: SearchStatus) -> Iterator[Section]:
         )
     if result.plate_size:
         scale = (result.plate["outcome"].min(), result.plate["outcome"].max())
-        for sheet, wells in list(result.plate.groupby("sheet"))[-4:]:
-            text = (
-                "Wells were filled in random order, so a pattern by row, column or edge points to the "
-                "plate and not to the items. A dot is pending and a cross failed."
-            )
+        text = (
+            "Wells were filled in random order, so a pattern by row, column or edge points to the "
+            "plate and not to the items. A dot is pending and a cross failed."
+        )
+        for place, (sheet, wells) in enumerate(list(result.plate.groupby("sheet"))[-_MOST_PLATES:]):
             draw = partial(search_charts.plate_chart, wells, result.plate_size, scale, result.outcome)
-            yield Section(
-                f"The plate of sheet {sheet}", text if sheet == result.plate["sheet"].min() else "", draw
-            )
+            yield Section(f"The plate of sheet {sheet}", "" if place else text, draw)
 
 
 def _strongest(effects: pd.DataFrame) -> pd.DataFrame:

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from armwise.report.pages.layout import Page, Section, compose
+from armwise.report.pages.layout import Page, Section, compose, titled
 from armwise.report.pages.paper_charts import draw
 from armwise.report.pages.simulation_charts import simulation_figure
 from armwise.report.text.frame import describe
@@ -14,8 +14,8 @@ def _(result: SearchSimulation | StudySimulation) -> Page:
     _answer, *notes, _figures, _assumed = describe(result).split("\n\n")
     text = " ".join(["Each run plays the whole experiment once, against a simulated truth.", *notes])
     summary = result.summary.rename(columns={"low": "10th percentile", "high": "90th percentile"})
-    table = summary.rename(columns=lambda name: name.replace("_", " ").capitalize())
-    section = Section("How the runs turned out", text, partial(simulation_figure, result), table)
+    summary["measure"] = summary["measure"].str.replace("_", " ")
+    section = Section("How the runs turned out", text, partial(simulation_figure, result), titled(summary))
     return Page(f"{result.runs:,} simulated runs", sections=[section], assumptions=result.assumptions)
 
 

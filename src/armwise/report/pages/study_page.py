@@ -6,7 +6,7 @@ from functools import partial
 import pandas as pd
 
 from armwise.report.pages import charts
-from armwise.report.pages.layout import Page, Section, compose
+from armwise.report.pages.layout import Page, Section, compose, titled
 from armwise.report.pages.study_charts import regret_chart, worth_chart
 from armwise.report.text.frame import number, percent
 from armwise.report.text.plan import against_equal, guess
@@ -37,14 +37,14 @@ def _(result: Assessment) -> Page:
         Section(
             "The arms it says least about",
             "The least certain arms come first. They need more of the next participants.",
-            table=titled(
+            table=_columns(
                 result.arms.nlargest(_WORST_ARMS, "uncertainty"), "arm", "used", "no_outcome", "uncertainty"
             ),
         ),
     ]
     if len(result.gaps):
         gaps = result.gaps.assign(people=result.gaps["covariate"] + ": " + result.gaps["group"])
-        table = titled(gaps, "people", "arm", "uncertainty")
+        table = _columns(gaps, "people", "arm", "uncertainty")
         sections.append(Section("The people it says least about", table=table))
     sections.append(
         Section("From here on", _against_equal(result.equal_suffices, result.equal_needs, result.further))
@@ -86,7 +86,7 @@ def _(result: StudyStatus) -> Page:
     section = Section(
         "People by arm",
         draw=partial(charts.bars, arms["arm"], arms["people"], notes, "People"),
-        table=titled(arms, "arm", "people", "outcomes", "pending", "withdrawn"),
+        table=_columns(arms, "arm", "people", "outcomes", "pending", "withdrawn"),
     )
     figures = {
         "people": f"{result.people:,}",
@@ -113,14 +113,10 @@ def _shares(plan: Plan) -> Iterator[Section]:
         yield Section("Shares by subgroup", text, table=_audit(plan.audit))
 
 
-def titled(frame: pd.DataFrame, *columns: str) -> pd.DataFrame:
+def _columns(frame: pd.DataFrame, *columns: str) -> pd.DataFrame:
     """These columns under plain titles; a count of missing outcomes is shown only if there are any."""
     shown = [name for name in columns if name != "no_outcome" or frame[name].any()]
-    return (
-        frame[shown]
-        .rename(columns={"used": "people"})
-        .rename(columns=lambda name: name.replace("_", " ").capitalize())
-    )
+    return titled(frame[shown].rename(columns={"used": "people"}))
 
 
 def _against_equal(suffices: bool, equal_needs: int, people: int) -> str:

@@ -1,7 +1,7 @@
 """The methods paragraph of a comparison or of findings, to paste into a paper."""
 
 from armwise.report.text.effects import alpha_of, figure, interval_name
-from armwise.report.text.frame import count, number
+from armwise.report.text.frame import count, joined, number
 from armwise.report.text.study_phrases import methods_paragraph, outcome_phrase, people
 from armwise.results.analysis import Comparison, Estimator, Findings, Stage
 from armwise.results.study import About
@@ -18,7 +18,7 @@ def adjusted_for(fit: Estimator, most: int = MOST_NAMED) -> str:
     names = list(dict.fromkeys([*fit.covariates, *fit.strata, *["the wave of enrolment"] * (fit.waves > 1)]))
     if len(names) > most:
         names = [*names[: most - 1], f"{len(names) - most + 1} more"]
-    return f"adjusted for {' and '.join(filter(None, [', '.join(names[:-1]), *names[-1:]]))}" * bool(names)
+    return f"adjusted for {joined(names)}" * bool(names)
 
 
 def comparison_methods(result: Comparison, fit: Estimator, stage: Stage) -> str:

@@ -15,7 +15,7 @@ from armwise.report.text.effects import (
     p_is,
     p_value,
 )
-from armwise.report.text.frame import describe, grid, number, paragraphs
+from armwise.report.text.frame import describe, estimate, grid, number, paragraphs
 from armwise.report.text.study_phrases import left_out, people
 from armwise.results.analysis import Comparison, Stage
 
@@ -80,7 +80,7 @@ def _answer(result: Comparison, stage: Stage) -> str:
 
 
 def _noninferior(row: "pd.Series[float]", control: str, stage: Stage) -> str:
-    value, span = effects.limits(row.estimate, row.low, row.high, row.margin)
+    value, span = estimate(row.estimate, row.low, row.high, row.margin)
     return (
         f'"{row.comparison}" is {"" if row.shown else "not shown to be "}non-inferior to {control}: a '
         f"difference of {value} ({interval_name(stage)} {span}), against a margin of {number(row.margin)} "

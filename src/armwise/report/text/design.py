@@ -5,7 +5,7 @@ import math
 import pandas as pd
 
 from armwise.core.errors import listing
-from armwise.report.text.frame import bullets, count, describe, grid, number, paragraphs, percent
+from armwise.report.text.frame import bullets, chance_text, count, describe, grid, number, paragraphs
 from armwise.results.design import Alias, RunSheet
 
 AIMS = {
@@ -109,12 +109,8 @@ def power_heading(result: RunSheet) -> str:
     )
 
 
-def _chance(power: float) -> str:
-    return ">99%" if power > 0.99 else percent(power)
-
-
 def power_table(power: pd.DataFrame) -> pd.DataFrame:
-    return pd.DataFrame({"term": power["term"], "power": power["power"].map(_chance)})
+    return pd.DataFrame({"term": power["term"], "power": power["power"].map(chance_text)})
 
 
 def _power(result: RunSheet) -> str:
@@ -122,7 +118,8 @@ def _power(result: RunSheet) -> str:
         return ""
     shown = result.power.sort_values("power", na_position="first", kind="stable")[:_MOST_ROWS].sort_index()
     more = len(result.power) - len(shown)
-    rest = f"\nThe other {more:,} have at least {_chance(shown['power'].max()).lstrip('>')}." if more else ""
+    least = chance_text(shown["power"].max()).lstrip(">")
+    rest = f"\nThe other {more:,} have at least {least}." if more else ""
     return f"{power_heading(result)}:\n{grid(power_table(shown))}{rest}"
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from armwise.core.errors import listing
-from armwise.report.text.frame import number
+from armwise.report.text.frame import digits_apart, estimate, estimates, exact_percent, number
 from armwise.report.text.study_phrases import people
 from armwise.results.analysis import Comparison, Findings, Interval, Stage
 from armwise.results.study import About
@@ -20,33 +20,15 @@ def null_of(scale: str) -> float:
     return float(scale != "difference")
 
 
-def limits(
-    value: float, low: float, high: float, null: float | None = None, width: float | None = None
-) -> tuple[str, str]:
-    """An estimate and its interval, with enough digits to see which side of `null` each end is on."""
-    value, low, high = float(value), float(low), float(high)
-    if math.isnan(low):
-        return "–", "–"
-    width = width or (min(value - low, high - value) if null == 1 else (high - low) / 2)
-    if not 1e-7 < width < 1e12 or high > 1e12:
-        return number(value), f"{number(low)} to {number(high)}"
-    decimals = max(0, 1 - math.floor(math.log10(width)))
-    while decimals < 9 and any(end != null == round(end, decimals) for end in (low, high)):
-        decimals += 1
-    middle, start, end = (f"{x:z,.{decimals}f}" for x in (value, low, high))
-    return middle, f"{start} to {end}"
-
-
 def means_alike(means: pd.DataFrame) -> list[tuple[str, str]]:
-    """Each row's `mean` and interval, all with the digits that the typical interval needs."""
-    rows, width = means[["mean", "low", "high"]].to_numpy(float), (means.high - means.low).median() / 2
-    return [limits(mean, low, high, width=width) for mean, low, high in rows]
+    """Each row's `mean` and interval."""
+    return estimates(means[["mean", "low", "high"]].to_numpy(float), null=None)
 
 
 def figure(value: float | None, interval: Interval | None, null: float | None = None) -> str:
     if value is None or interval is None or math.isnan(interval[0]):
         return "–"
-    return "{} ({})".format(*limits(value, *interval, null))
+    return "{} ({})".format(*estimate(value, *interval, null))
 
 
 def figures(table: pd.DataFrame) -> list[str]:
@@ -59,8 +41,7 @@ def figures(table: pd.DataFrame) -> list[str]:
 def p_value(p: float, alpha: float = 0.05) -> str:
     if math.isnan(p) or p < 0.001:
         return "–" if math.isnan(p) else "<0.001"
-    digits = next((digits for digits in range(2, 6) if float(f"{p:.{digits}g}") != alpha), 2)
-    return f"{p:.{digits}g}"
+    return f"{p:.{digits_apart(p, alpha, 2)}g}"
 
 
 def p_is(p: float, alpha: float = 0.05) -> str:
@@ -72,12 +53,12 @@ def alpha_of(stage: Stage) -> float:
 
 
 def interval_name(stage: Stage) -> str:
-    return f"{100 * stage.confidence:.6g}% interval"
+    return f"{exact_percent(stage.confidence)} interval"
 
 
 def stated(row: Any, stage: Stage, horizon: float | None = None) -> str:
     """One row of effects in a sentence: "a difference of 1.2 (95% interval 0.3 to 2.1, p = 0.01)"."""
-    value, span = limits(row.estimate, row.low, row.high, null_of(row.scale))
+    value, span = estimate(row.estimate, row.low, row.high, null_of(row.scale))
     kind = SCALES[row.scale]
     time = "" if horizon is None else f" in the mean time up to {number(horizon)}"
     return (
@@ -90,14 +71,12 @@ def arms_answer(
     effects: pd.DataFrame, control: str, about: About, stage: Stage, horizon: float | None
 ) -> str:
     """What the primary outcome's rows of `effects` show."""
-    from armwise.contextual.inference.multiplicity import holm  # A search need not load a study's statistics.
-
     rows, alpha = effects[(effects.outcome == about.outcome) & effects.p.notna()], alpha_of(stage)
     if rows.empty:
         return f'The outcomes so far allow no comparison with "{control}" on "{about.outcome}".'
     gains = (rows.estimate - null_of(rows.scale.iloc[0])).fillna(0) * (-1 if about.minimize else 1)
     # Other outcomes steer nothing, so the answer allows only for there being several arms.
-    adjusted = holm(rows.p.to_numpy())
+    adjusted = rows.p_in_outcome
     shown = adjusted < alpha
     better, worse = rows[shown & (gains > 0)], rows[shown & (gains < 0)]
     if shown.any():

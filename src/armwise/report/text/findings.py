@@ -32,7 +32,7 @@ def arm_table(result: Findings) -> pd.DataFrame:
     arms = arms.iloc[(arms.arm != result.best).argsort(kind="stable")]
     table = pd.DataFrame({"arm": arms.arm, "people": arms.used})
     table[f"mean ({interval_name(result.stage)})"] = [
-        mean if span == "–" else f"{mean} ({span})" for mean, span in effects.means_alike(arms)
+        f"{mean} ({span})" if span else mean for mean, span in effects.means_alike(arms)
     ]
     primary = result.effects[result.effects.outcome == result.about.outcome]
     differences = dict(zip(primary.arm, figures(primary), strict=True))

@@ -11,6 +11,7 @@ from armwise.report.text.study_phrases import (
     claim,
     first_rows,
     in_clusters,
+    is_equal,
     people,
 )
 from armwise.results.study import Plan
@@ -69,9 +70,9 @@ def _headline(plan: Plan) -> str:
 
 
 def _saving(plan: Plan) -> str:
-    uneven = plan.personal or plan.arms.share.std() > 1e-6
+    uneven = not is_equal(plan)
     if plan.method == "equal" or plan.equal_suffices or not uneven:
-        return f"Randomise them equally{', as far as eligibility and capacity allow' * bool(uneven)}."
+        return f"Randomise them equally{', as far as eligibility and capacity allow' * uneven}."
     return f"Give them the chances below.\n\n{against_equal(plan)}"
 
 

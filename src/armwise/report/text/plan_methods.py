@@ -1,10 +1,10 @@
 """A paragraph with a plan's own numbers, to paste into a protocol or a preregistration."""
 
-from armwise.report.text.frame import count, number, percent
+from armwise.report.text.frame import count, exact_percent, joined, number, percent
 from armwise.report.text.study_phrases import (
     aim,
     in_clusters,
-    joined,
+    is_equal,
     methods_paragraph,
     outcome_phrase,
     people,
@@ -34,13 +34,13 @@ def _sentences(plan: Plan) -> list[str]:
         f"We will enrol {count(plan.size, 'participant')}{in_clusters(plan)}{earlier}, to compare "
         f"{len(about.arms)} arms on {outcome_phrase(about)}.",
         _justification(plan),
-        f"It allows for {percent(plan.attrition)} attrition." if plan.attrition else "",
+        f"It allows for {exact_percent(plan.attrition)} attrition." if plan.attrition else "",
         f"It allows for an intracluster correlation of {number(plan.correlation, 2)}, a design effect of "
         f"{number(plan.design_effect)}."
         if plan.design_effect > 1
         else "",
         f"{unit} will be randomised with {_chances(plan)}.",
-        f"Dependent rounding and {'a maximum imbalance of two' if _equal(plan) else 'a biased coin'} will "
+        f"Dependent rounding and {'a maximum imbalance of two' if is_equal(plan) else 'a biased coin'} will "
         f"keep the arms near their planned totals{strata}, and each person's probabilities will be logged.",
         f"The random seed has the SHA-256 digest {about.seed_sha256}.",
         _analysis(plan),
@@ -60,10 +60,6 @@ def _analysis(plan: Plan) -> str:
         f"{joined(tuple(dict.fromkeys(('the arm', *about.strata, *about.covariates))))}, with "
         f"{'cluster-' * bool(about.cluster)}robust standard errors."
     )
-
-
-def _equal(plan: Plan) -> bool:
-    return not plan.personal and bool(plan.arms.share.std() < 1e-6)
 
 
 def _justification(plan: Plan) -> str:
@@ -89,7 +85,7 @@ def _justification(plan: Plan) -> str:
 
 def _chances(plan: Plan) -> str:
     arms = plan.arms
-    if _equal(plan):
+    if is_equal(plan):
         return "equal probabilities"
     shares = f"from {percent(arms.share.min())} to {percent(arms.share.max())} of participants"
     if len(arms) <= 6:

@@ -5,7 +5,7 @@ from math import inf, isfinite
 import pandas as pd
 
 from armwise.core.errors import listing
-from armwise.report.text.frame import count, estimate, grid, number
+from armwise.report.text.frame import count, estimate, estimates, grid, number
 from armwise.report.text.search_phrases import (
     MOST_ROWS,
     about,
@@ -163,7 +163,8 @@ def _relative(row: pd.Series) -> tuple[str, str]:
     if not isfinite(row["lift"]):
         return "", ""
     value, interval = estimate(*(100 * row[name] for name in ("lift", "lift_lower", "lift_upper")))
-    return f"{'+' * bool(row['lift'] > 0)}{value}%", interval and f"{interval.replace(' to', '% to')}%"
+    span = interval and f"{interval.replace(' to', '% to')}%".replace("∞%", "∞")
+    return f"{'+' * bool(row['lift'] > 0)}{value}%", span
 
 
 def lift_table(result: SearchStatus, items: int = MOST_ROWS) -> pd.DataFrame:
@@ -188,7 +189,7 @@ def also_table(result: SearchStatus, items: int = MOST_ROWS) -> pd.DataFrame:
     rows = result.also[result.also["item"].isin(result.ranking["item"].head(items))].dropna(subset="estimate")
     columns = {}
     for outcome, own in rows.groupby("outcome", sort=False):
-        texts = map(estimate, own["estimate"], own["lower"], own["upper"])
+        texts = estimates(own[["estimate", "lower", "upper"]].to_numpy(float))
         cells = [f"{value} ({interval})" if interval else value for value, interval in texts]
         columns[f"{outcome} ({level(result)} interval)"] = pd.Series(cells, index=own["item"].to_numpy())
     return pd.DataFrame(columns).reindex(rows["item"].unique()).fillna("").rename_axis("item").reset_index()
@@ -203,9 +204,7 @@ def _effect_grid(result: SearchStatus) -> str:
     effects = result.effects
     if not 0 < len(effects) <= 2 * MOST_ROWS or not (effects["upper"] < inf).all():
         return ""
-    values, intervals = zip(
-        *map(estimate, effects["effect"], effects["lower"], effects["upper"]), strict=True
-    )
+    values, intervals = zip(*estimates(effects[["effect", "lower", "upper"]].to_numpy(float)), strict=True)
     factors = effects["factor"].mask(effects["factor"].duplicated(), "")
     columns = {
         "setting": factors,

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 
 from armwise.core.errors import listing
-from armwise.report.text.frame import count, estimate, grid, number
+from armwise.report.text.frame import chance_text, count, estimate, estimates, grid, joined, number
 from armwise.report.text.search_phrases import (
     MOST_ROWS,
-    chance_text,
+    best_settings,
     level,
     named_best,
     ranking_grid,
@@ -28,7 +28,7 @@ def findings(result: SearchStatus) -> list[str]:
         _front(result) if several else ranking_grid(result) if found.qualified else "",
         _other_outcomes(result, found),
         _effects(result, found),
-        sentences(spending(result), _prospects(result)),
+        sentences(spending(result), _forecast(result)),
     ]
 
 
@@ -44,7 +44,7 @@ def goal(result: SearchStatus) -> str:
         else f"the {name} closest to {number(aim, 9)}"
         for name, aim in _found(result).aims.items()
     ]
-    return _joined(aims)
+    return joined(aims)
 
 
 def front_table(result: SearchStatus, most: int) -> pd.DataFrame:
@@ -55,7 +55,7 @@ def front_table(result: SearchStatus, most: int) -> pd.DataFrame:
     table = {"item": list(ranking["item"]), "settings": list(ranking["settings"])}
     for name in (name for name in found.estimates["outcome"] if name in found.aims):
         figures = front[[name, f"{name}_lower", f"{name}_upper"]].to_numpy(float)
-        table[f"estimated {name}"] = [estimate(value, *figures[0, 1:])[0] for value in figures[:, 0]]
+        table[f"estimated {name}"] = [value for value, _ in estimates(figures, null=None)]
     return pd.DataFrame(table | {"runs": list(ranking["measurements"])})
 
 
@@ -72,9 +72,8 @@ def _headline(result: SearchStatus, found: ScreenFindings) -> str:
     if result.ranking.empty:
         return f"{named_best(result)} is the only item to choose from, so there is nothing to measure."
     runs, yet = result.ranking["measurements"].iloc[0], "" if result.done else " so far"
-    settings = ", ".join(f"{name} {value or '(none)'}" for name, value in result.best_settings.items())
-    best = named_best(result) if found.listed or runs else settings
-    values, rules = _joined(_values(result, found)), listing(result.requirements)
+    best = named_best(result) if found.listed or runs else best_settings(result)
+    values, rules = joined(_values(result, found)), listing(result.requirements)
     if not found.qualified:
         return sentences(
             f"No setting is{'' if result.done else ' yet'} known to meet {rules}.",
@@ -142,7 +141,7 @@ def _effects(result: SearchStatus, found: ScreenFindings) -> str:
     return grid(pd.DataFrame(rows[:MOST_ROWS], columns=["factor", "importance", *ends_named]))
 
 
-def _prospects(result: SearchStatus) -> str:
+def _forecast(result: SearchStatus) -> str:
     if result.gain is None or result.regret is None:
         return ""
     more, pick = f"Another {count(result.batch or 0, 'run')}", result.ranking.iloc[0]
@@ -152,7 +151,3 @@ def _prospects(result: SearchStatus) -> str:
         f"The pick is estimated to fall {number(result.regret, 2)} short of the best item. "
         f"{more} would be expected to improve it by {number(result.gain, 2)}."
     )
-
-
-def _joined(parts: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))

@@ -6,21 +6,19 @@ from math import isfinite
 import pandas as pd
 
 from armwise.core.errors import listing
-from armwise.report.text.frame import (
-    count,
-    estimate,
-    grid,
-    percent,
-)
+from armwise.report.text.frame import chance_text, count, estimates, exact_percent, grid
 from armwise.results.search import SearchStatus
 
 MOST_ROWS = 8
 
 
+def best_settings(result: SearchStatus) -> str:
+    return ", ".join(f"{name} {value or '(none)'}" for name, value in result.best_settings.items())
+
+
 def named_best(result: SearchStatus) -> str:
-    settings = ", ".join(f"{name} {value or '(none)'}" for name, value in result.best_settings.items())
     aliases = f"also listed as {listing(result.same_as_best, 4)}" if result.same_as_best else ""
-    note = "; ".join(filter(None, [settings, aliases]))
+    note = "; ".join(filter(None, [best_settings(result), aliases]))
     return f'"{result.best}" ({note})' if note else f'"{result.best}"'
 
 
@@ -28,11 +26,11 @@ def ranking_grid(result: SearchStatus) -> str:
     top = result.ranking.dropna(subset="estimate").head(MOST_ROWS)
     if result.best is None or top.empty:
         return ""
-    estimates, intervals = zip(*map(estimate, top["estimate"], top["lower"], top["upper"]), strict=True)
+    values, intervals = zip(*estimates(top[["estimate", "lower", "upper"]].to_numpy(float)), strict=True)
     columns = {
         "item": list(top["item"]),
         "settings": list(top["settings"]),
-        f"estimated {result.outcome}": estimates,
+        f"estimated {result.outcome}": values,
         f"{level(result)} interval": intervals,
         "runs": [f"{runs:,.0f}" if isfinite(runs) else "" for runs in top["measurements"]],
         "chance of being best": [chance_text(chance) if isfinite(chance) else "" for chance in top["chance"]],
@@ -73,13 +71,8 @@ def usual_step(result: SearchStatus) -> str:
     return f"{opening} {command(result, 'next')} gives the runs to take."
 
 
-def chance_text(share: float) -> str:
-    """An estimated chance, which never reads as certainty."""
-    return ">99%" if share > 0.99 else "<1%" if share < 0.01 else percent(share)
-
-
 def level(result: SearchStatus) -> str:
-    return f"{100 * result.confidence:.10g}%"
+    return exact_percent(result.confidence)
 
 
 def about(value: float) -> str:

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from armwise.report.text.frame import assumed, count, describe, grid, number, percent
+from armwise.report.text.frame import assumed, count, describe, exact_percent, grid, number, percent
 from armwise.results.simulation import Reproduction, SearchSimulation, Simulation, StudySimulation
 
 
@@ -24,7 +24,8 @@ def _(result: SearchSimulation) -> str:
     if result.certified is not None:
         parts.append(
             f"{percent(result.certified)} of the runs ended with a certificate. A false one came in "
-            f"{percent(result.false_certificates)} of the runs; {percent(1 - result.confidence)} is allowed."
+            f"{percent(result.false_certificates)} of the runs; {exact_percent(1 - result.confidence)} is "
+            "allowed."
         )
     if result.unfinished:
         parts.append(

@@ -4,7 +4,7 @@ import pandas as pd
 
 import armwise
 from armwise.report.terminal import INDENT
-from armwise.report.text.frame import count, grid, number, percent
+from armwise.report.text.frame import count, fewest_decimals, grid, joined, magnitude, number, percent
 from armwise.results.study import About, Plan
 
 MOST_ARMS, MOST_GROUPS = 12, 3
@@ -50,7 +50,9 @@ def claim(plan: Plan) -> str:
     if plan.per_unit:
         return f"detect a change of {number(abs(effect))} in {outcome} per unit of {joined(plan.terms)}"
     if plan.rate is not None:
-        rates = f"from {percent(plan.rate, 1)} to {percent(plan.rate + change, 1)}"
+        ends = plan.rate, plan.rate + change
+        decimals = max(1, fewest_decimals([100 * end for end in ends], 1 - magnitude(100 * change)))
+        rates = f"from {percent(ends[0], decimals)} to {percent(ends[1], decimals)}"
         return f"detect a {'rise' if change > 0 else 'fall'} {rates} in {outcome} {where}"
     return f"detect a difference of {number(abs(effect))} in {outcome} {where}"
 
@@ -61,8 +63,9 @@ def in_clusters(plan: Plan) -> str:
     return f" in {count(plan.clusters, 'cluster')} of {number(plan.cluster_size)}"
 
 
-def joined(names: tuple[str, ...]) -> str:
-    return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}"
+def is_equal(plan: Plan) -> bool:
+    """Whether everyone has the same chance of every arm."""
+    return not plan.personal and bool(plan.arms.share.std() < 1e-6)
 
 
 def arm_table(arms: pd.DataFrame) -> str:
