@@ -136,7 +136,6 @@ class TooFewRuns(ArmwiseError):
 
 
 def refuse_too_few(layout: Layout) -> NoReturn:
-    width = layout.held.shape[1]
-    raise TooFewRuns(
-        len(layout.blocks), invert(layout.held, width).unseen.shape[1] if len(layout.held) else width
-    )
+    width = layout.decided.shape[1]
+    needed = invert(layout.decided, width).unseen.shape[1] if len(layout.decided) else width
+    raise TooFewRuns(len(layout.blocks), needed)

@@ -32,12 +32,12 @@ def improve(
     best = runs = np.repeat(
         np.arange(len(problem.candidates)), apportion(problem, solution, len(layout.blocks), rng)
     )
-    least = problem.exact_loss(layout.rows(problem.settings(runs)))
+    least = problem.loss_of(runs, layout)
     if not solution.loss or solution.rate(least * len(runs)) > 1 - 2e-5:
         return best
     # A maximum has far more local optima than a smooth loss, so start from the best for those.
     for runs in _smooth_optima(problem, solution, layout, unused, effort):
-        if (loss := problem.exact_loss(layout.rows(problem.settings(runs)))) < least * (1 - 1e-9):
+        if (loss := problem.loss_of(runs, layout)) < least * (1 - 1e-9):
             best, least = runs, loss
     search = LocalSearch(problem, solution, layout, runs, rng)
     current = trial = np.searchsorted(search.pool, runs)
@@ -84,7 +84,7 @@ def _smooth_optima(
     focus, which has.
     """
     if problem.criterion == "G":
-        determinant = replace(problem, criterion="D", targets=None, equivalent=False)
+        determinant = problem.as_determinant()
         optimum = optimise(determinant, tolerance(effort), None)
         yield improve(determinant, optimum, layout, deepcopy(rng), effort)
         if 0 < effort < 1:

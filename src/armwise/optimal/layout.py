@@ -16,18 +16,18 @@ VARIANCE_RATIO = 1.0
 class Layout:
     """Each run's block, the blocks' own columns, and the decided rows.
 
-    `held` has the model's columns and then the blocks'.
+    `decided` has the model's columns and then the blocks'.
     """
 
     blocks: Indices
     effects: Matrix
-    held: Matrix
+    decided: Matrix
 
     def rows(self, settings: Matrix) -> Matrix:
         """Every row of the finished experiment, given the model's part of each run."""
         if self.effects.size:
             settings = np.hstack([settings, self.effects[self.blocks]])
-        return np.vstack([settings, self.held]) if len(self.held) else settings
+        return np.vstack([settings, self.decided]) if len(self.decided) else settings
 
 
 def block_sizes(blocks: int | Sequence[int], runs: int) -> Indices:
@@ -47,6 +47,12 @@ def deal(sizes: Indices) -> Indices:
     """Each run's block, so that any stretch of runs is spread evenly over the blocks."""
     turns = np.concatenate([(np.arange(size) + 0.5) / size for size in sizes])
     return np.repeat(np.arange(len(sizes)), sizes)[np.argsort(turns, kind="stable")]
+
+
+def first_in_block(blocks: Indices) -> Indices:
+    """For each run, the first run of its block."""
+    _, firsts, which = np.unique(blocks, return_index=True, return_inverse=True)
+    return firsts[which]
 
 
 def one_block(runs: int, decided: Matrix) -> Layout:

@@ -30,7 +30,8 @@ class LocalSearch:
     def __init__(
         self, problem: Problem, solution: Solution, layout: Layout, runs: Indices, rng: np.random.Generator
     ) -> None:
-        self.problem, self.layout, self.rng = problem, replace(layout, held=triangle(layout.held)), rng
+        self.problem, self.rng = problem, rng
+        self.layout = replace(layout, decided=triangle(layout.decided))
         most = caps(problem, len(runs), len(runs))
         # The jitter spreads a choice over tied candidates.
         gains = problem.norms(gain_transform(problem, solution)) * rng.uniform(0.999, 1, len(most))
@@ -43,7 +44,7 @@ class LocalSearch:
         self.tied = np.count_nonzero(gains > 0.99 * gains.max()) > max(2 * len(runs), len(gains) // 2)
         self.caps = most[self.pool]
         self.settings = problem.settings(self.pool)
-        self.ridge = RIDGE * len(runs) * np.eye(layout.held.shape[1])
+        self.ridge = RIDGE * len(runs) * np.eye(layout.decided.shape[1])
         self.work = 0.0
         self.targets: Matrix | None = None
         if problem.targets is not None:

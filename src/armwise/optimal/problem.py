@@ -1,7 +1,7 @@
 """A design problem, checked and moved to an orthonormal basis of the space that it can measure."""
 
-from dataclasses import dataclass
-from typing import Literal, get_args
+from dataclasses import dataclass, replace
+from typing import Literal, Self, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from armwise.core.arrays import Indices, Matrix, Vector, as_matrix, as_vector
 from armwise.core.errors import ArmwiseError, listing
 from armwise.optimal.algebra import Span, invert, span, squared_norms, triangle
+from armwise.optimal.layout import Layout
 from armwise.optimal.restricted import Restricted
 from armwise.optimal.targets import Listed, Pairs
 
@@ -40,6 +41,9 @@ class Problem:
     @property
     def minimax(self) -> bool:
         return self.criterion in ("G", "XY")
+
+    def as_determinant(self) -> Self:
+        return replace(self, criterion="D", targets=None, equivalent=False)
 
     def settings(self, chosen: Indices) -> Matrix:
         """What one run of each chosen candidate measures."""
@@ -77,6 +81,10 @@ class Problem:
             return np.inf
         values = self.targets.above(inverse.factor, 0.0)[1]
         return float(values.max(initial=0.0) if self.minimax else values.sum())
+
+    def loss_of(self, runs: Indices, layout: Layout) -> float:
+        """The loss of the finished experiment, with these candidates as its runs."""
+        return self.exact_loss(layout.rows(self.settings(runs)))
 
     def value(self, loss: float) -> float:
         """A loss as the criterion is usually stated."""

@@ -1,6 +1,6 @@
 """Optimal designs with a certificate."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -128,9 +128,7 @@ def certified(problem: Problem, tol: float, start: Vector | None) -> Solution:
 
 def _by_equivalence(problem: Problem, tol: float, start: Vector | None) -> Solution:
     """Kiefer and Wolfowitz: for the candidates, D-optimal weights are G-optimal, and their own focus."""
-    chosen, weights, _, _, loss, bound = optimise(
-        replace(problem, criterion="D", targets=None), tol / 2, start
-    )
+    chosen, weights, _, _, loss, bound = optimise(problem.as_determinant(), tol / 2, start)
     return Solution(chosen, weights, chosen, weights, problem.rank * loss / bound, problem.rank)
 
 

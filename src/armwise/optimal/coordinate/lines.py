@@ -9,6 +9,7 @@ import numpy as np
 
 from armwise.core.arrays import Indices, Matrix, Vector
 from armwise.optimal.coordinate.regions import MOST_MOVES, SHORT_STEP, sample_of, staying
+from armwise.optimal.layout import first_in_block
 from armwise.optimal.polynomial import Polynomial
 from armwise.space import Constraint, Factor, Space
 from armwise.space.rounding import round_within
@@ -77,7 +78,7 @@ class Lines:
         points = self._legal(drawn, points[..., None, :])[..., 0, :]
         if not self.held:
             return points
-        leaders = points[np.unique(blocks, return_index=True)[1]][np.unique(blocks, return_inverse=True)[1]]
+        leaders = points[first_in_block(blocks)]
         leaders = np.where(np.isnan(pins[:, None]), leaders, pins[:, None])
         points[..., self.held] = leaders[..., self.held]
         return self._mended(leaders, points[..., None, :])[..., 0, :]

@@ -24,7 +24,7 @@ class Aliasing(NamedTuple):
     """
 
     columns: Callable[[Matrix], Matrix]
-    held: Matrix
+    decided: Matrix
     coefficients: Matrix
     foldable: bool
 
@@ -60,7 +60,7 @@ class Objective:
 
     @property
     def width(self) -> int:
-        return int(self.layout.held.shape[1])
+        return int(self.layout.decided.shape[1])
 
     @property
     def rank(self) -> int:
@@ -68,7 +68,7 @@ class Objective:
 
     @property
     def omitted(self) -> int:
-        return 0 if self.aliasing is None else int(self.aliasing.held.shape[1])
+        return 0 if self.aliasing is None else int(self.aliasing.decided.shape[1])
 
     @cached_property
     def moment(self) -> Matrix:
@@ -93,13 +93,13 @@ class Objective:
         return whole
 
     def information(self, rows: Matrix, ridge: float = RIDGE) -> Matrix:
-        return np.asarray(products(rows, rows) + (self._decided + ridge * np.eye(self.width)))
+        return np.asarray(products(rows, rows) + (self._in_hand + ridge * np.eye(self.width)))
 
     def overlap(self, rows: Matrix, points: Matrix) -> Matrix:
         """The products of the rows with the omitted terms' columns."""
         assert self.aliasing is not None
         own = products(rows, at_points(self.aliasing.columns, points))
-        return np.asarray(own + self.layout.held.T @ self.aliasing.held)
+        return np.asarray(own + self.layout.decided.T @ self.aliasing.decided)
 
     def loss(self, information: Matrix) -> Vector:
         """Its logarithm, for D up to a constant."""
@@ -127,8 +127,8 @@ class Objective:
         return Scores(loss if self.replicates else loss + 1e3 * repeats, repeats, bias)
 
     @cached_property
-    def _decided(self) -> Matrix:
-        return self.layout.held.T @ self.layout.held
+    def _in_hand(self) -> Matrix:
+        return self.layout.decided.T @ self.layout.decided
 
 
 def at_points(columns: Callable[[Matrix], Matrix], points: Matrix) -> Matrix:

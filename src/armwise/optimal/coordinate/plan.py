@@ -99,7 +99,7 @@ def _on_list(request: Request, rivals: list[Plan], rng: np.random.Generator) -> 
         found = [search.settle(region, objective, designs, rng, request.effort)[:, 0, -1].astype(np.int64)]
     if not found:
         refuse_too_few(layout)
-    losses = np.array([problem.exact_loss(layout.rows(problem.settings(runs))) for runs in found])
+    losses = np.array([problem.loss_of(runs, layout) for runs in found])
     runs = found[int((losses <= losses.min() * (1 + 1e-9)).argmax())]
     if not request.replicates and len(np.unique(runs)) < len(runs):
         raise ArmwiseError(
@@ -167,11 +167,11 @@ def _layout(request: Request, problem: Problem) -> Layout:
 def _objective(request: Request, problem: Problem, layout: Layout) -> Objective:
     model, omitted, aliasing = request.model, request.omitted, None
     if len(omitted):
-        held = np.zeros((len(layout.held), len(omitted)))
-        held[: len(request.decided)] = omitted(request.decided)
+        decided = np.zeros((len(layout.decided), len(omitted)))
+        decided[: len(request.decided)] = omitted(request.decided)
         foldable = [all(len(own.codes or ()) <= 2 for own in column) for column in omitted.columns]
         coefficients = problem.basis[[bool(column) for column in model.columns]]
-        aliasing = Aliasing(omitted, held, coefficients, 2 * sum(foldable) > len(foldable))
+        aliasing = Aliasing(omitted, decided, coefficients, 2 * sum(foldable) > len(foldable))
     targets = None if problem.targets is None else problem.targets.vectors
     pinned = tuple(np.intersect1d(request.blocks, request.places).tolist()) if request.held else ()
     return Objective(

@@ -9,6 +9,7 @@ from armwise.core.arrays import Matrix, Vector
 from armwise.optimal.algebra import information
 from armwise.optimal.coordinate.lines import Lines
 from armwise.optimal.coordinate.objective import Objective
+from armwise.optimal.layout import first_in_block
 from armwise.optimal.polynomial import Polynomial
 from armwise.optimal.ties import tilt
 from armwise.space import Space
@@ -82,8 +83,7 @@ def made_practical(region: Lines, objective: Objective, design: Matrix, allowanc
     flat, legal = round_within(space.factors, space.rules, trials.reshape(-1, design.shape[1]))
     trials, legal = flat.reshape(trials.shape), legal.reshape(trials.shape[:2])
     if held:
-        firsts, which = np.unique(objective.layout.blocks, return_index=True, return_inverse=True)[1:]
-        trials[..., held] = trials[firsts[which]][..., held]
+        trials[..., held] = trials[first_in_block(objective.layout.blocks)][..., held]
         flat, legal = round_within(space.factors, space.rules, flat, held)
         trials, legal = flat.reshape(trials.shape), legal.reshape(trials.shape[:2])
     # The unrounded design is the last resort, where no round numbers meet the rules.
