@@ -99,5 +99,11 @@ def screen_status():
     return search.status()
 
 
+def simulation():
+    items = pd.DataFrame({"name": ["A", "B"]})
+    search = armwise.Search.start(None, items=items, id="name", outcome=AWKWARD[1], noise=1, budget=8, seed=1)
+    return search.simulate(runs=3, effect=0.1, jobs=1)
+
+
 def run_sheet():
     return armwise.design(settings(), model="agent + medium + heat + I(heat**2)", runs=14, seed=1)

@@ -79,6 +79,16 @@ def test_a_ratio_with_no_events_in_one_arm_is_an_arrow_from_its_bound(control, e
     assert axes.get_xlim()[0] < min(bound, 1) < max(bound, 1) < axes.get_xlim()[1]
 
 
+def test_an_interval_that_is_not_yet_bounded_fills_the_chart():
+    status = examples.race(lambda place, noise: place / 4 + noise, ["a", "b"], noise=1, control="a")
+    history = status.lift_history
+    history.loc[history.index[0], ["lower", "upper"]] = -np.inf, np.inf
+    axes = status.plot().axes[0]
+    band = axes.collections[0].get_paths()[0].vertices
+    first = band[band[:, 0] == history["measurements"].iloc[0], 1]
+    assert first.min() < axes.get_ylim()[0] < axes.get_ylim()[1] < first.max()
+
+
 def test_the_largest_plate_has_rows_past_z():
     status = screen({"a": "0..1"}, 1, 40, plate=1536)
     assert status.plate["row"].max() > 25

@@ -8,7 +8,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 import pytest
-from markupsafe import escape
+from markupsafe import Markup
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from playwright.sync_api import sync_playwright
@@ -28,6 +28,7 @@ PAGES = {
     "race, 40 items": lambda: examples.race_status(40),
     "screen": examples.screen_status,
     "design": examples.run_sheet,
+    "simulation": examples.simulation,
 }
 SMALLEST_TEXT = """() => Math.min(...[...document.querySelectorAll('svg text')].map(
     t => parseFloat(getComputedStyle(t).fontSize) * Math.hypot(t.getScreenCTM().a, t.getScreenCTM().b)))"""
@@ -70,7 +71,7 @@ def test_a_withheld_verdict_gives_each_reason_once_and_in_words():
     html = findings._repr_html_()
     assert findings.concerns
     assert html.count('class="caution"') == len(findings.cautions)
-    assert all(escape(caution) in html for caution in findings.cautions)
+    assert all(caution in Markup(html).striptags() for caution in findings.cautions)
 
 
 def test_a_plan_for_nobody_warns_of_its_guess_and_shares_out_no_arms():
@@ -99,6 +100,13 @@ def test_a_simulation_page_says_that_runs_were_cut_off():
     items = pd.DataFrame({"name": ["A", "B"]})
     search = armwise.Search.start(None, items=items, id="name", outcome="y", noise=1, seed=1)
     assert "cut off" in search.simulate(runs=2, effect=0.001, limit=50, jobs=1)._repr_html_()
+
+
+def test_commands_and_options_are_set_as_code_and_still_escaped():
+    caution = "Use --correct, or `amend --drop <b>`. Item a--b stays."
+    html = replace(examples.race_status(2), cautions=[caution])._repr_html_()
+    assert 'Use <code class="option">--correct</code>, or <code>amend ' in html
+    assert "--drop</code> &lt;b&gt;</code>. Item a--b stays." in html
 
 
 def test_a_report_may_go_to_the_home_folder(tmp_path, monkeypatch):

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 from numpy.typing import ArrayLike
 
 from armwise.report.pages.style import COLOURS, GREY, new_figure
@@ -15,6 +15,7 @@ from armwise.report.text.frame import magnitude, number
 
 WIDTH = 5.0
 BLUE, ORANGE = COLOURS[:2]
+EFFECTS_KEY = "A point is filled if its interval excludes 0."
 _MOST_CHARACTERS = 40  # In the labels along a horizontal axis.
 
 
@@ -54,6 +55,13 @@ class _FittingLocator(MaxNLocator):
 
 
 def plain_ticks(axis: Any, whole: bool = False) -> None:
+    """Numbers written out. Call it once a log axis has its data."""
+    # A log axis would label its minor ticks with formulas, which our style prints as their source.
+    axis.set_minor_locator(NullLocator())
+    if axis.get_scale() == "log" and (decades := np.ptp(np.log10(axis.get_view_interval()))) > 1:
+        axis.set_major_locator(LogLocator(subs=(1, 3) if decades < 2.5 else (1,), numticks=7))
+        axis.set_major_formatter("{x:,g}")
+        return
     locator = _FittingLocator if axis.axis_name == "x" else MaxNLocator
     axis.set_major_locator(locator(5, steps=[1, 2, 5, 10], integer=whole))
     axis.set_major_formatter(
@@ -71,6 +79,12 @@ def curve_chart(x_label: str, y_label: str) -> tuple[Figure, Axes]:
 
 def legend(figure: Figure, columns: int = 2) -> None:
     figure.legend(loc="outside upper left", ncols=columns, fontsize=9, columnspacing=1.2)
+
+
+def colour_bar(figure: Figure, colours: Any, **options: Any) -> None:
+    bar: Any = figure.colorbar(colours, **options)
+    # As a picture the bar would be an embedded image; as vectors it needs edges to close its seams.
+    bar.solids.set(rasterized=False, edgecolor="face")
 
 
 def row_chart(labels: Iterable[object], x_label: str) -> tuple[Figure, Axes]:
@@ -116,4 +130,12 @@ def intervals(labels: Iterable[object], rows: ArrayLike, looks: Sequence[str], x
                 axes.annotate("", (edge, place), (known[0], place), axes.get_yaxis_transform(), "data", arrow)
                 axes.margins(x=0.2)
         axes.plot(middle, place, marker, color=colour, markerfacecolor=fill)
+    return figure
+
+
+def effects(labels: Iterable[object], rows: ArrayLike, x_label: str) -> Figure:
+    """`intervals` about a line at zero."""
+    looks = ["usual" if low > 0 or high < 0 else "faint" for _, low, high in np.asarray(rows, float)]
+    figure = intervals(labels, rows, looks, x_label)
+    figure.axes[0].axvline(0, color=GREY, linewidth=1)
     return figure

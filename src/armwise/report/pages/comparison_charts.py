@@ -6,12 +6,11 @@ from itertools import cycle
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator, PercentFormatter
+from matplotlib.ticker import PercentFormatter
 
 from armwise.report.pages import charts
 from armwise.report.pages.style import GREY, new_figure
 from armwise.report.text.effects import SCALES, null_of
-from armwise.report.text.frame import number
 from armwise.report.text.study_phrases import people
 
 _FLOW = {"no_outcome": "no outcome", "withdrawn": "withdrew", "set_aside": "set aside"}
@@ -24,21 +23,13 @@ def forest(labels: Iterable[object], rows: pd.DataFrame, scale: str, what: str) 
         # On a log scale, 0 is infinitely far to the left.
         ends if scale == "difference" else np.where(ends <= 0, -np.inf, ends),
         ["usual"] * len(rows),
-        f"{SCALES[scale].capitalize()} in {what}"
-        if scale == "difference"
-        else f"{SCALES[scale].capitalize()} for {what}",
+        f"{SCALES[scale].capitalize()} {'in' if scale == 'difference' else 'for'} {what}",
     )
     axes = figure.axes[0]
     axes.axvline(null_of(scale), color=GREY, linewidth=1)
     if scale != "difference":
-        spread = np.ptp(np.log10(np.append(ends[np.isfinite(ends) & (ends > 0)], 1)))
         axes.set_xscale("log")
-        if spread > 0.7:
-            axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if spread < 2.5 else (1,), numticks=7))
-            axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: number(value)))
-        else:
-            charts.plain_ticks(axes.xaxis)
-        axes.xaxis.set_minor_locator(NullLocator())
+        charts.plain_ticks(axes.xaxis)
     return figure
 
 

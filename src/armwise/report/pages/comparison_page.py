@@ -55,7 +55,8 @@ def _effects(result: Comparison, stage: Stage) -> Iterator[Section]:
         title: str, text: str, rows: pd.DataFrame, labels: "pd.Series[str]", table: pd.DataFrame
     ) -> Section:
         draw = partial(forest, labels, rows, scale, outcome) if len(rows) <= _FOREST_ROWS else None
-        return Section(title, f"{text}. Each line is a {interval_name(stage)}.", draw, titled(table))
+        key = f" The lines are {interval_name(stage)}s." if draw else ""
+        return Section(title, f"{text}.{key}", draw, titled(table))
 
     rows = result.effects[result.effects.outcome == outcome]
     parts = [

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from armwise.report.pages import charts
-from armwise.report.pages.layout import Page, Section, compose
+from armwise.report.pages.layout import Page, Section, capitalised, compose
 from armwise.report.pages.style import GREY, new_figure
 from armwise.report.text import design as text
 from armwise.results.design import RunSheet
@@ -32,9 +32,8 @@ def _(result: RunSheet) -> Page:
         said = f"{text.confounding(result)} {key}".strip()
         sections.append(Section("Which terms are confounded", said, partial(_correlation_map, result)))
     if result.power is not None:
-        sections.append(
-            Section("Power", f"{text.power_heading(result)}.", table=text.power_table(result.power))
-        )
+        table = capitalised(text.power_table(result.power))
+        sections.append(Section("Power", f"{text.power_heading(result)}.", table=table))
     runs = result.sheet.head(_MOST_RUNS).dropna(axis=1, how="all").copy()
     # Settings are shown in full, where a table's other numbers would be rounded.
     for name in runs.select_dtypes(float):
@@ -71,8 +70,7 @@ def _correlation_map(result: RunSheet) -> Figure:
     if len(frame) > len(shown):
         axes.axhline(len(shown), color=charts.ORANGE, linewidth=1.5)
         axes.set_xlabel("Terms below the line are not in the model")
-    bar = figure.colorbar(cells, location="bottom", aspect=30, ticks=[0, 0.5, 1], pad=0.01)
-    bar.solids.set(rasterized=False, edgecolor="face")  # type: ignore[union-attr]
+    charts.colour_bar(figure, cells, location="bottom", aspect=30, ticks=[0, 0.5, 1], pad=0.01)
     return figure
 
 

@@ -35,7 +35,7 @@ def _(result: Findings) -> Page:
         Section(
             "The rule beside each single arm" if shown else "The arms",
             f"The mean {outcome} if everyone got one arm{chosen}; "
-            f"{'lower' if result.about.minimize else 'higher'} is better. Each line is a {interval}.",
+            f"{'lower' if result.about.minimize else 'higher'} is better. The lines are {interval}s.",
             partial(
                 charts.intervals,
                 [*shown, *arms["arm"]],

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from armwise.report.pages import charts
-from armwise.report.pages.layout import Page, Section, compose
+from armwise.report.pages.layout import Page, Section, capitalised, compose
 from armwise.report.pages.style import GREY, new_figure
 from armwise.report.text import fit as text
 from armwise.results.fit import Fit, Surface
@@ -24,6 +24,7 @@ def _(result: Fit) -> Page:
     sections = []
     if len(result.effects):
         said = f"How far each term moves {result.outcome}, lowest to highest, with its 95% interval."
+        said += f" {charts.EFFECTS_KEY}"
         said += f" The largest {_MOST_EFFECTS} are shown." * (len(result.effects) > _MOST_EFFECTS)
         sections.append(Section("Effects", said, partial(_effects_chart, result)))
     if (surface := result.surface()) is not None:
@@ -32,7 +33,7 @@ def _(result: Fit) -> Page:
         said += "The diamond marks the best, and circles the runs."
         title = f"Predicted {result.outcome}"
         sections.append(Section(title, said, partial(_surface_chart, result, surface)))
-    sections.append(Section("Terms", text.units(result), table=text.terms_table(result.terms)))
+    sections.append(Section("Terms", text.units(result), table=capitalised(text.terms_table(result.terms))))
     sections.append(Section("Analysis of variance", text.noise(result), table=_anova_table(result.anova)))
     if not np.isnan(result.sd):
         said = "They should scatter evenly about zero, with no curve, funnel, drift or lone point."
@@ -50,20 +51,15 @@ def _(result: Fit) -> Page:
 
 
 def _anova_table(anova: pd.DataFrame) -> pd.DataFrame:
-    names = {"term": "source", "df": "df", "ss": "sum of squares", "f": "F", "error_df": "error df"}
+    names = {"term": "Source", "df": "df", "ss": "Sum of squares", "f": "F", "error_df": "Error df"}
     return anova[list(names)].rename(columns=names).assign(p=anova["p"].map(text.p_text))
 
 
 def _effects_chart(result: Fit) -> Figure:
-    effects = result.effects.sort_values("estimate", key=np.abs, ascending=False, kind="stable")[
-        :_MOST_EFFECTS
-    ]
-    looks = np.where(effects["low"] * effects["high"] > 0, "usual", "faint").tolist()
-    rows = effects[["estimate", "low", "high"]]
-    names = effects["term"].str.replace(":", " × ")  # So that a long one wraps between its factors.
-    figure = charts.intervals(names, rows, looks, f"Change in {result.outcome}")
-    figure.axes[0].axvline(0, color=GREY, linewidth=1)
-    return figure
+    ranked = result.effects.sort_values("estimate", key=np.abs, ascending=False, kind="stable")
+    shown = ranked.head(_MOST_EFFECTS)
+    names = shown["term"].str.replace(":", " × ")  # So that a long one wraps between its factors.
+    return charts.effects(names, shown[["estimate", "low", "high"]], f"Change in {result.outcome}")
 
 
 def _surface_chart(result: Fit, surface: Surface) -> Figure:

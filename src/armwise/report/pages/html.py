@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
-from markupsafe import Markup
+from markupsafe import Markup, escape
 from matplotlib.figure import Figure
 
 import armwise
@@ -76,7 +76,7 @@ def _template() -> Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"svg": _svg, "cell": cell, "kind": _kind}
+    environment.filters |= {"svg": _svg, "prose": _prose, "cell": cell, "kind": _kind}
     return environment.get_template("page.html")
 
 
@@ -90,6 +90,12 @@ def _svg(draw: Callable[[], Figure]) -> Markup:
     found = re.search(r'<svg[^>]*(viewBox="[^"]*")[^>]*>', text.getvalue())
     assert found is not None
     return Markup(f"<svg {found[1]}>{text.getvalue()[found.end() :]}")
+
+
+def _prose(text: str) -> Markup:
+    """With commands and options set as code, so that a line does not break after an option's dashes."""
+    html = re.sub(r"(?<!\S)--[a-z][a-z-]*", r'<code class="option">\g<0></code>', str(escape(text)))
+    return Markup(re.sub(r"(?<!\S)`([a-z][^`]*)`", r"<code>\1</code>", html))
 
 
 def _kind(column: "pd.Series[float]") -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from armwise.report.pages import race_charts
+from armwise.report.pages import charts, race_charts
 from armwise.report.pages import search_sections as shared
 from armwise.report.pages.layout import Section, capitalised
 from armwise.report.text.race import DISCREDITED, also_table, lift_table
@@ -62,7 +62,11 @@ def _effects(result: SearchStatus) -> Iterator[Section]:
     text = (
         f"How much each setting raises or lowers {result.outcome}, averaged over all items, with its "
         f"{level(result)} interval. Settings can interact, so the best item need not combine the best of "
-        "each."
+        f"each. {charts.EFFECTS_KEY}"
     )
     text += " Only the strongest are shown." * (len(effects) < len(result.effects))
-    yield Section("Which settings matter", text, partial(race_charts.effects_chart, effects, result.outcome))
+    names = [f"{factor}: {name}" for factor, name in zip(effects["factor"], effects["level"], strict=True)]
+    draw = partial(
+        charts.effects, names, effects[["effect", "lower", "upper"]], f"Effect on {result.outcome}"
+    )
+    yield Section("Which settings matter", text, draw)

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, NullFormatter
 
 from armwise.report.pages import charts
 from armwise.report.pages.charts import BLUE, ORANGE, WIDTH, short
@@ -67,7 +66,7 @@ def contour_chart(contour: pd.DataFrame, pick: Mapping[str, float]) -> Figure:
     filled = axes.contourf(
         table.columns, table.index, np.ma.masked_invalid(table.to_numpy(float)), 10, cmap="viridis"
     )
-    figure.colorbar(filled, ax=axes, label=short(outcome, 30))
+    charts.colour_bar(figure, filled, ax=axes, label=short(outcome, 30))
     axes.plot(pick[across], pick[up], "D", color=ORANGE, markeredgecolor="white", markersize=9, clip_on=False)
     axes.set(xscale=_scale(table.columns), yscale=_scale(table.index))
     axes.grid(False)
@@ -103,12 +102,5 @@ def _scale(settings: Any) -> str:
 
 def _label(axes: Any, across: object, up: object) -> None:
     axes.set(xlabel=short(across, 28), ylabel=short(up, 24))
-    for axis in (axes.xaxis, axes.yaxis):
-        if axis.get_scale() == "linear":
-            charts.plain_ticks(axis)
-        else:
-            decades = np.ptp(np.log10(axis.get_view_interval()))
-            axis.set_major_locator(LogLocator(subs=(1, 3) if decades < 2.5 else (1,)))
-            axis.set_major_formatter("{x:g}")
-            # The default labels are formulas, which our style would print as their source.
-            axis.set_minor_formatter(NullFormatter())
+    charts.plain_ticks(axes.xaxis)
+    charts.plain_ticks(axes.yaxis)

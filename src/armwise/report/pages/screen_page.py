@@ -6,14 +6,14 @@ from functools import partial
 
 from armwise.report.pages import screen_charts
 from armwise.report.pages import search_sections as shared
-from armwise.report.pages.layout import Section
+from armwise.report.pages.layout import Section, capitalised
 from armwise.report.text.frame import number
 from armwise.report.text.screen import front_table
 from armwise.report.text.search_phrases import level
 from armwise.results.screen import ScreenFindings
 from armwise.results.search import SearchStatus
 
-MOST_OF_FRONT = 40
+_MOST_OF_FRONT = 40
 
 
 def figures(result: SearchStatus) -> dict[str, str]:
@@ -47,7 +47,7 @@ def _front(result: SearchStatus, found: ScreenFindings) -> Iterator[Section]:
         text = "No other item that was run beats these on every objective."
         text += f" The lines are {level(result)} intervals."
         draw = partial(screen_charts.front_chart, result.front, *known[:2]) if len(known) > 1 else None
-        yield Section("The trade-off", text, draw, front_table(result, MOST_OF_FRONT))
+        yield Section("The trade-off", text, draw, capitalised(front_table(result, _MOST_OF_FRONT)))
 
 
 def _responses(result: SearchStatus, found: ScreenFindings) -> Iterator[Section]:

@@ -1,11 +1,11 @@
 """The pictures of a search."""
 
 from string import ascii_uppercase
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.collections import Collection, EllipseCollection
+from matplotlib.collections import EllipseCollection
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
@@ -62,9 +62,7 @@ def plate_chart(wells: pd.DataFrame, size: int, scale: tuple[float, float], outc
     discs(every, facecolors="white", edgecolors="#D1D5DB")
     if read.any():
         coloured = discs(places[read], array=values[read], cmap="viridis", norm=Normalize(*scale))
-        bar = figure.colorbar(coloured, ax=axes, label=charts.short(outcome, 30), shrink=0.85)
-        # As a picture the bar would be an embedded image; as vectors it needs edges to close its seams.
-        cast(Collection, bar.solids).set(rasterized=False, edgecolor="face")
+        charts.colour_bar(figure, coloured, ax=axes, label=charts.short(outcome, 30), shrink=0.85)
     failed = (wells["state"] == "failed").to_numpy()
     axes.plot(*places[failed].T, "x", color="black", markersize=60 / columns)
     axes.plot(*places[~read & ~failed].T, ".", color=GREY)

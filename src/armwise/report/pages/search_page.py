@@ -16,7 +16,7 @@ def _(result: SearchStatus) -> Page:
     figures = {"measurements": f"{result.measurements:,}"} | layout.figures(result)
     if result.budget:
         figures[f"of the budget of {number(result.budget)} used"] = number(result.spent)
-    step = wording.next_step(result).replace("`", "")
+    step = wording.next_step(result)
     sections = [
         *([Section("What to do next", step)] if step else []),
         *layout.sections(result),

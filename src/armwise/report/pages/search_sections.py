@@ -43,12 +43,9 @@ def leaders(result: SearchStatus) -> Iterator[Section]:
 
 
 def sheets(result: SearchStatus) -> Iterator[Section]:
-    outcome = result.outcome
     if result.sheets["mean"].count() > 1:
-        text = "The first sheet explores. Later ones concentrate on what looks promising."
-        yield Section(
-            "Sheet by sheet", text, partial(search_charts.sheets_chart, result.sheets.dropna(), outcome)
-        )
+        draw = partial(search_charts.sheets_chart, result.sheets.dropna(), result.outcome)
+        yield Section("Sheet by sheet", draw=draw)
 
 
 def effects(result: SearchStatus) -> Iterator[Section]:
@@ -69,8 +66,7 @@ def measured(result: SearchStatus) -> Iterator[Section]:
     if len(top) and (result.screen is None or result.screen.listed):
         counts = top["measurements"]
         rest = result.measurements - int(counts.sum())
-        text = "Measurements go where they do most to settle the answer."
-        text += f" Another {rest:,} went to items not shown." if rest > 0 else ""
+        text = f"Another {rest:,} went to items not shown." if rest > 0 else ""
         notes = [f"{count:,}" for count in counts]
         yield Section(
             "Where the measurements went",

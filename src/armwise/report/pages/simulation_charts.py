@@ -2,32 +2,32 @@
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, NullFormatter, PercentFormatter
+from matplotlib.ticker import PercentFormatter
 
-from armwise.report.pages.charts import short
-from armwise.report.pages.style import new_figure
-from armwise.report.text.frame import number
+from armwise.report.pages import charts
 from armwise.results.simulation import SearchSimulation, StudySimulation
+
+_SHARE = "Runs with at most this"
 
 
 def simulation_figure(result: SearchSimulation | StudySimulation) -> Figure:
     """Cost or regret over the runs."""
-    figure, axes = new_figure(6.4, 3.6)
-    table, outcome = result.table, short(result.outcome, 40, 1)
+    table = result.table
     if isinstance(result, StudySimulation):
+        figure, axes = charts.curve_chart(f"Regret in {result.outcome}", _SHARE)
         axes.ecdf(table["regret"], label="The rule")
         axes.ecdf(table["equal_regret"], linestyle="--", label="The rule after equal randomisation")
         axes.ecdf(table["single_arm_regret"], linestyle=":", label="One arm for all")
-        axes.set_xlabel(f"Regret in {outcome}")
-        axes.legend(loc="lower right")
+        charts.legend(figure)
     elif result.certified is None or np.ptp(table["cost"]) == 0:
+        figure, axes = charts.curve_chart(f"The pick's shortfall in {result.outcome}", _SHARE)
         axes.ecdf(table["regret"])
-        axes.set_xlabel(f"The pick's shortfall in {outcome}")
     else:
+        figure, axes = charts.curve_chart("Cost" if result.priced else "Measurements", _SHARE)
         axes.ecdf(table["cost"])
-        wide = table["cost"].max() > 100 * table["cost"].min()
-        axes.set(xlabel="Cost" if result.priced else "Measurements", xscale="symlog" if wide else "linear")
-        axes.xaxis.set(major_formatter=FuncFormatter(lambda x, _: number(x)), minor_formatter=NullFormatter())
-    axes.set(ylabel="Runs with at most this", ylim=(0, 1.02))
+        if 0 < 100 * table["cost"].min() < table["cost"].max():
+            axes.set_xscale("log")
+    charts.plain_ticks(axes.xaxis)
+    axes.set_ylim(0, 1.02)
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     return figure

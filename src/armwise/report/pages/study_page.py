@@ -8,6 +8,7 @@ import pandas as pd
 from armwise.report.pages import charts
 from armwise.report.pages.layout import Page, Section, compose, titled
 from armwise.report.pages.study_charts import regret_chart, worth_chart
+from armwise.report.text.assessment import ahead
 from armwise.report.text.frame import number, percent
 from armwise.report.text.plan import against_equal, guess
 from armwise.report.text.plan_methods import plan_methods
@@ -46,9 +47,7 @@ def _(result: Assessment) -> Page:
         gaps = result.gaps.assign(people=result.gaps["covariate"] + ": " + result.gaps["group"])
         table = _columns(gaps, "people", "arm", "uncertainty")
         sections.append(Section("The people it says least about", table=table))
-    sections.append(
-        Section("From here on", _against_equal(result.equal_suffices, result.equal_needs, result.further))
-    )
+    sections.append(Section("From here on", ahead(result)))
     title = f"What the data on {result.about.outcome} is worth"
     return Page(title, figures, (), sections, "", result.assumptions, result.left_out or None)
 
@@ -117,15 +116,6 @@ def _columns(frame: pd.DataFrame, *columns: str) -> pd.DataFrame:
     """These columns under plain titles; a count of missing outcomes is shown only if there are any."""
     shown = [name for name in columns if name != "no_outcome" or frame[name].any()]
     return titled(frame[shown].rename(columns={"used": "people"}))
-
-
-def _against_equal(suffices: bool, equal_needs: int, people: int) -> str:
-    if suffices:
-        return "Equal randomisation does about as well as any other plan here."
-    return (
-        f"To know each person's least certain arm as well as {people:,} people assigned by plan would, equal "
-        f"randomisation needs {equal_needs:,}."
-    )
 
 
 def _audit(audit: pd.DataFrame) -> pd.DataFrame:

@@ -20,7 +20,7 @@ def _(result: Assessment) -> str:
     ]
     return paragraphs(
         _worth(result),
-        _ahead(result),
+        ahead(result),
         *(() if result.equal_suffices and result.worth > EVEN * result.rows else covered),
         left_out(result.left_out),
         assumed(result.assumptions),
@@ -38,7 +38,7 @@ def _worth(result: Assessment) -> str:
     return f"{text} The far more cautious index of Jörke et al. gives {result.worth_paper:,.0f}."
 
 
-def _ahead(result: Assessment) -> str:
+def ahead(result: Assessment) -> str:
     if result.equal_suffices:
         return "To learn who should get which arm, equal randomisation from here on is as good as any design."
     gain = "design pays" if result.equal_needs > 1.2 * result.further else "design has little to gain"

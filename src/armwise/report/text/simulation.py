@@ -3,7 +3,7 @@
 import pandas as pd
 
 from armwise.report.text.frame import assumed, count, describe, exact_percent, grid, number, percent
-from armwise.results.simulation import Reproduction, SearchSimulation, Simulation, StudySimulation
+from armwise.results.simulation import Reproduction, SearchSimulation, StudySimulation
 
 
 @describe.register
@@ -33,9 +33,7 @@ def _(result: SearchSimulation) -> str:
             f"{count(result.limit, 'measurement')}, so the mean cost is too low. Near ties take that long: "
             "set a --tolerance or a --budget, or simulate with a higher --limit."
         )
-    shown = {"cost": "cost"} if result.priced else {}
-    shown |= {"measurements": "measurements", "sheets": "sheets", "regret": "regret"}
-    return "\n\n".join([*parts, _figures(result, shown), assumed(result.assumptions)])
+    return "\n\n".join([*parts, grid(summary_table(result)), assumed(result.assumptions)])
 
 
 @describe.register
@@ -46,18 +44,21 @@ def _(result: StudySimulation) -> str:
         f"{count(result.runs, 'run')}. {percent(result.error)} of people do not get their best arm."
     )
     verdict = f'The verdict was "personalising helps" in {percent(result.personalised)} of the runs.'
-    shown = {
-        "regret": "regret of the rule",
-        "equal_regret": "  after equal randomisation",
-        "single_arm_regret": "regret of one arm for all",
-        "wrong_arm": "share not given their best arm",
-    }
-    return "\n\n".join([headline, verdict, _figures(result, shown), assumed(result.assumptions)])
+    return "\n\n".join([headline, verdict, grid(summary_table(result)), assumed(result.assumptions)])
 
 
-def _figures(result: Simulation, shown: dict[str, str]) -> str:
+def summary_table(result: SearchSimulation | StudySimulation) -> pd.DataFrame:
+    if isinstance(result, StudySimulation):
+        shown = {
+            "regret": "regret of the rule",
+            "equal_regret": "  after equal randomisation",
+            "single_arm_regret": "regret of one arm for all",
+            "wrong_arm": "share not given their best arm",
+        }
+    else:
+        shown = {name: name for name in ["cost"] * result.priced + ["measurements", "sheets", "regret"]}
     rows = result.summary.set_index("measure").loc[list(shown)].rename(index=shown).reset_index()
-    return grid(rows.set_axis(["", "mean", "standard error", "10%", "median", "90%"], axis=1))
+    return rows.set_axis(["", "mean", "standard error", "10%", "median", "90%"], axis=1)
 
 
 @describe.register
