@@ -20,7 +20,6 @@ from armwise.search.predict import estimate_columns
 from armwise.search.setup.catalog import Listing
 from armwise.search.state.ledger import Ledger
 from armwise.search.state.replay import Replay
-from armwise.search.status.caveats import FAILED_RUNS
 from armwise.search.status.common import EFFECTS, bookkeeping, findings, level_names, with_best
 from armwise.search.status.screen_figures import figures
 
@@ -43,7 +42,6 @@ def _(engine: ScreenEngine, replay: Replay) -> SearchStatus:
         batch=ledger.settings.batch or engine.usual_size,
         assumptions=_assumptions(ledger) if found else [],
         screen=details,
-        left_out={why: rows for why, rows in base.left_out.items() if why != FAILED_RUNS},
         requirements=list(dict.fromkeys(rule.text for rule in situation.task.goal.requirements)),
     )
     if found is None:
