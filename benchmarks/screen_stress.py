@@ -87,18 +87,19 @@ def run(case, rng):
     table, options = instance(case, rng)
     ours = with_armwise(table, BATCH, rng, **options)
     random = at_random(table, ours.runs, rng)
-    return *(np.array([ours.regret, ours.forecast, random]) / table.truth.std()), ours.covered
+    return *(np.array([ours.regret, ours.forecast, random]) / table.truth.std()), ours.covered, ours.predicted
 
 
 def row(case, options):
     runs = repeat(partial(run, case), options.runs, seed=options.seed, jobs=options.jobs)
-    regret, forecast, random, covered = np.transpose(runs)
-    return case, mean_and_error(regret), forecast.mean(), mean_and_error(random), f"{covered.mean():.0%}"
+    regret, forecast, random, *covered = np.transpose(runs)
+    shares = (f"{share:.0%}" for share in np.mean(covered, axis=1))
+    return case, mean_and_error(regret), forecast.mean(), mean_and_error(random), *shares
 
 
 if __name__ == "__main__":
     options = parser(__doc__, runs=100)
     options.add_argument("--cases", nargs="+", default=CASES)
     options = options.parse_args()
-    header = ["Case", "Regret", "Forecast regret", "Random screening", "Covered"]
+    header = ["Case", "Regret", "Forecast regret", "Random screening", "Covered", "Predictions covered"]
     print_table(header, (row(case, options) for case in options.cases))

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 import armwise
+from tests.bestarm.screen.grids import grid, interacting
 from tests.search.labs import chemistry, fill, finish, screen
 
 BEST = {"base": "Cs", "ligand": "L3", "temp": "100"}
@@ -97,3 +98,31 @@ def test_no_gain_is_forecast_beyond_the_range(sign):
     assert bounded.best == free.best
     # What is left is the doubt whether the pick is as good as it read.
     assert bounded.gain < bounded.regret < free.regret / 2
+
+
+def coverage(searches, sheets, shift):
+    """How often the pick's 90% interval holds its true yield, and its mean width. The noise's sd is 5."""
+    codes, covered, widths = grid(8, 6, 5, 4), [], []
+    items = pd.DataFrame(codes.astype(int), columns=list("abcd")).map("L{}".format).reset_index(names="id")
+    for seed in range(searches):
+        rng = np.random.default_rng(seed)
+        truth = np.clip(30 + 30 * interacting(codes, rng), 0, 100)
+        options = {"factors": list("abcd"), "budget": 24 * sheets, "batch": 24, "seed": seed}
+        search = armwise.Search.start(None, items=items, id="id", outcome="y", **options)
+        while len(sheet := search.next()):
+            errors = rng.normal(0, shift) + rng.normal(0, 5, len(sheet))
+            search.record(sheet.assign(y=truth[sheet["id"].astype(int)] + errors))
+        pick = search.status().ranking.iloc[0]
+        covered.append(pick["lower"] <= truth[int(pick["item"])] <= pick["upper"])
+        widths.append(pick["upper"] - pick["lower"])
+    return np.mean(covered), np.mean(widths)
+
+
+def test_the_picks_interval_covers_when_whole_sheets_shift():
+    # The standard error is 0.034. A normal margin from the shifts' fitted variance covers 0.74.
+    assert coverage(80, sheets=2, shift=10)[0] > 0.9 - 2.5 * 0.034
+
+
+def test_sheets_that_agree_narrow_the_picks_interval():
+    few, agreeing, shifting = (coverage(6, sheets, shift)[1] for sheets, shift in [(2, 0), (5, 0), (5, 20)])
+    assert agreeing < min(few, shifting) / 2

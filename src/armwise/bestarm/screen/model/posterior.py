@@ -64,6 +64,22 @@ class Posterior:
         own = np.isin(self.results.sheets, self.own_sheets)
         return variance, variance * own, float(self.slides[self.own_sheets].mean())
 
+    @cached_property
+    def log_masses(self) -> Vector:
+        """The log density of each result given all the others, up to a constant."""
+        return self.tilt(self.link, self.slides).log_mass
+
+    def sheet_contrasts(self) -> Normal:
+        """Unshrunk least-squares estimates of the own sheets' shifts, rotated so that they are independent.
+
+        The variances are those of their errors alone: `kernel.shift` is taken out.
+        """
+        members = (self.results.sheets[:, None] == self.own_sheets).astype(float)
+        whitened = members.T @ self.whitener
+        precisions, rotation = np.linalg.eigh(whitened @ whitened.T)
+        errors = np.maximum(1 / precisions - self.kernel.shift, 0)
+        return Normal(self.weights @ members @ rotation / precisions, errors)
+
     def tilt(self, link: Link, slides: Vector) -> Tilted:
         return link.tilt(self.results, *self.cavities, slides[self.results.sheets])
 

@@ -84,9 +84,7 @@ class Surrogate:
         """The summed log density, in the user's units, of each of this search's results given the rest."""
         posterior, rows = self.posterior, self.posterior.results
         slopes = np.abs(self.scale.to_user(rows.means + 1e-3) - self.scale.to_user(rows.means)) / 1e-3
-        scores = posterior.tilt(posterior.link, posterior.slides).log_mass - (1 + rows.freedom) * np.log(
-            slopes
-        )
+        scores = posterior.log_masses - (1 + rows.freedom) * np.log(slopes)
         return float(scores[~rows.earlier].mean() * np.count_nonzero(~self.results.earlier))
 
     def joint(self, points: Points) -> Joint:
