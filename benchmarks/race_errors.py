@@ -62,8 +62,13 @@ HARDER = {
     "1, 0, 0, 0; each shifts by 1 on each sheet of 96": lab([1, 0, 0, 0], wobble=1, batch=96, sheets=100),
     "0.01, 0; each shifts by 0.3 on each sheet of 200": lab([0.01, 0], wobble=0.3, batch=200, sheets=12),
     "5.0% against 4.95%; a wobble near the noise": site([0.05, 0.0495], 30_000, wobble=0.05),
-    "The same, but it lasts (correlation 0.6)": site([0.05, 0.0495], 30_000, wobble=0.05, memory=0.6),
     "Equal pages; one log loses 3% of non-buyers": site([0.05, 0.05], 50_000, 14, lost=0.03),
+    "Running totals, late orders; enrolment closes": site(
+        [0.06, 0.05], 10_000, running=True, closes=8, same_day=[0.2, 0.4]
+    ),
+    "Running totals, late orders; four pages": site(
+        [0.06, 0.05, 0.045, 0.03], 30_000, running=True, same_day=0.5
+    ),
     "Coating: filler × cure, and sheets that wobble": coating(
         extra=FILLER_NEEDS_COLD, wobble=0.7, tolerance=0.5
     ),
@@ -97,8 +102,24 @@ OPTIONS = {
         lab([1.5, 0.501, 0.5, -0.5], batch=200, sheets=6), 0, 1
     ),
 }
-GROUPS = {"common": COMMON, "harder": HARDER, "options": OPTIONS}
-SCENARIOS = COMMON | HARDER | OPTIONS
+LASTING = {
+    f"{second:.2%}; {visitors:,} a day; wobble {wobble:.0%}, correlation {memory}"
+    + "".join(f"; minimum {least}" for least in options.values()): site(
+        [0.05, second], visitors, days, wobble=wobble, memory=memory, **options
+    )
+    for second, visitors, days, wobble, memory, options in [
+        (0.0495, 4000, 28, 0.05, 0.6, {}),
+        (0.0495, 30_000, 28, 0.05, 0.6, {}),
+        (0.0495, 200_000, 28, 0.05, 0.6, {}),
+        (0.0495, 10_000, 28, 0.1, 0.6, {}),
+        (0.0495, 30_000, 28, 0.05, 0.8, {}),
+        (0.0495, 30_000, 42, 0.05, 0.8, {"min_periods": 21}),
+        (0.06, 30_000, 28, 0.05, 0.6, {}),
+        (0.06, 200_000, 28, 0.1, 0, {}),
+    ]
+}
+GROUPS = {"common": COMMON, "harder": HARDER, "options": OPTIONS, "lasting": LASTING}
+SCENARIOS = COMMON | HARDER | OPTIONS | LASTING
 
 
 def rows(args):

@@ -138,6 +138,8 @@ def site(
     lost=0.0,
     same_day=None,
     corrected=False,
+    running=False,
+    closes=None,
     **options,
 ):
     """Daily totals of a 0/1 outcome, from a Monday. Traffic is split as the sheets say.
@@ -145,13 +147,14 @@ def site(
     `by_day(day)` multiplies the rates, and so does a `wobble`, whose correlation from day to day is `memory`.
     The last page's log has `lost` that share of its non-buyers. If only the `same_day` shares of orders come
     at once, the rest come at 30% a day: they are booked on the day they come, or else past days are
-    `corrected` every night.
+    `corrected` every night. The totals may be `running` ones, and then only two visitors a day may come after
+    the day on which enrolment `closes`.
     """
     rates, names = np.asarray(rates, dtype=float), NAMES[: len(rates)]
 
     def undecidable(seen, booked):
         """To save time, days on which two pages are far from a decision are recorded along with the next."""
-        if len(rates) > 2 or corrected or "min_periods" in options or len(seen) == days:
+        if len(rates) > 2 or corrected or running or "min_periods" in options or len(seen) == days:
             return False
         if len(seen) < 7 or by_day or "tolerance" in options:
             return len(seen) < 7
@@ -169,7 +172,7 @@ def site(
                 shares = np.bincount(
                     np.searchsorted(names, split["name"].to_numpy(str)), split["share"], len(rates)
                 )
-            seen[day] = rng.multinomial(visitors, shares / shares.sum())
+            seen[day] = rng.multinomial(2 if closes and day >= closes else visitors, shares / shares.sum())
             kept = memory * (day > 0)
             shift = kept * shift + np.sqrt(1 - kept**2) * rng.standard_normal(len(rates))
             today = rates * (by_day(day) if by_day else 1) * (1 + wobble * shift)
@@ -185,13 +188,14 @@ def site(
                 booked[day] += late.sum(0)
             if undecidable(seen[: day + 1], booked[: day + 1]):
                 continue
-            when, page = np.nonzero(seen[first : day + 1])
-            cells = first + when, page
+            sent = [part.cumsum(0) if running else part for part in (seen, booked)]
+            when, page = np.nonzero(sent[0][first : day + 1])
+            counts, sums = (part[first + when, page] for part in sent)
             totals = pd.DataFrame(
-                {"day": dates[first + when], "name": names[page], "visitors": seen[cells], "y": booked[cells]}
+                {"day": dates[first + when], "name": names[page], "visitors": counts, "y": sums}
             )
             if search.record(
-                totals, period="day", trials="visitors", cumulative=False, correct=corrected
+                totals, period="day", trials="visitors", cumulative=running, correct=corrected
             ).done:
                 break
             first = 0 if corrected else day + 1

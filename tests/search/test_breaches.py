@@ -52,6 +52,24 @@ def test_a_breach_seldom_certifies_the_wrong_item(scenario):
     assert trials(scenario, 20)[0] <= 3
 
 
+def test_a_slow_swing_is_doubted_more_than_the_same_days_in_quick_alternation():
+    def status(leads):
+        rates = 0.05 * (1 + np.outer(leads, [0, 1]).ravel())
+        days = np.arange(len(leads)).repeat(2)
+        totals = pd.DataFrame({"day": days, "name": ["A", "B"] * len(leads), "visitors": 100_000})
+        search = plain(means=PAGES, totals=True)
+        search.record(totals.assign(y=(100_000 * rates).round()), cumulative=False, **NIGHTLY)
+        return search.status()
+
+    slow = np.linspace(0.03, 0.17, 10)
+    assert status(slow[[4, 9, 0, 7, 2, 8, 1, 6, 3, 5]]).certified and not status(slow).certified
+
+
+def test_a_wobble_that_lasts_seldom_certifies_the_wrong_page():
+    # With days taken as independent, over a tenth of searches err.
+    assert trials(site([0.05, 0.04999], 200_000, 14, wobble=0.05, memory=0.6), 160)[0] <= 0.05 * 160
+
+
 def test_the_status_names_each_breach(rng):
     assert "a bend in cure" in words(coating((6, 8, 10, 6)).run(rng).status())
     assert "varies from period to period" in words(site([0.05] * 2, 200_000, 8, wobble=0.3).run(rng).status())
@@ -106,6 +124,24 @@ def test_running_totals_are_judged_by_the_latest_though_earlier_visitors_still_c
     search.record(pd.concat(totals), cumulative=True, **NIGHTLY)
     status = search.status()
     assert status.certified and status.lead == pytest.approx(0.28 * 0.15, rel=0.02)
+
+
+@pytest.mark.parametrize("trickle", [[0, 0], [1, 0], [2, 3]])
+def test_results_that_come_after_enrolment_closes_are_counted(trickle):
+    def totals(number):
+        seen = 5000 * min(number, 8) + max(number - 8, 0) * np.array(trickle)
+        rates = np.array([0.05, 0.04]) + max(number - 8, 0) * np.array([0.002, 0.005])
+        return pd.DataFrame(
+            {"day": number, "name": ["A", "B"], "visitors": seen, "y": (seen * rates).round()}
+        )
+
+    nightly, at_once = (plain(means=PAGES, totals=True) for _ in range(2))
+    for number in range(1, 17):
+        nightly.record(totals(number), cumulative=True, **NIGHTLY)
+    at_once.record(pd.concat(map(totals, range(1, 17))), cumulative=True, **NIGHTLY)
+    for search in (nightly, at_once):
+        estimates = search.status().ranking.set_index("item")["estimate"]
+        assert estimates.to_dict() == pytest.approx({"A": 0.066, "B": 0.08}, rel=0.01)
 
 
 def test_rare_results_are_waited_for_unless_the_user_vouches(rng):

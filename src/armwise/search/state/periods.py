@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from armwise.core.arrays import Indices, Mask, Matrix
+from armwise.core.arrays import Indices, Mask, Matrix, Vector
 from armwise.core.errors import ArmwiseError
 from armwise.core.observations import SUPERSEDED, Observations, groups
 from armwise.core.outcomes import zero_or_one
@@ -14,6 +14,7 @@ from armwise.search.state.runs import differs
 from armwise.tables import period_dates, period_order
 
 _SECONDS_A_DAY = 86_400
+_TRICKLE = 0.05  # Of the average period so far. Running totals that add no more runs have closed enrolment.
 
 
 @dataclass(frozen=True)
@@ -92,6 +93,11 @@ class Periods:
         rows = self.given[np.lexsort((self.given.states, self.given.points, ranks[self.given.sheets]))]
         return self.dated(self._increments(rows) if self.cumulative else rows)
 
+    @cached_property
+    def merged(self) -> int:
+        """How many periods of running totals have gone into others, which that changes."""
+        return len(self.standing) - len(np.unique(self.own.sheets)) if self.cumulative else 0
+
     def dated(self, rows: Observations) -> Observations:
         dates = period_dates(self.labels)
         start = next(filter(None, dates), None)  # The first recorded, which later periods do not move.
@@ -105,20 +111,18 @@ class Periods:
         return f'period "{label}"' if label else "the period without a name"
 
     def _increments(self, rows: Observations) -> Observations:
-        """A period that added no runs is passed over, so that what its totals gained goes to the next."""
+        """A point that added no runs is passed over, so that what its totals gained goes to its next."""
         rows = rows[rows.measured]
-        series = groups(rows.points, *np.isnan(rows.means).T)[1]
-        order = np.argsort(series, kind="stable")
-        follows = np.r_[False, np.diff(series[order]) == 0][: len(rows)]
-        added = np.diff(rows.counts[order], prepend=0)
-        if (fallen := follows & (added < 0)).any():
+        order, follows, added = _in_series(rows)
+        if (fallen := added < 0).any():
             raise ArmwiseError(
                 f"Running totals cannot fall, but {self.title(rows.sheets[order[fallen].min()])} has fewer "
                 "measurements than the one before. Fix it, or say that each period stands alone with "
                 "--no-cumulative --correct."
             )
-        kept = ~follows | (added > 0)
-        order, follows = order[kept], follows[kept]
+        rows = _without_trickles(rows, order, follows, added)
+        order, follows, added = _in_series(rows)
+        order, follows = order[added > 0], follows[added > 0]
         whole, before = rows[order], rows[np.roll(order, 1)]
         for column in (before.counts, before.squares, before.products):
             column[~follows] = 0
@@ -130,6 +134,25 @@ class Periods:
             if zero_or_one(means, whole.counts, spread):
                 squares[:, place] = binary_squares(step.means[:, place], step.counts)
         return replace(step, squares=squares)[np.argsort(order)]
+
+
+def _in_series(rows: Observations) -> tuple[Indices, Mask, Vector]:
+    """Running totals point by point; which of those follow one of the same point; and the runs each adds."""
+    series = groups(rows.points, *np.isnan(rows.means).T)[1]
+    order = np.argsort(series, kind="stable")
+    follows = np.diff(series[order], prepend=-1) == 0
+    return order, follows, rows.counts[order] - follows * np.roll(rows.counts[order], 1)
+
+
+def _without_trickles(rows: Observations, order: Indices, follows: Mask, added: Vector) -> Observations:
+    """Results still come after enrolment closes. They go to its last period, whose totals they replace."""
+    ranks = np.cumsum(np.diff(rows.sheets, prepend=rows.sheets[:1]) != 0)
+    sizes = np.bincount(ranks[order], added)
+    places = np.arange(len(sizes))
+    homes = np.maximum.accumulate(places * (sizes > _TRICKLE * sizes.cumsum() / (places + 1)))[ranks]
+    latest = order[~np.roll(follows & (np.diff(homes[order], prepend=-1) == 0), -1)]
+    moved = rows.marked(sheets=rows.sheets[ranks.searchsorted(homes)])
+    return moved[latest[np.lexsort((latest, rows.points[latest], homes[latest]))]]
 
 
 def binary_squares(rates: np.ndarray, counts: np.ndarray) -> np.ndarray:

@@ -40,6 +40,7 @@ class Replay:
             ledger.revision,
             ledger.by_totals,
             periods.cumulative,
+            periods.merged,
             periods.named,
             periods.whole,
             ledger.latest("upgrade") and goes_on,

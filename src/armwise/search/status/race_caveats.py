@@ -79,9 +79,9 @@ def _sheet_variance(ledger: Ledger, claims: Claims) -> list[str]:
         notes.append(
             "The items compare differently on different days of the week, so only whole weeks count."
         )
-    if sample.between.likely * typical_precision(1 / sample.cells.errors) >= NOTABLE:
+    if sample.between.single * typical_precision(1 / sample.cells.errors) >= NOTABLE:
         notes.append(
-            f"Each item varies from {unit} to {unit} by about {np.sqrt(sample.between.likely):.2g} (sd), "
+            f"Each item varies from {unit} to {unit} by about {np.sqrt(sample.between.single):.2g} (sd), "
             f"more than the noise of its runs explains. That is allowed for, and so more {unit}s help more "
             "than larger ones."
         )

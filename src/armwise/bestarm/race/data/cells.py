@@ -4,9 +4,16 @@ from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
-from armwise.bestarm.race.data import covariates, periods, running_totals
+from armwise.bestarm.race.data import covariates, periods, running_totals, sheet_variance
 from armwise.bestarm.race.data.noise import Bounds, Noise, completed, noisier_than, vouched
-from armwise.bestarm.race.data.sheet_variance import BOLDLY_STEADY, STEADY, TAIL, TRAFFIC_TAIL, SheetVariance
+from armwise.bestarm.race.data.sheet_variance import (
+    BOLDLY_STEADY,
+    STEADY,
+    TAIL,
+    TRAFFIC_TAIL,
+    Residuals,
+    SheetVariance,
+)
 from armwise.bestarm.race.data.two_way import TwoWay
 from armwise.bestarm.race.proof.bounds import USUAL_CRITICAL, Mixture
 from armwise.core.arrays import Indices, Mask, Vector
@@ -88,7 +95,8 @@ class Sample:
         """From one outcome's pooled cells, of which those ASKED are counted. `rounds` is by sheet."""
         rows, bounds = completed(rows, outcome)
         telling, cyclic, first = rows.sources != EARLIER, layout.min_periods > 0, _first_look(rows, layout)
-        if layout.running and not rows.covariates.size and (blocks := running_totals.in_blocks(rows)):
+        blocks = running_totals.in_blocks(rows) if layout.running and not rows.covariates.size else None
+        if blocks:
             rows, rounds, telling = blocks[0], rounds[blocks[1]], blocks[2]
             cyclic = False
         fit = TwoWay(rows.points, rows.sheets, rows.counts, layout.size, layout.drift)
@@ -102,12 +110,14 @@ class Sample:
         errors, means = variances / rows.counts, rows.means[:, 0]
         stepped = not (layout.min_periods or bounds)
         between, within_weeks = _between(rows, telling, errors, layout, cyclic, stepped)
-        precisions = 1 / (errors + between.likely)
+        # Blocks must keep their shares to add up to the latest totals, and a longer one varies less.
+        extra = between.likely * (rows.counts.mean() / rows.counts if blocks else 1)
+        precisions = 1 / (errors + extra)
         aligned, shifts, _ = TwoWay(rows.points, rows.sheets, precisions, layout.size, layout.drift).fit(
             means
         )
         counted = (rows.sources == ASKED) & (True if within_weeks is None else within_weeks)
-        weights = rows.counts / (1 + rows.counts * between.likely / noise.pooled)
+        weights = rows.counts / (1 + rows.counts * extra / noise.pooled)
         cells = Cells(
             rows.points, rows.sheets, rounds[rows.sheets], rows.counts, means, errors, weights, precisions
         )
@@ -142,7 +152,7 @@ def _between(
     if layout.steady or not own.any():
         return SheetVariance.none(), None
     points, errors = rows.points[own], errors[own]
-    sheets = np.unique(rows.sheets[own], return_inverse=True)[1]
+    _, starts, sheets = np.unique(rows.sheets[own], return_index=True, return_inverse=True)
     if layout.whole and not sheets.any():
         return SheetVariance.none(), None
     fit = TwoWay(points, sheets, 1 / errors, layout.size, layout.drift)
@@ -155,8 +165,13 @@ def _between(
             residuals, freedom = residuals - usual, freedom * (1 - 1 / weeks)
             within_weeks = times < periods.WEEK * int(weeks)
     tail = TRAFFIC_TAIL if layout.totals and sheets.max() < 2 else TAIL
-    steady = STEADY if stepped else BOLDLY_STEADY
-    return SheetVariance.of(residuals, errors, freedom, steady, tail), within_weeks
+    odds = sheet_variance.prior(STEADY if stepped else BOLDLY_STEADY, tail)
+    found = Residuals.by_cell(residuals, errors, freedom)
+    if cyclic and layout.min_periods > 1 and len(starts) > 1:
+        minimum = layout.min_periods * len(starts) / periods.covered(rows.days[own][starts])
+        found = found.by_frequency(points, sheets, minimum)
+        odds = np.vstack([odds, sheet_variance.lasting_prior(rows[own], errors, minimum)])
+    return SheetVariance.of(found, odds, 1 / sheet_variance.typical_precision(1 / errors)), within_weeks
 
 
 def _deviations(cells: Cells, squares: Vector, bounds: Bounds) -> Vector:

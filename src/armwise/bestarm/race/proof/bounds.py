@@ -14,7 +14,7 @@ from armwise.core.arrays import Indices, Mask, Matrix, Vector
 LOG_PRECISIONS = np.arange(-3, 36, 0.9)
 USUAL_PRECISION, LOG_SPREAD = 1200, 3.8  # Leads from about 0.013 to 0.6 sds.
 LARGE_LEADS = 0.25  # The weight of larger leads, beside those.
-USUAL_SPAN, SPAN_SPREAD = 5, 1.2  # With a minimum of periods, as a multiple of that minimum.
+USUAL_SPAN, SPAN_SPREAD = 5, 0.9  # With a minimum of periods, as a multiple of that minimum.
 USUAL_CRITICAL = 3.0  # About how many standard errors a bound lies from its estimate.
 FADE = 1.5  # How fast weight leaves the leads that show at the first look, or are below the tolerance.
 
