@@ -144,6 +144,16 @@ def test_results_that_come_after_enrolment_closes_are_counted(trickle):
         assert estimates.to_dict() == pytest.approx({"A": 0.066, "B": 0.08}, rel=0.01)
 
 
+def test_a_single_mailing_is_shown_the_way_to_a_decision():
+    search, totals = plain(means=PAGES, totals=True), pd.DataFrame({"name": ["A", "B"], "visitors": 50_000})
+    for number, opened in enumerate([[900, 1200], [1800, 2200], [2000, 2500]]):
+        search.record(totals.assign(day=number, y=opened), cumulative=True, **NIGHTLY)
+        assert ("without --period" in words(search.status())) == (number > 0)
+    whole = plain(means=PAGES, totals=True)
+    whole.record(totals.assign(y=opened), trials="visitors")
+    assert whole.status().certified and whole.status().best == "B"
+
+
 def test_rare_results_are_waited_for_unless_the_user_vouches(rng):
     means = {"A": 0.0, "B": 5.0}
     search = plain(means=means, batch=40)
@@ -173,6 +183,15 @@ def test_dropping_a_loser_changes_nothing_and_dropping_a_rival_grants_nothing(rn
     assert search.amend(drop=["D"]).certified
     status = search.amend(drop=["B"])
     assert not status.certified and set(status.standing) == {"A", "C"}
+
+
+def test_a_rate_cannot_fall_by_more_than_all_of_it():
+    search = plain(means=PAGES, totals=True, control="A")
+    for number in range(3):
+        totals = pd.DataFrame({"day": number, "name": ["A", "B"], "visitors": 1000, "y": [20, 4]})
+        search.record(totals, cumulative=False, **NIGHTLY)
+    lift = search.status().lifts.iloc[0]
+    assert lift["lower"] < -0.02 and lift["lift_lower"] == -1
 
 
 def test_a_guardrail_stops_the_highest_item_and_every_outcome_has_its_lift(rng, tmp_path):

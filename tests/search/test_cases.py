@@ -78,6 +78,12 @@ def test_a_control_stays_unless_it_is_beaten(table, control, tolerance, best):
     assert control not in set(status.lifts["item"]) and len(status.lifts) == 7
 
 
+def test_an_item_let_go_within_the_tolerance_is_not_called_ruled_out(table):
+    twins = table[[1, 1, 4]]
+    said = str(start(twins, tolerance=0.1).run(lookup(twins)))
+    assert "not 0.1 better" in said and "ruled out" not in said
+
+
 def test_a_control_keeps_a_tie(table):
     twins = table[[1, 1, 4], :60]
     assert start(twins, control="m1").run(lookup(twins)).best == "m1"

@@ -55,7 +55,7 @@ class SearchStatus(Result):
     control: str | None = None
     requirements: list[str] = field(default_factory=list)
     breaking: list[str] = field(default_factory=list)
-    """In a race, the ids of items that surely break a requirement, the highest first."""
+    """The ids of items that surely break a requirement, the highest first."""
     waiting: str | None = None
     """What a certificate waits for, besides a clear lead: periods, lag, traffic, runs, model or failures."""
     periods: float | None = None

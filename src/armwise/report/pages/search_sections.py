@@ -7,7 +7,7 @@ import pandas as pd
 
 from armwise.report.pages import charts, search_charts
 from armwise.report.pages.layout import Section
-from armwise.report.text.frame import chance_text, estimates
+from armwise.report.text.frame import chance_text, estimates, number
 from armwise.report.text.search_phrases import level
 from armwise.results.search import SearchStatus
 
@@ -25,6 +25,8 @@ def leaders(result: SearchStatus) -> Iterator[Section]:
     text = f"Each item's estimated {result.outcome} with its {interval}. The diamond leads."
     if result.kind == "factors":
         text += " These are a model's estimates, and include items that were never run."
+    elif "faint" in looks and result.cases and result.tolerance:
+        text += f" Hollow points cannot win by more than {number(result.tolerance)}."
     elif "faint" in looks:
         text += " Hollow points are ruled out, by direct comparisons that are sharper than these intervals."
     table = pd.DataFrame({"Item": top["item"], "Settings": top["settings"]})

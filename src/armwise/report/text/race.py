@@ -28,6 +28,7 @@ _ENDINGS = {
     "contradiction": "Every item has been ruled out, so one of the assumptions below must be wrong.",
     "tied": "The leaders cannot be told apart.",
 }
+_CLOSE = "Too close to call so far"
 # After these, the estimates rest on assumptions that are known to be false.
 DISCREDITED = ("misfit", "noise", "contradiction")
 
@@ -80,9 +81,10 @@ def next_step(result: SearchStatus) -> str:
     if result.reason in ("tied", "constant") or (result.tied and not result.done):
         enough = max(map(abs, result.lead_interval or (inf,)))
         option = f" --tolerance {enough:.2g}" if isfinite(enough) else " --tolerance X"
-        return (
-            "A tie never ends in a strict winner. Say how small a difference does not matter, and the search "
-            f"can finish: for example, {command(result, 'amend', option)}."
+        return sentences(
+            "" if result.done else usual_step(result),
+            "A true tie never ends in a strict winner. If a small difference does not matter, say how small, "
+            f"and the search can finish: for example, {command(result, 'amend', option)}.",
         )
     return usual_step(result)
 
@@ -96,13 +98,7 @@ def _winner(result: SearchStatus) -> str:
     leaders = named_best(result) if result.sought == 1 else listing(result.top, 12)
     if result.reason:
         return f"{_ENDINGS[result.reason]} The best guess is {leaders}."
-    state = (
-        "The leaders look tied"
-        if result.tied
-        else "No certificate yet"
-        if result.waiting
-        else "No winner yet"
-    )
+    state = _CLOSE if result.tied else "No certificate yet" if result.waiting else "No winner yet"
     standing = f"{len(result.standing):,} of {result.items:,} {'is' if len(result.standing) == 1 else 'are'}"
     return f"{state}: {leaders} lead{'s' * (result.sought == 1)}, and {standing} still standing."
 
@@ -129,8 +125,7 @@ def _decision(result: SearchStatus) -> str:
     elif result.reason:
         said = f"{_ENDINGS[result.reason]} Nothing has been shown to replace {control}."
     else:
-        state = "The leaders look tied" if result.tied else "Go on"
-        said = f"{state}: it is too soon to replace {control} or to keep it."
+        said = f"{_CLOSE if result.tied else 'Go on'}: it is too soon to replace {control} or to keep it."
     if result.lifts.empty:
         return said
     challenger = result.lifts["item"].iloc[0]

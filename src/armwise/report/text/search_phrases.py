@@ -6,7 +6,7 @@ from math import isfinite
 import pandas as pd
 
 from armwise.core.errors import listing
-from armwise.report.text.frame import chance_text, count, estimates, exact_percent, grid
+from armwise.report.text.frame import chance_text, count, estimates, exact_percent, grid, number
 from armwise.results.search import SearchStatus
 
 MOST_ROWS = 8
@@ -34,9 +34,16 @@ def ranking_grid(result: SearchStatus) -> str:
         f"{level(result)} interval": intervals,
         "runs": [f"{runs:,.0f}" if isfinite(runs) else "" for runs in top["measurements"]],
         "chance of being best": [chance_text(chance) if isfinite(chance) else "" for chance in top["chance"]],
-        "verdict": ["" if standing else "ruled out" for standing in top["standing"]],
+        "verdict": ["" if item in result.standing else _verdict(result, item) for item in top["item"]],
     }
     return grid(pd.DataFrame({name: cells for name, cells in columns.items() if any(cells)}))
+
+
+def _verdict(result: SearchStatus, item: str) -> str:
+    """On shared cases, an item is let go once it cannot lead by the tolerance, though it may be the best."""
+    if result.cases and result.tolerance and item not in result.breaking:
+        return f"not {number(result.tolerance)} better"
+    return "ruled out"
 
 
 def spending(result: SearchStatus) -> str:

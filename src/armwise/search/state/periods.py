@@ -98,6 +98,11 @@ class Periods:
         """How many periods of running totals have gone into others, which that changes."""
         return len(self.standing) - len(np.unique(self.own.sheets)) if self.cumulative else 0
 
+    @property
+    def closed(self) -> bool:
+        """Whether the latest running totals show that enrolment has ended."""
+        return self.merged > 0 and self.standing[-1] not in self.own.sheets
+
     def dated(self, rows: Observations) -> Observations:
         dates = period_dates(self.labels)
         start = next(filter(None, dates), None)  # The first recorded, which later periods do not move.

@@ -40,6 +40,7 @@ def _(engine: CasesEngine, replay: Replay) -> SearchStatus:
         sought=goal.top,
         control=None if goal.control is None else ids[goal.control],
         requirements=[requirement.text for requirement in goal.requirements],
+        breaking=ids[order[outlook.evidence.fails[order]]].tolist(),
         remaining=now.remaining,
         ranking=ranking(ledger, shown, means, lower, upper, now.standing[shown]),
         history=_history(ids, now, order[:MOST_TRACED]),

@@ -20,6 +20,12 @@ def cautions(ledger: Ledger, claims: Claims, verdict: Verdict) -> list[str]:
             "Totals keep changing after they are first recorded, so the latest "
             f"{'period does' if late == 1 else f'{late} periods do'} not count yet."
         )
+    if ledger.periods.closed and not verdict.done:
+        notes.append(
+            "The latest totals add almost no runs, so enrolment seems to have closed. Late results still "
+            "count, but not as further periods. Once they are all in, a new search can judge the final "
+            "totals as a whole experiment: record them as one table, without --period."
+        )
     notes += _failures(ledger, claims, verdict)
     if found is None:
         return notes

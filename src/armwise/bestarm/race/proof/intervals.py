@@ -122,11 +122,9 @@ def lifts(claims: Claims, outcome: int, certified: bool) -> tuple[Intervals, Int
     # A share of a mean that may be 0 says nothing.
     if not found or not (base := abs(found.fit.values[control])) > USUAL_CRITICAL * found.fit.sds[control]:
         return gaps, Intervals.unknown(len(low))
-    return gaps, Intervals(
-        gaps.values / base,
-        _share(gaps, gaps.lower, base, found.fit.values[control]),
-        _share(gaps, gaps.upper, base, found.fit.values[control]),
-    )
+    ends = (_share(gaps, end, base, found.fit.values[control]) for end in (gaps.lower, gaps.upper))
+    never_negative = found.sample.bounds and found.sample.bounds[0] >= 0
+    return gaps, Intervals(gaps.values / base, *ends).within(-1 if never_negative else -np.inf, np.inf)
 
 
 def _share(gaps: Intervals, ends: Vector, base: float, control: float) -> Vector:
