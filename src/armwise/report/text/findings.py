@@ -89,6 +89,11 @@ def personalising(result: Findings) -> str:
                 "That interval reaches 0 because it averages over everyone; the test behind the answer "
                 "looks at those who stand to gain most."
             )
+        elif result.gain and result.gain_interval and result.gain < 0 < result.gain_interval[1]:
+            sentences.append(
+                "That goes against the advice, which rests on a model of everyone, but is too noisy to "
+                "settle it."
+            )
     elif result.advice != "rule" and result.gain is not None and result.about.covariates:
         sentences.append(
             f'Even so, "{result.best}" seems best for nearly everyone, so a rule would gain next to nothing.'

@@ -222,7 +222,8 @@ def _with_other(outcome: Outcome, table: Table, words: Collection[str]) -> Outco
     if len(others) > 1 and np.isnan(_as_events(outcome, others)).any():
         raise ArmwiseError(
             f'{place}: with "{event}" counting as 1, the outcome can have one other value, but it has '
-            f"{listing(others)}. Check --event, fix the cells, or name codes for no outcome in --missing."
+            f"{listing(others)}. Check --event, fix the cells, or name codes for no outcome in --missing. "
+            "If these are times, name the column that says who had the event in --censored."
         )
     return replace(outcome, other=others[0] if others else None)
 
