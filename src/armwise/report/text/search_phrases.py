@@ -34,7 +34,7 @@ def ranking_grid(result: SearchStatus) -> str:
         f"{level(result)} interval": intervals,
         "runs": [f"{runs:,.0f}" if isfinite(runs) else "" for runs in top["measurements"]],
         "chance of being best": [chance_text(chance) if isfinite(chance) else "" for chance in top["chance"]],
-        "verdict": ["" if item in result.standing else _verdict(result, item) for item in top["item"]],
+        "verdict": list(top["item"].map(lambda item: _verdict(result, item)).mask(top["standing"], "")),
     }
     return grid(pd.DataFrame({name: cells for name, cells in columns.items() if any(cells)}))
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
-from armwise.bestarm.race.data import covariates, periods, running_totals, sheet_variance
+from armwise.bestarm.race.data import covariates, periods, running_totals
 from armwise.bestarm.race.data.noise import Bounds, Noise, completed, noisier_than, vouched
 from armwise.bestarm.race.data.sheet_variance import (
     BOLDLY_STEADY,
@@ -13,6 +13,9 @@ from armwise.bestarm.race.data.sheet_variance import (
     TRAFFIC_TAIL,
     Residuals,
     SheetVariance,
+    lasting_prior,
+    prior,
+    typical_precision,
 )
 from armwise.bestarm.race.data.two_way import TwoWay
 from armwise.bestarm.race.proof.bounds import USUAL_CRITICAL, Mixture
@@ -165,13 +168,13 @@ def _between(
             residuals, freedom = residuals - usual, freedom * (1 - 1 / weeks)
             within_weeks = times < periods.WEEK * int(weeks)
     tail = TRAFFIC_TAIL if layout.totals and sheets.max() < 2 else TAIL
-    odds = sheet_variance.prior(STEADY if stepped else BOLDLY_STEADY, tail)
+    odds, unit = prior(STEADY if stepped else BOLDLY_STEADY, tail), 1 / typical_precision(1 / errors)
     found = Residuals.by_cell(residuals, errors, freedom)
     if cyclic and layout.min_periods > 1 and len(starts) > 1:
         minimum = layout.min_periods * len(starts) / periods.covered(rows.days[own][starts])
         found = found.by_frequency(points, sheets, minimum)
-        odds = np.vstack([odds, sheet_variance.lasting_prior(rows[own], errors, minimum)])
-    return SheetVariance.of(found, odds, 1 / sheet_variance.typical_precision(1 / errors)), within_weeks
+        odds = np.vstack([odds, lasting_prior(rows[own], errors, unit, minimum)])
+    return SheetVariance.of(found, odds, unit), within_weeks
 
 
 def _deviations(cells: Cells, squares: Vector, bounds: Bounds) -> Vector:

@@ -85,11 +85,11 @@ def prior(steady: float, tail: float) -> Matrix:
     return np.atleast_2d(chances)
 
 
-def lasting_prior(cells: Observations, errors: Vector, minimum: float) -> Matrix:
+def lasting_prior(cells: Observations, errors: Vector, unit: float, minimum: float) -> Matrix:
     """A further row for each duration. An outcome that can be negative has no level, so its sd stands in."""
     levels = cells.means[:, 0] if cells.means.min() >= 0 else np.sqrt(errors * cells.counts)
     level = np.average(levels, weights=cells.counts)
-    odds = min(LASTING, (USUAL_WOBBLE * level) ** 2 * typical_precision(1 / errors) * minimum)
+    odds = min(LASTING, (USUAL_WOBBLE * level) ** 2 * minimum / unit)
     # A single period has only a part of the variance, so the least multiple would be lost in the noise.
     chances = np.r_[0, 0, 1 / MULTIPLES[2:]]
     return np.outer(odds * DURATION_CHANCES, chances / chances.sum())
@@ -120,8 +120,7 @@ class SheetVariance:
         joint = np.exp(logs - logs.max())
         chances = joint.sum(0) / joint.sum()
         kept, median = chances > 1e-12, np.searchsorted(chances[:-2].cumsum(), 0.5)
-        shares = residuals.gains.mean(1) if len(odds) > 1 else [1.0]
-        single = values[median] * np.average(shares, weights=joint[:, median] + 1e-300)
+        single = values[median] * np.average(residuals.gains.mean(1), weights=joint[:, median] + 1e-300)
         return cls(values[kept], chances[kept], float(values[median]), float(single))
 
     @property
