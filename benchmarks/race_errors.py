@@ -103,19 +103,23 @@ OPTIONS = {
     ),
 }
 LASTING = {
-    f"{second:.2%}; {visitors:,} a day; wobble {wobble:.0%}, correlation {memory}"
+    f"{first:.0%} against {second:.2%}; {visitors:,} a day; wobble {wobble:.0%}, correlation {memory}"
     + "".join(f"; minimum {least}" for least in options.values()): site(
-        [0.05, second], visitors, days, wobble=wobble, memory=memory, **options
+        [first, second], visitors, days, wobble=wobble, memory=memory, **options
     )
-    for second, visitors, days, wobble, memory, options in [
-        (0.0495, 4000, 28, 0.05, 0.6, {}),
-        (0.0495, 30_000, 28, 0.05, 0.6, {}),
-        (0.0495, 200_000, 28, 0.05, 0.6, {}),
-        (0.0495, 10_000, 28, 0.1, 0.6, {}),
-        (0.0495, 30_000, 28, 0.05, 0.8, {}),
-        (0.0495, 30_000, 42, 0.05, 0.8, {"min_periods": 21}),
-        (0.06, 30_000, 28, 0.05, 0.6, {}),
-        (0.06, 200_000, 28, 0.1, 0, {}),
+    for first, second, visitors, days, wobble, memory, options in [
+        (0.05, 0.0495, 4000, 28, 0.05, 0.6, {}),
+        (0.05, 0.0495, 30_000, 28, 0.05, 0.6, {}),
+        (0.05, 0.0495, 200_000, 28, 0.05, 0.6, {}),
+        (0.05, 0.0495, 10_000, 28, 0.1, 0.6, {}),
+        (0.05, 0.0495, 30_000, 28, 0.05, 0.8, {}),
+        (0.05, 0.0495, 30_000, 42, 0.05, 0.8, {"min_periods": 21}),
+        (0.05, 0.06, 30_000, 28, 0.05, 0.6, {}),
+        (0.05, 0.06, 200_000, 28, 0.1, 0, {}),
+        # The prior was not tuned on these.
+        (0.03, 0.0297, 15_000, 28, 0.06, 0.5, {}),
+        (0.08, 0.0792, 8000, 28, 0.07, 0.65, {}),
+        (0.12, 0.1193, 60_000, 28, 0.03, 0.7, {}),
     ]
 }
 GROUPS = {"common": COMMON, "harder": HARDER, "options": OPTIONS, "lasting": LASTING}

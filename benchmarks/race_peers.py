@@ -43,10 +43,10 @@ def costs(args, scenario, runs=None):
 def two_pages(args):
     dates = pd.date_range(MONDAY, periods=DAYS).strftime("%Y-%m-%d")
 
-    def trial(daily, lift, rng):
+    def trial(rate, daily, lift, rng):
         """The days that GrowthBook takes, then a search at 95% and at 97.5%, all on the same visitors."""
         seen = rng.multinomial(daily, [0.5, 0.5], DAYS)
-        orders = rng.binomial(seen, [RATE, RATE * (1 + lift)])
+        orders = rng.binomial(seen, [rate, rate * (1 + lift)])
         found = orders.cumsum(0) / seen.cumsum(0)
         scores = np.abs(np.diff(found)[:, 0]) / np.sqrt((found * (1 - found) / seen.cumsum(0)).sum(1))
         scores[: FIRST_LOOK - 1], scores[-1] = 0, np.inf
@@ -66,11 +66,11 @@ def two_pages(args):
             days.append(end)
         return days
 
-    def rows(daily, lifts):
+    def rows(rate, daily, lifts):
         ratios = []
         for lift in lifts:
             visitors = daily * np.array(
-                repeat(partial(trial, daily, lift), args.runs, seed=args.seed, jobs=args.jobs)
+                repeat(partial(trial, rate, daily, lift), args.runs, seed=args.seed, jobs=args.jobs)
             )
             means = visitors.mean(0)
             ratios.append(means[1:] / means[0])
@@ -82,9 +82,10 @@ def two_pages(args):
             )
         yield "Geometric mean", None, None, None, *map(geometric_mean, np.transpose(ratios))
 
-    for daily, lifts in [(VISITORS, (0.05, 0.1, 0.2)), (30_000, (0.02, 0.04, 0.08))]:
-        header = [f"Lift, at {daily:,} a day", "GrowthBook", "At 95%", "At 97.5%", "Ratio at 95%", "At 97.5%"]
-        print_table(header, rows(daily, lifts))
+    usual, header = (0.05, 0.1, 0.2), ["GrowthBook", "At 95%", "At 97.5%", "Ratio at 95%", "At 97.5%"]
+    tuned = [(RATE, VISITORS, usual), (RATE, 30_000, (0.02, 0.04, 0.08))]
+    for rate, daily, lifts in [*tuned, (0.02, 5000, usual), (0.03, 8000, usual), (0.12, 1500, usual)]:
+        print_table([f"Lift of {rate:.0%}, at {daily:,} a day", *header], rows(rate, daily, lifts))
 
 
 def nine_pages(args):
